@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.18)
+project(ingot VERSION 0.1.0 LANGUAGES C)
+
+option(INGOT_CHECKED "Verify the IR after every pass and check every register allocation" OFF)
+option(INGOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(INGOT_WERROR "Treat warnings as errors" OFF)
+option(INGOT_TESTS "Build the tests, which need cmocka" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Without contraction, whatever is computed at compile time has the same bits on every host.
+add_compile_options(-ffp-contract=off -fno-math-errno)
+add_compile_definitions(_DEFAULT_SOURCE INGOT_CHECKED=$<BOOL:${INGOT_CHECKED}>)
+if(INGOT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+set(INGOT_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
+    $<$<BOOL:${INGOT_WERROR}>:-Werror>)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+add_library(ingot_library STATIC ${library_sources})
+set_target_properties(ingot_library PROPERTIES OUTPUT_NAME ingot POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(ingot_library PUBLIC include PRIVATE src ${PROJECT_BINARY_DIR}/generated)
+target_compile_options(ingot_library PRIVATE ${INGOT_WARNINGS})
+
+foreach(part rulec prelude src/cli bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+
+if(INGOT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,71 @@
+// Reads a model file of any supported format into a module.
+#ifndef INGOT_IMPORT_IMPORT_H
+#define INGOT_IMPORT_IMPORT_H
+
+#include "ir/function.h"
+
+// A model's bytes, which must outlive the module.
+typedef struct Source {
+    const char *path; // for messages, and to find files beside it
+    const uint8_t *bytes;
+    size_t size;
+} Source;
+
+// Maps a file for as long as the session lasts.
+Source source_open(Session *session, const char *path);
+
+// What the user said about one input.
+typedef struct InputRequest {
+    const char *name;
+    bool has_shape;
+    int rank;
+    int64_t sizes[MAX_RANK];
+    // Dense elements of the input's own type, in the host's byte order, or null. With `constant` they replace the
+    // input. Without, they are a sample, which replaces the input only if its value turns out to decide a shape.
+    const void *elements;
+    bool constant;
+} InputRequest;
+
+typedef struct DimensionRequest {
+    const char *name;
+    int64_t size;
+} DimensionRequest;
+
+typedef struct ImportRequest {
+    ARRAY(InputRequest) inputs;
+    ARRAY(DimensionRequest) dimensions;
+} ImportRequest;
+
+// An input or output as the file declares it.
+typedef struct DeclaredPort {
+    const char *name;
+    const char *type_name; // in the file's own terms
+    bool has_element;      // false for a type that Ingot lacks
+    Element element;
+    int rank;                         // -1 if unknown
+    int64_t sizes[MAX_RANK];          // -1 where unknown
+    const char *size_names[MAX_RANK]; // or null
+} DeclaredPort;
+
+typedef struct OperatorCount {
+    const char *name;
+    size_t count;
+    bool supported;
+} OperatorCount;
+
+// What can be told of a model without compiling it.
+typedef struct Survey {
+    const char *format; // such as "ONNX, opset 13"
+    ARRAY(DeclaredPort) inputs, outputs;
+    ARRAY(OperatorCount) operators; // by name
+    size_t weight_bytes;
+} Survey;
+
+// Refuses only a file that cannot be read as a model.
+Survey import_survey(Session *session, const Source *source);
+
+// Adds the model as the exported tensor function `main`, whose ports have the model's names; IR text adds whatever it
+// defines. A refusal names the file and lists every unsupported op and unknown dimension at once.
+void import_model(Module *module, const Source *source, const ImportRequest *request);
+
+#endif

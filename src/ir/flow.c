@@ -1,0 +1,127 @@
+// Dominators come from iterating over the reverse postorder until nothing changes (Cooper, Harvey and Kennedy). Loops
+// are found innermost first, by walking back from each edge whose target dominates its source; a cycle with several
+// entries is not a loop.
+#include "ir/flow.h"
+
+typedef ARRAY(Block *) Blocks;
+
+static void order_blocks(Flow *flow, const Function *function, Arena *arena) {
+    uint32_t *edges_taken = NEW_ARRAY(arena, uint32_t, function->block_count);
+    Blocks path = {0}, finished = {0};
+    flow->blocks[function->first->id].reachable = true;
+    ARRAY_PUSH(arena, &path, function->first);
+    while (path.count) {
+        Block *block = ARRAY_LAST(&path);
+        if (edges_taken[block->id] == block->edge_count) {
+            ARRAY_PUSH(arena, &finished, ARRAY_POP(&path));
+            continue;
+        }
+        // Taking the last edge first puts the first edge's target next in the order.
+        Block *target = block->edges[block->edge_count - ++edges_taken[block->id]].target;
+        if (flow->blocks[target->id].reachable) continue;
+        flow->blocks[target->id].reachable = true;
+        ARRAY_PUSH(arena, &path, target);
+    }
+    while (finished.count) {
+        Block *block = ARRAY_POP(&finished);
+        flow->blocks[block->id].position = flow->order.count;
+        ARRAY_PUSH(arena, &flow->order, block);
+        for (Edge *edge = block->edges; edge != block->edges + block->edge_count; edge++)
+            ARRAY_PUSH(arena, &flow->blocks[edge->target->id].predecessors, (Predecessor){block, edge});
+    }
+}
+
+static Block *common_dominator(const Flow *flow, Block *left, Block *right) {
+    while (left != right) {
+        if (flow->blocks[left->id].position > flow->blocks[right->id].position)
+            left = flow->blocks[left->id].dominator;
+        else
+            right = flow->blocks[right->id].dominator;
+    }
+    return left;
+}
+
+static void find_dominators(Flow *flow) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t i = 1; i < flow->order.count; i++) {
+            FlowBlock *node = &flow->blocks[flow->order.items[i]->id];
+            Block *dominator = NULL;
+            for (size_t k = node->predecessors.count; k--;) {
+                Block *source = node->predecessors.items[k].block;
+                if (source != flow->order.items[0] && !flow->blocks[source->id].dominator) continue;
+                dominator = dominator ? common_dominator(flow, dominator, source) : source;
+            }
+            changed |= dominator != node->dominator;
+            node->dominator = dominator;
+        }
+    }
+}
+
+static void number_dominator_tree(Flow *flow, const Function *function, Arena *arena) {
+    for (size_t i = flow->order.count; i--;) {
+        FlowBlock *node = &flow->blocks[flow->order.items[i]->id];
+        node->subtree_size++;
+        if (node->dominator) flow->blocks[node->dominator->id].subtree_size += node->subtree_size;
+    }
+    size_t *numbered = NEW_ARRAY(arena, size_t, function->block_count);
+    for (size_t i = 1; i < flow->order.count; i++) {
+        FlowBlock *node = &flow->blocks[flow->order.items[i]->id];
+        uint32_t parent = node->dominator->id;
+        node->subtree_start = flow->blocks[parent].subtree_start + 1 + numbered[parent];
+        numbered[parent] += node->subtree_size;
+    }
+}
+
+static void push_predecessors(const Flow *flow, const Block *block, const Block *header, Blocks *pending,
+                              Arena *arena) {
+    const FlowBlock *node = &flow->blocks[block->id];
+    for (size_t i = 0; i < node->predecessors.count; i++)
+        if (flow_dominates(flow, header, node->predecessors.items[i].block))
+            ARRAY_PUSH(arena, pending, node->predecessors.items[i].block);
+}
+
+static void find_loops(Flow *flow, Arena *arena) {
+    Blocks pending = {0};
+    for (size_t i = flow->order.count; i--;) {
+        Block *header = flow->order.items[i];
+        push_predecessors(flow, header, header, &pending, arena);
+        if (!pending.count) continue;
+        FlowLoop *loop = NEW(arena, FlowLoop);
+        *loop = (FlowLoop){.header = header, .innermost = true};
+        flow->blocks[header->id].loop = loop;
+        while (pending.count) {
+            Block *block = ARRAY_POP(&pending);
+            FlowLoop *inner = flow->blocks[block->id].loop;
+            while (inner && inner->parent) inner = inner->parent;
+            if (inner == loop) continue;
+            if (inner) {
+                inner->parent = loop;
+                loop->innermost = false;
+            } else {
+                flow->blocks[block->id].loop = loop;
+            }
+            push_predecessors(flow, inner ? inner->header : block, header, &pending, arena);
+        }
+    }
+    for (size_t i = 0; i < flow->order.count; i++) {
+        FlowLoop *loop = flow->blocks[flow->order.items[i]->id].loop;
+        if (loop) loop->depth = loop->parent ? loop->parent->depth + 1 : 1;
+    }
+}
+
+Flow flow_analyze(const Function *function) {
+    Arena *arena = function->module->scratch;
+    Flow flow = {.blocks = NEW_ARRAY(arena, FlowBlock, function->block_count)};
+    order_blocks(&flow, function, arena);
+    find_dominators(&flow);
+    number_dominator_tree(&flow, function, arena);
+    find_loops(&flow, arena);
+    return flow;
+}
+
+bool flow_loop_contains(const Flow *flow, const FlowLoop *loop, const Block *block) {
+    const FlowLoop *inner = flow->blocks[block->id].loop;
+    while (inner && inner->depth > loop->depth) inner = inner->parent;
+    return inner == loop;
+}

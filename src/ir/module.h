@@ -1,0 +1,101 @@
+// A module: the functions and data that become one object, and the settings under which they are compiled.
+#ifndef INGOT_IR_MODULE_H
+#define INGOT_IR_MODULE_H
+
+#include "base/array.h"
+#include "base/table.h"
+#include "ir/op.h"
+#include "ir/traits.h"
+
+typedef struct Function Function;
+typedef struct Global Global;
+
+typedef enum Linkage {
+    LINKAGE_LOCAL,
+    LINKAGE_EXPORTED,
+    LINKAGE_EXTERNAL, // defined in another object
+} Linkage;
+
+// Exactly one of `function` and `global` is set.
+typedef struct Symbol {
+    const char *name;
+    Linkage linkage;
+    uint32_t id; // below the module's `symbol_count`, for side tables
+    Function *function;
+    Global *global;
+} Symbol;
+
+struct Global {
+    Symbol symbol;
+    size_t size, alignment;
+    bool writable;
+    // The contents in the target's byte order. Weights have `produce` instead, which writes all `size` bytes straight
+    // to their place in the output, so that they are never held twice. With neither, the contents are zero.
+    const uint8_t *bytes;
+    void (*produce)(const Global *global, uint8_t *destination);
+    void *recipe; // for `produce`
+};
+
+// A named parameter or result. A model's names may hold any character.
+typedef struct Port {
+    const char *name;
+    const Type *type;
+} Port;
+typedef ARRAY(Port) Ports;
+
+// What a generated function returns. A status keeps its number for good.
+typedef enum ModelStatus {
+    MODEL_OK = 0,
+    MODEL_INDEX_OUT_OF_RANGE = 1,
+    MODEL_ASSERTION_FAILED = 2,
+    MODEL_UNSUPPORTED_CPU = 3,
+} ModelStatus;
+
+// An exported tensor function once it is lowered to `i32 function(ptr context, ptr inputs..., ptr outputs...)`.
+typedef struct ModelEntry {
+    Function *function;
+    Ports inputs, outputs;
+} ModelEntry;
+
+struct Module {
+    Session *session;
+    Arena *arena;   // the session's
+    Arena *scratch; // the session's
+
+    const char *prefix; // of a model's exported symbols
+    bool relaxed;       // `--fp fast`
+    Traits traits;
+    const Op *machine_ops; // the target's op table
+    size_t machine_op_count;
+
+    ARRAY(Function *) functions;
+    ARRAY(Global *) globals;
+    uint32_t symbol_count;
+
+    ARRAY(ModelEntry) entries;
+    size_t context_size;
+
+    Table symbols, types, lists;
+    const Type *scalar_types[ELEMENT_COUNT];
+};
+
+Module *module_create(Session *session);
+
+// The name must outlive the module, and is refused if it is taken.
+Function *module_add_function(Module *module, const char *name, Linkage linkage);
+Global *module_add_global(Module *module, const char *name, Linkage linkage, size_t size, size_t alignment);
+// Its name stays taken.
+void module_remove_function(Module *module, const Function *function);
+
+Symbol *module_find_symbol(const Module *module, const char *name);
+// `stem.N`, which no symbol has yet.
+const char *module_fresh_name(Module *module, const char *stem);
+
+static inline const Op *module_op(const Module *module, int code) {
+    return code < OP_COUNT ? &generic_ops[code] : &module->machine_ops[code - OP_COUNT];
+}
+
+// Writes the `size` bytes of a global.
+void global_write(const Global *global, uint8_t *destination);
+
+#endif

@@ -1,0 +1,22 @@
+// What the passes before code generation may know of the machine that they compile for.
+#ifndef INGOT_IR_TRAITS_H
+#define INGOT_IR_TRAITS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Traits {
+    bool big_endian;
+    int pointer_bytes;
+    int vector_bytes;          // of the widest vector; 0 without a vector unit
+    int smallest_vector_bytes; // narrower vectors gain nothing over scalars
+    int vector_registers;
+    bool has_fma;
+    int fma_latency; // in cycles
+    int fmas_per_cycle;
+    int loads_per_cycle;
+    int level1_bytes, level2_bytes; // data caches of a typical core of the level, never of the host
+    uint64_t features;              // one bit for each `feature` of the target's op table
+} Traits;
+
+#endif
