@@ -1,0 +1,19 @@
+// Runs a function of any stage by the meanings of its ops. It is the reference that generated code is compared with.
+#ifndef INGOT_IR_INTERPRETER_H
+#define INGOT_IR_INTERPRETER_H
+
+#include "ir/function.h"
+
+// Runs a verified function. There is one argument for each parameter and one result for each result, which points to
+// `type_bytes` of dense, aligned elements in the host's byte order. A bool is a byte that is 0 or 1, in a mask too.
+//
+// A `ptr` is a uint64_t that holds a host address, and accesses are not checked. Globals start afresh in each run.
+// Unless the status is MODEL_OK, no result is written. Refuses an op without a meaning, an external symbol, and calls
+// that nest too deeply. Leaves no memory allocated.
+ModelStatus interpret(const Function *function, const void *const *arguments, void *const *results);
+
+// Computes one value from the elements of its operands. Its op is a tensor primitive, a `literal`, a `prelude` op, or
+// has an `evaluate`.
+ModelStatus interpret_value(const Value *value, const void *const *operands, void *result);
+
+#endif
