@@ -1,0 +1,17 @@
+// Reads the IR's text form, which docs/ir.md describes.
+#ifndef INGOT_IR_PARSER_H
+#define INGOT_IR_PARSER_H
+
+#include "ir/function.h"
+
+// Adds the text's definitions to the module and verifies them. Set the module's traits and machine ops first.
+// `path` and `text` must outlive the module, whose later errors quote them.
+void parse_module(Module *module, const char *path, const char *text, size_t size);
+
+// One function that names no symbol. It is not verified, and the module does not list it.
+Function *parse_detached_function(Module *module, const char *path, const char *text, size_t size);
+
+// Whether a file starts as IR text does.
+bool is_ir_text(const char *text, size_t size);
+
+#endif

@@ -1,0 +1,14 @@
+// Writes the IR as the text that `parser.h` reads and docs/ir.md describes.
+#ifndef INGOT_IR_PRINTER_H
+#define INGOT_IR_PRINTER_H
+
+#include "ir/function.h"
+
+// Both use scratch memory and do not release it, so `text` may be in either arena.
+void print_module(Buffer *text, const Module *module);
+void print_function(Buffer *text, const Function *function);
+
+// Writes `...` for large literals and data, which are then never computed. The parser refuses that.
+void print_module_without_weights(Buffer *text, const Module *module);
+
+#endif
