@@ -65,7 +65,8 @@ struct Module {
     const char *prefix; // of a model's exported symbols
     bool relaxed;       // `--fp fast`
     Traits traits;
-    const Op *machine_ops; // the target's op table
+    const struct Target *target; // only code generation and output look inside
+    const Op *machine_ops;       // the target's op table
     size_t machine_op_count;
 
     ARRAY(Function *) functions;

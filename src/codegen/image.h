@@ -1,0 +1,54 @@
+// A compiled module, ready for an object file, a listing or the loader. It holds the code, but only the places of the
+// data: whoever writes it out calls `global_write` for each global, so that weights are never held twice.
+#ifndef INGOT_CODEGEN_IMAGE_H
+#define INGOT_CODEGEN_IMAGE_H
+
+#include "codegen/target.h"
+
+typedef enum SectionKind {
+    SECTION_TEXT,
+    SECTION_READ_ONLY,
+    SECTION_DATA,
+    SECTION_ZERO, // writable, and zero at first
+    SECTION_COUNT,
+    SECTION_UNDEFINED = SECTION_COUNT, // of a symbol that another object defines
+} SectionKind;
+
+typedef struct Section {
+    size_t size, alignment;
+} Section;
+
+typedef struct PlacedSymbol {
+    const Symbol *symbol;
+    SectionKind section;
+    size_t offset, size;
+    // Of a function: the most stack that a call of it takes, with its callees. SIZE_MAX if it may recurse or leave the
+    // module.
+    size_t stack_bound;
+    // Of a function, if a listing was asked for: the lines of assembly that follow its own label.
+    const char *listing;
+} PlacedSymbol;
+
+// A place in the text that refers to `symbol + addend`.
+typedef struct Relocation {
+    size_t offset;
+    int kind; // indexes the instruction set's `relocations` and the format's `relocation_types`
+    const Symbol *symbol;
+    int64_t addend;
+} Relocation;
+
+typedef struct Image {
+    const Module *module;
+    const Target *target;
+    const uint8_t *text;
+    Section sections[SECTION_COUNT];
+    ARRAY(PlacedSymbol) symbols;   // functions, then globals; within a section, by ascending offset
+    uint32_t *symbol_indices;      // into `symbols`, by symbol id
+    ARRAY(Relocation) relocations; // by ascending offset; calls within the text are already resolved
+} Image;
+
+static inline const PlacedSymbol *image_symbol(const Image *image, const Symbol *symbol) {
+    return &image->symbols.items[image->symbol_indices[symbol->id]];
+}
+
+#endif

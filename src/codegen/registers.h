@@ -1,0 +1,63 @@
+// Registers, the places where values are kept, and what an op asks of the register allocator.
+#ifndef INGOT_CODEGEN_REGISTERS_H
+#define INGOT_CODEGEN_REGISTERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Classes never overlap. Float registers that lie inside vector ones are a subset of CLASS_VECTOR.
+typedef enum RegisterClass { CLASS_GENERAL, CLASS_VECTOR, CLASS_FLOAT, CLASS_COUNT } RegisterClass;
+
+enum { CLASS_SIZE = 64, REGISTER_COUNT = CLASS_COUNT * CLASS_SIZE, NO_REGISTER = 255 };
+
+// A class and a number within it. A general register is just its number.
+typedef uint8_t Register;
+#define REGISTER(register_class, number) ((Register)((register_class)*CLASS_SIZE + (number)))
+static inline RegisterClass register_class(Register reg) { return (RegisterClass)(reg / CLASS_SIZE); }
+static inline int register_number(Register reg) { return reg % CLASS_SIZE; }
+
+// Registers of one class, a bit for each number.
+typedef uint64_t RegisterSet;
+#define ONLY(reg) ((RegisterSet)1 << (reg) % CLASS_SIZE)
+
+typedef enum LocationKind {
+    LOCATION_NONE,
+    LOCATION_REGISTER,
+    LOCATION_STACK,    // `offset` bytes above the stack pointer
+    LOCATION_INCOMING, // `offset` bytes above the caller's stack pointer
+} LocationKind;
+
+typedef struct Location {
+    uint8_t kind;
+    Register reg;
+    int32_t offset;
+} Location;
+
+static inline Location in_register(Register reg) { return (Location){LOCATION_REGISTER, reg, 0}; }
+static inline Location on_stack(int32_t offset) { return (Location){LOCATION_STACK, NO_REGISTER, offset}; }
+
+enum { MAX_MACHINE_OPERANDS = 5, MAX_MACHINE_RESULTS = 2, MAX_TEMPORARIES = 4 };
+
+#define OPERAND(index) (1U << (index))
+
+// The `registers` column of a target's op table, such as `.tied = OPERAND(0), .operands[1] = ONLY(RCX)`.
+//
+// With no entry, each operand and result may be in any register of its type's class, and a result may share a register
+// with an operand. An operand that is a form has no register; the form's own entry restricts the operands inside it.
+typedef struct Constraints {
+    // The registers allowed; the empty set stands for all.
+    RegisterSet operands[MAX_MACHINE_OPERANDS], results[MAX_MACHINE_RESULTS];
+    // Destroyed by the op. An operand or result is put in one of these only if its own set leaves no choice.
+    RegisterSet clobbers[CLASS_COUNT];
+    // How many scratch registers the op needs, which are apart from all its others.
+    uint8_t temporaries[CLASS_COUNT];
+    // The first result overwrites one of these operands, and the encoder sees which: name both of a commutative op,
+    // or all three of a multiply-add that has a variant for each. Forms among them are passed over.
+    uint8_t tied;
+    // Results are written before all operands are read, so they share no register with one, the tie aside.
+    bool early;
+    // The two results are an even register and the next one. They are early, and not tied.
+    bool paired;
+} Constraints;
+
+#endif

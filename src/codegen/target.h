@@ -1,0 +1,113 @@
+// All that code generation knows of a machine: an instruction set, an ABI and an object format, kept apart.
+#ifndef INGOT_CODEGEN_TARGET_H
+#define INGOT_CODEGEN_TARGET_H
+
+#include "codegen/registers.h"
+#include "ir/function.h"
+
+typedef struct Emitter Emitter;
+typedef struct Instruction Instruction;
+typedef struct RuleSet RuleSet;
+typedef uint32_t Label;
+
+typedef struct CpuLevel {
+    const char *name;
+    Traits traits;
+} CpuLevel;
+
+typedef struct RegisterFile {
+    RegisterSet allocatable;  // with no other reason to choose, the lowest number that need not be saved is taken
+    const char *const *names; // by number
+} RegisterFile;
+
+// One way in which code refers to a symbol. `apply` patches the bytes at `place`, which will be loaded at address
+// `from`, to refer to address `to` (the symbol plus the addend). It returns false if that is out of reach.
+typedef struct RelocationKind {
+    bool (*apply)(uint8_t *place, uint64_t from, uint64_t to);
+    bool relative; // only `to - from` matters, so a reference within the text needs no linker
+} RelocationKind;
+
+enum { MAX_JUMP_BYTES = 16 };
+
+typedef struct InstructionSet {
+    const char *name;
+    const CpuLevel *levels; // the default first
+    size_t level_count;
+
+    const Op *ops;
+    size_t op_count;
+    const Constraints *constraints; // one for each of `ops`
+    // Selection runs these in order. They must replace every generic op but `parameter`, `field`, `call`, `jump` and
+    // `return`; a `slot` reaches them as a `stack_address`. A vector op that they leave is done again lane by lane.
+    //
+    // An op that has no effect and no register operand, such as a constant or an address, is not spilled but repeated
+    // where it is needed. An op with several results has a struct type, and only `field` ops use it.
+    const RuleSet *const *rules;
+    size_t rule_set_count;
+
+    RegisterFile registers[CLASS_COUNT];
+    // Where a scalar or vector is kept; CLASS_COUNT if no register can hold it.
+    RegisterClass (*class_of)(const Traits *traits, const Type *type);
+
+    const RelocationKind *relocations;
+    int function_alignment, loop_alignment; // in bytes
+    const char *comment;                    // starts one in assembly text
+
+    // The encoder. Each of these adds code, and its text if there is a listing, through `emitter.h`.
+    // A machine op that is no terminator, or a `call`. It may become any number of instructions, and use labels.
+    void (*encode)(Emitter *emitter, const Instruction *instruction);
+    // A terminator with two edges: goes to `target` if its condition equals `when`, and otherwise falls through.
+    void (*branch)(Emitter *emitter, const Instruction *instruction, bool when, Label target);
+    void (*jump)(Emitter *emitter, Label target);
+    // Copies `register_bytes(type)`. Each side is a register or LOCATION_STACK, and at least one is a register.
+    void (*move)(Emitter *emitter, const Type *type, Location to, Location from);
+    // Builds `emitter->frame`; takes it down and returns.
+    void (*enter)(Emitter *emitter);
+    void (*leave)(Emitter *emitter);
+
+    // Writes the shortest form of an `emit_jump` that has at least `least_size` bytes and reaches `distance` bytes from
+    // its own start. Returns its size.
+    size_t (*write_jump)(uint8_t *bytes, uint64_t condition, int64_t distance, size_t least_size);
+    // Fills a gap with instructions that do nothing.
+    void (*write_padding)(uint8_t *bytes, size_t size);
+} InstructionSet;
+
+typedef struct RegisterList {
+    const Register *items;
+    size_t count;
+} RegisterList;
+
+// A calling convention. A scalar or vector takes the next register of its class, and failing that the next stack words.
+typedef struct Abi {
+    RegisterList arguments[CLASS_COUNT], results[CLASS_COUNT];
+    RegisterSet preserved[CLASS_COUNT]; // by a callee
+    int preserved_bytes[CLASS_COUNT];   // how much of each such register; a wider value does not survive a call
+    int word_bytes;                     // a stack argument takes whole words, and is aligned to its size
+    int stack_alignment;                // at a call
+    int linkage_bytes;                  // what a caller keeps free at its stack pointer, below the stack arguments
+    int return_address_bytes;           // what the call instruction, or else `enter`, puts on top of a frame
+    int probe_interval;                 // `enter` touches a larger frame at least this often, from the top down
+} Abi;
+
+typedef struct ElfFormat {
+    uint16_t machine;
+    uint32_t flags;
+    const uint32_t *relocation_types; // one for each of the instruction set's `relocations`
+} ElfFormat;
+
+typedef struct Target {
+    const char *name;
+    const InstructionSet *instructions;
+    const Abi *abi;
+    const ElfFormat *elf;
+} Target;
+
+// Sets the module's target, traits and machine ops.
+void target_configure(Module *module, const Target *target, const CpuLevel *level);
+
+// What a scalar, vector or mask takes up in a register or a spill slot.
+static inline int register_bytes(const Type *type) {
+    return type->kind == TYPE_VECTOR ? type->lanes * type->lane_bits / 8 : (int)element_bytes(type->element);
+}
+
+#endif
