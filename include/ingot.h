@@ -1,0 +1,219 @@
+// Ingot compiles a trained model to machine code: in memory, or to a stand-alone object file.
+//
+// Errors. A function that can fail returns null on success, and otherwise an error that the caller frees. A result
+// that is passed back through a pointer is null after a failure. The library never prints or exits.
+//
+// Lifetimes. Each `_free` function accepts null. A `const` pointer that a handle gives out lasts as long as that
+// handle. Arguments are not kept after a call returns, unless its comment says so.
+//
+// Threads. The library has no global state. Any number of threads may use a handle at once through `const` pointers.
+//
+// Tensors are dense, row-major, aligned for their element and in the host's byte order. Enumerators keep their values
+// for good, and later versions add more.
+#ifndef INGOT_H
+#define INGOT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
+#endif
+
+// Such as "0.1.0".
+const char *ingot_version(void);
+
+// ---- Errors
+
+typedef struct ingot_error ingot_error;
+
+typedef enum ingot_error_kind {
+    INGOT_ERROR_REFUSED = 1,  // a model, its data or a file is wrong, unsupported or out of reach
+    INGOT_ERROR_USAGE = 2,    // an argument is wrong, whatever the model
+    INGOT_ERROR_MEMORY = 3,   // an allocation failed; every handle is still usable
+    INGOT_ERROR_INTERNAL = 4, // a bug in Ingot
+    INGOT_ERROR_STATUS = 5,   // a running model returned a status
+} ingot_error_kind;
+
+ingot_error_kind ingot_error_get_kind(const ingot_error *error);
+// The first line gives the file, the place and the cause. Further lines give the remedy. No newline ends it.
+const char *ingot_error_message(const ingot_error *error);
+// The model's status, numbered as in a generated header. It is 0 for the other kinds.
+int ingot_error_status(const ingot_error *error);
+void ingot_error_free(ingot_error *error);
+
+// ---- Element types
+
+typedef enum ingot_type {
+    INGOT_TYPE_UNSUPPORTED = 0, // a model declares a type that Ingot lacks
+    INGOT_TYPE_BOOL = 1,        // one byte, 0 or 1
+    INGOT_TYPE_INT8 = 2,
+    INGOT_TYPE_INT16 = 3,
+    INGOT_TYPE_INT32 = 4,
+    INGOT_TYPE_INT64 = 5,
+    INGOT_TYPE_UINT8 = 6,
+    INGOT_TYPE_UINT16 = 7,
+    INGOT_TYPE_UINT32 = 8,
+    INGOT_TYPE_UINT64 = 9,
+    INGOT_TYPE_FLOAT16 = 10,
+    INGOT_TYPE_BFLOAT16 = 11,
+    INGOT_TYPE_FLOAT32 = 12,
+    INGOT_TYPE_FLOAT64 = 13,
+} ingot_type;
+
+// Such as "float32", as NumPy spells it.
+const char *ingot_type_name(ingot_type type);
+// The bytes of one element; 0 for an unsupported type.
+size_t ingot_type_size(ingot_type type);
+
+// ---- Ports: the name, type and shape of an input or output
+
+typedef struct ingot_port ingot_port;
+
+// It may hold any character.
+const char *ingot_port_name(const ingot_port *port);
+ingot_type ingot_port_type(const ingot_port *port);
+// The type's name, or the file's own word for a type that is unsupported.
+const char *ingot_port_type_name(const ingot_port *port);
+// -1 if unknown.
+int ingot_port_rank(const ingot_port *port);
+// -1 if unknown, or if there is no such axis.
+int64_t ingot_port_dimension(const ingot_port *port, int axis);
+// The name that the file gives an unknown dimension, or null.
+const char *ingot_port_dimension_name(const ingot_port *port, int axis);
+
+// ---- Models: a file as it declares itself
+
+typedef struct ingot_model ingot_model;
+
+// The format is known by content. The file stays mapped, and must not change until the model is freed.
+ingot_error *ingot_model_from_file(const char *path, ingot_model **model);
+// The bytes are not copied, and must outlive the model. `name` stands for the file in messages.
+ingot_error *ingot_model_from_memory(const void *bytes, size_t size, const char *name, ingot_model **model);
+void ingot_model_free(ingot_model *model);
+
+// For people to read, such as "ONNX, opset 13".
+const char *ingot_model_format(const ingot_model *model);
+size_t ingot_model_weight_bytes(const ingot_model *model);
+
+// An index past the count gives null, here and wherever else something is counted.
+size_t ingot_model_input_count(const ingot_model *model);
+const ingot_port *ingot_model_input(const ingot_model *model, size_t index);
+size_t ingot_model_output_count(const ingot_model *model);
+const ingot_port *ingot_model_output(const ingot_model *model, size_t index);
+
+// The kinds of operator that the model uses, and how many nodes have each.
+size_t ingot_model_operator_count(const ingot_model *model);
+const char *ingot_model_operator_name(const ingot_model *model, size_t index);
+size_t ingot_model_operator_uses(const ingot_model *model, size_t index);
+bool ingot_model_operator_is_supported(const ingot_model *model, size_t index);
+
+// ---- Options: how to compile. Wherever `const ingot_options *` is taken, null means the defaults.
+//
+// A setter replaces what was set before under the same name. One that fails changes nothing.
+
+typedef struct ingot_options ingot_options;
+
+typedef enum ingot_fp {
+    INGOT_FP_FAST = 0,   // the default: may fuse and reassociate
+    INGOT_FP_STRICT = 1, // the same bits on every target and level
+} ingot_fp;
+
+ingot_error *ingot_options_create(ingot_options **options);
+void ingot_options_free(ingot_options *options);
+
+// Fixes a named dimension everywhere.
+ingot_error *ingot_options_set_dimension(ingot_options *options, const char *name, int64_t size);
+// Fixes an input's shape.
+ingot_error *ingot_options_set_shape(ingot_options *options, const char *input, int rank, const int64_t *dimensions);
+// Fixes an input's shape and value, so that it leaves the argument list. `type` must be the input's own.
+ingot_error *ingot_options_set_constant(ingot_options *options, const char *input, ingot_type type, int rank,
+                                        const int64_t *dimensions, const void *elements);
+// Fixes an input's shape, and its value too if that turns out to decide a shape. Only then does it leave the list.
+ingot_error *ingot_options_set_sample(ingot_options *options, const char *input, ingot_type type, int rank,
+                                      const int64_t *dimensions, const void *elements);
+ingot_error *ingot_options_set_fp(ingot_options *options, ingot_fp mode);
+// An architecture or a triple, and one of its levels or "native". A null `target` is this machine's. A null `cpu` is
+// "native" for `ingot_compile`, and otherwise the target's default level.
+ingot_error *ingot_options_set_target(ingot_options *options, const char *target, const char *cpu);
+// The prefix of the generated symbols: a C identifier. By default `ingot_build` makes one from the file's name.
+ingot_error *ingot_options_set_prefix(ingot_options *options, const char *prefix);
+// Makes `ingot_compile` keep the unoptimized graph for the reference interpreter, which is slow. Such a program serves
+// one thread at a time.
+ingot_error *ingot_options_set_interpret(ingot_options *options, bool interpret);
+// Verifies the IR after every pass, as checked builds always do.
+ingot_error *ingot_options_set_verify(ingot_options *options, bool verify);
+
+// ---- Compiling to files
+
+// `path` is FILE.o, an object with its header FILE.h beside it, or FILE.s, an assembly listing. No file is ever left
+// half-written, and after a failure earlier files are as they were.
+ingot_error *ingot_build(const ingot_model *model, const ingot_options *options, const char *path);
+
+// ---- Compiling to memory, and running
+
+typedef struct ingot_program ingot_program;
+// One function of a program. Every dimension of its ports is known.
+typedef struct ingot_entry ingot_entry;
+
+// The model must outlive the program.
+ingot_error *ingot_compile(const ingot_model *model, const ingot_options *options, ingot_program **program);
+void ingot_program_free(ingot_program *program);
+
+// A context is all the memory that a run writes, outputs and stack aside. The caller allocates it, aligned as by
+// `malloc`. It serves one caller at a time, holds no pointers, and may be moved or copied between calls.
+size_t ingot_program_context_size(const ingot_program *program);
+// Takes uninitialized memory, and resets all state.
+ingot_error *ingot_program_init(const ingot_program *program, void *context);
+
+// There is at least one entry. The first runs the model.
+size_t ingot_program_entry_count(const ingot_program *program);
+const ingot_entry *ingot_program_entry(const ingot_program *program, size_t index);
+
+// As in a generated header, without the prefix: "run".
+const char *ingot_entry_name(const ingot_entry *entry);
+size_t ingot_entry_input_count(const ingot_entry *entry);
+const ingot_port *ingot_entry_input(const ingot_entry *entry, size_t index);
+size_t ingot_entry_output_count(const ingot_entry *entry);
+const ingot_port *ingot_entry_output(const ingot_entry *entry, size_t index);
+
+// Takes an initialized context and one buffer for each port. An output overlaps no other buffer. Compiled code
+// allocates nothing unless it fails.
+ingot_error *ingot_entry_run(const ingot_entry *entry, void *context, const void *const *inputs, void *const *outputs);
+
+// ---- Tensors in files
+
+typedef struct ingot_tensor ingot_tensor;
+
+// Reads an ONNX TensorProto, such as the `input_0.pb` of a test data set.
+ingot_error *ingot_tensor_from_onnx_file(const char *path, ingot_tensor **tensor);
+const ingot_port *ingot_tensor_port(const ingot_tensor *tensor);
+const void *ingot_tensor_elements(const ingot_tensor *tensor);
+void ingot_tensor_free(ingot_tensor *tensor);
+
+// ---- Looking inside. The functions are stable, but the names of passes and the text of the IR are experimental.
+
+// The passes, in the order in which they run.
+size_t ingot_pass_count(void);
+const char *ingot_pass_name(size_t index);
+const char *ingot_pass_summary(size_t index);
+
+// The IR as text, after the named passes in the order given. With none, it is the model as imported.
+ingot_error *ingot_ir_after(const ingot_model *model, const ingot_options *options, const char *const *passes,
+                            size_t pass_count, char **text);
+// The IR as text, after every pass up to and including the first of that name.
+ingot_error *ingot_ir_until(const ingot_model *model, const ingot_options *options, const char *pass, char **text);
+void ingot_text_free(char *text);
+
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
+#ifdef __cplusplus
+}
+#endif
+
+#endif
