@@ -27,7 +27,7 @@ typedef struct RelocationKind {
     bool relative; // only `to - from` matters, so a reference within the text needs no linker
 } RelocationKind;
 
-enum { MAX_JUMP_BYTES = 16 };
+enum { MAX_JUMP_BYTES = 16, MAX_FAR_JUMP_BYTES = 32 };
 
 typedef struct InstructionSet {
     const char *name;
@@ -70,6 +70,8 @@ typedef struct InstructionSet {
     size_t (*write_jump)(uint8_t *bytes, uint64_t condition, int64_t distance, size_t least_size);
     // Fills a gap with instructions that do nothing.
     void (*write_padding)(uint8_t *bytes, size_t size);
+    // Writes a jump to any address that keeps the argument registers, for the loader. Null if every call reaches.
+    void (*write_far_jump)(uint8_t *bytes, uint64_t address);
 } InstructionSet;
 
 typedef struct RegisterList {
@@ -93,6 +95,7 @@ typedef struct ElfFormat {
     uint16_t machine;
     uint32_t flags;
     const uint32_t *relocation_types; // one for each of the instruction set's `relocations`
+    bool addends_in_place; // REL, not RELA: `apply` puts each addend in the text, as a reference from address 0
 } ElfFormat;
 
 typedef struct Target {

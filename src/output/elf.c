@@ -1,0 +1,276 @@
+// The file is the header, each section's contents, and the section headers. Every size is known before the first byte
+// is written, so it goes to the sink in one sweep. Records are put together field by field, since neither the host's
+// <elf.h> nor its byte order may decide anything.
+#include "output/elf.h"
+
+#include "base/integer.h"
+#include "output/contents.h"
+
+#include <string.h>
+
+enum { ET_REL = 1, EV_CURRENT = 1 };
+enum { SHT_PROGBITS = 1, SHT_SYMTAB = 2, SHT_STRTAB = 3, SHT_RELA = 4, SHT_NOBITS = 8, SHT_REL = 9 };
+enum { SHF_WRITE = 1, SHF_ALLOC = 2, SHF_EXECINSTR = 4, SHF_INFO_LINK = 0x40 };
+enum { STB_LOCAL = 0, STB_GLOBAL = 1 };
+enum { STT_NOTYPE = 0, STT_OBJECT = 1, STT_FUNC = 2 };
+
+typedef struct ElfSection {
+    uint32_t name, type, flags, link, info;
+    uint64_t offset, size, alignment, entry_size;
+    const uint8_t *bytes; // null where globals fill the section
+    SectionKind kind;     // of those globals
+} ElfSection;
+
+typedef struct Writer {
+    const Image *image;
+    Arena *scratch;
+    size_t word; // bytes in an address
+    bool big_endian;
+
+    ARRAY(ElfSection) sections;
+    uint32_t section_numbers[SECTION_COUNT + 1]; // by kind; zero is ELF's number for "undefined" too
+    uint32_t *symbol_numbers;                    // by symbol id
+    Buffer names;                                // of both sections and symbols
+
+    Sink sink;
+    uint64_t position;
+} Writer;
+
+static void put(const Writer *writer, Buffer *record, size_t size, uint64_t value) {
+    write_integer(buffer_extend(record, size), size, writer->big_endian, value);
+}
+
+static size_t file_header_size(const Writer *writer) { return 40 + 3 * writer->word; }
+static size_t section_header_size(const Writer *writer) { return 16 + 6 * writer->word; }
+static size_t symbol_size(const Writer *writer) { return 8 + 2 * writer->word; }
+
+static uint32_t add_name(Writer *writer, const char *name) {
+    size_t offset = writer->names.size;
+    buffer_append(&writer->names, name, strlen(name) + 1);
+    return (uint32_t)offset;
+}
+
+static uint32_t add_section(Writer *writer, const char *name, ElfSection section) {
+    section.name = add_name(writer, name);
+    ARRAY_PUSH(writer->scratch, &writer->sections, section);
+    return (uint32_t)writer->sections.count - 1;
+}
+
+static void add_image_sections(Writer *writer) {
+    const Image *image = writer->image;
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) {
+        if (!section_is_used(image, kind)) continue;
+        bool text = kind == SECTION_TEXT;
+        ElfSection section = {.type = kind == SECTION_ZERO ? SHT_NOBITS : SHT_PROGBITS,
+                              .flags = SHF_ALLOC | (text                        ? SHF_EXECINSTR
+                                                    : kind == SECTION_READ_ONLY ? 0
+                                                                                : SHF_WRITE),
+                              .size = image->sections[kind].size,
+                              .alignment = image->sections[kind].alignment,
+                              .bytes = text ? image->text : NULL,
+                              .kind = kind};
+        writer->section_numbers[kind] = add_section(writer, section_name(kind), section);
+    }
+    // Without this, linkers make the whole program's stack executable.
+    add_section(writer, ".note.GNU-stack", (ElfSection){.type = SHT_PROGBITS, .alignment = 1});
+}
+
+static void put_symbol(Writer *writer, Buffer *table, const PlacedSymbol *placed) {
+    const Symbol *symbol = placed->symbol;
+    unsigned binding = symbol->linkage == LINKAGE_LOCAL ? STB_LOCAL : STB_GLOBAL;
+    unsigned type = placed->section == SECTION_UNDEFINED ? STT_NOTYPE : symbol->function ? STT_FUNC : STT_OBJECT;
+    writer->symbol_numbers[symbol->id] = (uint32_t)(table->size / symbol_size(writer));
+
+    put(writer, table, 4, add_name(writer, symbol->name));
+    if (writer->word == 4) {
+        put(writer, table, 4, placed->offset);
+        put(writer, table, 4, placed->size);
+    }
+    put(writer, table, 1, binding << 4 | type);
+    put(writer, table, 1, 0);
+    put(writer, table, 2, writer->section_numbers[placed->section]);
+    if (writer->word == 8) {
+        put(writer, table, 8, placed->offset);
+        put(writer, table, 8, placed->size);
+    }
+}
+
+// ELF wants the local symbols first. An external symbol that no code refers to is left out.
+static uint32_t add_symbols(Writer *writer) {
+    const Image *image = writer->image;
+    bool *referred_to = NEW_ARRAY(writer->scratch, bool, image->module->symbol_count);
+    for (size_t i = 0; i < image->relocations.count; i++) referred_to[image->relocations.items[i].symbol->id] = true;
+
+    Buffer table = {.arena = writer->scratch};
+    memset(buffer_extend(&table, symbol_size(writer)), 0, symbol_size(writer));
+    for (size_t i = 0; i < image->symbols.count; i++)
+        if (image->symbols.items[i].symbol->linkage == LINKAGE_LOCAL)
+            put_symbol(writer, &table, &image->symbols.items[i]);
+    size_t local_count = table.size / symbol_size(writer);
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const Symbol *symbol = image->symbols.items[i].symbol;
+        if (symbol->linkage == LINKAGE_EXPORTED || (symbol->linkage == LINKAGE_EXTERNAL && referred_to[symbol->id]))
+            put_symbol(writer, &table, &image->symbols.items[i]);
+    }
+    return add_section(writer, ".symtab",
+                       (ElfSection){.type = SHT_SYMTAB,
+                                    .info = (uint32_t)local_count,
+                                    .size = table.size,
+                                    .alignment = writer->word,
+                                    .entry_size = symbol_size(writer),
+                                    .bytes = table.bytes});
+}
+
+// A copy of the text in which each reference holds its own addend.
+static const uint8_t *text_with_addends(const Writer *writer) {
+    const Image *image = writer->image;
+    uint8_t *text = arena_copy(writer->scratch, image->text, image->sections[SECTION_TEXT].size, 1);
+    for (size_t i = 0; i < image->relocations.count; i++) {
+        const Relocation *relocation = &image->relocations.items[i];
+        const RelocationKind *kind = &image->target->instructions->relocations[relocation->kind];
+        if (!kind->apply(text + relocation->offset, 0, (uint64_t)relocation->addend))
+            session_fail(image->module->session, "an offset from '%s' is too large for %s", relocation->symbol->name,
+                         image->target->name);
+    }
+    return text;
+}
+
+static void add_relocations(Writer *writer, uint32_t symbol_table) {
+    const Image *image = writer->image;
+    const ElfFormat *format = image->target->elf;
+    if (!image->relocations.count) return;
+
+    Buffer table = {.arena = writer->scratch};
+    for (size_t i = 0; i < image->relocations.count; i++) {
+        const Relocation *relocation = &image->relocations.items[i];
+        uint64_t symbol = writer->symbol_numbers[relocation->symbol->id];
+        put(writer, &table, writer->word, relocation->offset);
+        put(writer, &table, writer->word,
+            symbol << (writer->word == 8 ? 32 : 8) | format->relocation_types[relocation->kind]);
+        if (!format->addends_in_place) put(writer, &table, writer->word, (uint64_t)relocation->addend);
+    }
+    uint32_t text = writer->section_numbers[SECTION_TEXT];
+    if (format->addends_in_place) writer->sections.items[text].bytes = text_with_addends(writer);
+    add_section(writer, format->addends_in_place ? ".rel.text" : ".rela.text",
+                (ElfSection){.type = format->addends_in_place ? SHT_REL : SHT_RELA,
+                             .flags = SHF_INFO_LINK,
+                             .link = symbol_table,
+                             .info = text,
+                             .size = table.size,
+                             .alignment = writer->word,
+                             .entry_size = table.size / image->relocations.count,
+                             .bytes = table.bytes});
+}
+
+// The last section, since it holds the names of all.
+static uint32_t add_string_table(Writer *writer) {
+    uint32_t number = add_section(writer, ".strtab", (ElfSection){.type = SHT_STRTAB, .alignment = 1});
+    writer->sections.items[number].bytes = writer->names.bytes;
+    writer->sections.items[number].size = writer->names.size;
+    return number;
+}
+
+// Returns the offset of the section headers.
+static uint64_t place_sections(Writer *writer) {
+    int64_t end = (int64_t)file_header_size(writer);
+    for (size_t i = 1; i < writer->sections.count; i++) {
+        ElfSection *section = &writer->sections.items[i];
+        section->offset = (uint64_t)round_up(end, larger((int64_t)section->alignment, 1));
+        if (section->type != SHT_NOBITS) end = (int64_t)(section->offset + section->size);
+        if (writer->word == 4 && section->offset + section->size > INT32_MAX)
+            session_fail(writer->image->module->session, "the code and data exceed the 2 GiB that %s can hold\n%s",
+                         writer->image->target->name, "Choose a 64-bit --target.");
+    }
+    return (uint64_t)round_up(end, (int64_t)writer->word);
+}
+
+// Writes zeros up to `offset`, and then the bytes.
+static void write_at(Writer *writer, uint64_t offset, const uint8_t *bytes, size_t size) {
+    static const uint8_t zeros[256];
+    for (int64_t gap = (int64_t)(offset - writer->position); gap > 0; gap -= (int64_t)sizeof zeros)
+        sink_write(writer->sink, zeros, (size_t)smaller(gap, sizeof zeros));
+    sink_write(writer->sink, bytes, size);
+    writer->position = offset + size;
+}
+
+static void write_file_header(Writer *writer, uint64_t section_headers, uint32_t string_table) {
+    const ElfFormat *format = writer->image->target->elf;
+    const uint8_t identity[16] = {0x7f,      'E', 'L', 'F', writer->word == 8 ? 2 : 1, writer->big_endian ? 2 : 1,
+                                  EV_CURRENT};
+    Buffer header = {.arena = writer->scratch};
+    buffer_append(&header, identity, sizeof identity);
+    put(writer, &header, 2, ET_REL);
+    put(writer, &header, 2, format->machine);
+    put(writer, &header, 4, EV_CURRENT);
+    put(writer, &header, writer->word, 0); // entry point
+    put(writer, &header, writer->word, 0); // offset of the program headers
+    put(writer, &header, writer->word, section_headers);
+    put(writer, &header, 4, format->flags);
+    put(writer, &header, 2, file_header_size(writer));
+    put(writer, &header, 4, 0); // size and count of the program headers
+    put(writer, &header, 2, section_header_size(writer));
+    put(writer, &header, 2, writer->sections.count);
+    put(writer, &header, 2, string_table);
+    write_at(writer, 0, header.bytes, header.size);
+}
+
+static void write_sections(Writer *writer) {
+    const Image *image = writer->image;
+    uint8_t *room = room_for_contents(image);
+    for (size_t i = 1; i < writer->sections.count; i++) {
+        const ElfSection *section = &writer->sections.items[i];
+        if (section->type == SHT_NOBITS || !section->size) continue;
+        if (section->bytes) {
+            write_at(writer, section->offset, section->bytes, (size_t)section->size);
+            continue;
+        }
+        for (size_t j = 0; j < image->symbols.count; j++) {
+            const PlacedSymbol *placed = &image->symbols.items[j];
+            if (placed->section != section->kind) continue;
+            write_at(writer, section->offset + placed->offset, global_contents(image, placed, room), placed->size);
+        }
+    }
+}
+
+static void write_section_headers(Writer *writer, uint64_t offset) {
+    Buffer headers = {.arena = writer->scratch};
+    for (size_t i = 0; i < writer->sections.count; i++) {
+        const ElfSection *section = &writer->sections.items[i];
+        put(writer, &headers, 4, section->name);
+        put(writer, &headers, 4, section->type);
+        put(writer, &headers, writer->word, section->flags);
+        put(writer, &headers, writer->word, 0); // address
+        put(writer, &headers, writer->word, section->offset);
+        put(writer, &headers, writer->word, section->size);
+        put(writer, &headers, 4, section->link);
+        put(writer, &headers, 4, section->info);
+        put(writer, &headers, writer->word, section->alignment);
+        put(writer, &headers, writer->word, section->entry_size);
+    }
+    write_at(writer, offset, headers.bytes, headers.size);
+}
+
+void write_elf(const Image *image, Sink sink) {
+    const Module *module = image->module;
+    ArenaMark mark = arena_mark(module->scratch);
+    Writer writer = {.image = image,
+                     .scratch = module->scratch,
+                     .word = (size_t)module->traits.pointer_bytes,
+                     .big_endian = module->traits.big_endian,
+                     .symbol_numbers = NEW_ARRAY(module->scratch, uint32_t, module->symbol_count),
+                     .names = {.arena = module->scratch},
+                     .sink = sink};
+
+    add_section(&writer, "", (ElfSection){0});
+    add_image_sections(&writer);
+    uint32_t symbol_table = add_symbols(&writer);
+    add_relocations(&writer, symbol_table);
+    uint32_t string_table = add_string_table(&writer);
+    writer.sections.items[symbol_table].link = string_table;
+    uint64_t section_headers = place_sections(&writer);
+
+    write_file_header(&writer, section_headers, string_table);
+    write_sections(&writer);
+    write_section_headers(&writer, section_headers);
+    arena_release(module->scratch, mark);
+}
