@@ -38,6 +38,9 @@ foreach(part rulec prelude src/cli bench)
   endif()
 endforeach()
 
+file(GLOB_RECURSE rulec_inputs CONFIGURE_DEPENDS src/*.ops)
+rulec_compile(ingot_library ${rulec_inputs})
+
 if(INGOT_TESTS)
   enable_testing()
   add_subdirectory(tests)
