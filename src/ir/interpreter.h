@@ -12,8 +12,11 @@
 // that nest too deeply. Leaves no memory allocated.
 ModelStatus interpret(const Function *function, const void *const *arguments, void *const *results);
 
-// Computes one value from the elements of its operands. Its op is a tensor primitive, a `literal`, a `prelude` op, or
-// has an `evaluate`.
-ModelStatus interpret_value(const Value *value, const void *const *operands, void *result);
+// Computes one value that is no parameter, call, field or address from the elements of its operands.
+ModelStatus interpret_value(Module *module, const Value *value, const void *const *operands, void *result);
+
+// The same for any number of elements of an element-wise op. The result may be in the place of an operand whose
+// elements have its size.
+void interpret_elementwise(Module *module, const Value *value, const void *const *operands, void *result, size_t count);
 
 #endif

@@ -1,0 +1,176 @@
+// A walk with its own stack puts the values that are needed in order and counts their readers. They are then computed
+// in buffers that go back to a pool after their last reader, so a long chain touches little more memory than one step.
+// The work is in proportion to those values alone, whatever the size of their function.
+#include "ir/evaluate.h"
+
+#include "base/integer.h"
+#include "ir/interpreter.h"
+
+#include <limits.h>
+#include <math.h>
+
+typedef struct Storage Storage;
+struct Storage {
+    void *bytes;
+    int order;      // the size is two to this power; pages that a smaller tensor never touches cost nothing
+    size_t readers; // reads that are still to come
+    Storage *next;  // in the pool
+};
+
+typedef struct Node Node;
+struct Node {
+    const Value *value;
+    Node **operands;
+    size_t operands_seen, readers;
+    const void *elements;
+    Storage *storage; // null if the elements are a literal's or an argument's
+};
+
+typedef ARRAY(Node *) Nodes;
+
+typedef struct Evaluation {
+    Module *module;
+    Table nodes;
+    Nodes order, path;
+    Storage *pool[sizeof(size_t) * CHAR_BIT];
+} Evaluation;
+
+// ---- Order
+
+static bool is_node_of(const void *entry, const void *key) { return ((const Node *)entry)->value == key; }
+
+static Node *node_of(Evaluation *evaluation, const Value *value) {
+    uint64_t hash = hash_word(0, value->id);
+    Node *node = table_find(&evaluation->nodes, hash, is_node_of, value);
+    if (node) return node;
+    Arena *scratch = evaluation->module->scratch;
+    node = NEW(scratch, Node);
+    *node = (Node){.value = value, .operands = NEW_ARRAY(scratch, Node *, value->operand_count)};
+    table_add(&evaluation->nodes, hash, node);
+    return node;
+}
+
+static Node *add_reader(Evaluation *evaluation, const Value *value) {
+    Node *node = node_of(evaluation, value);
+    if (!node->readers++ && !node->elements) ARRAY_PUSH(evaluation->module->scratch, &evaluation->path, node);
+    return node;
+}
+
+// The root's reader never comes, so its elements stay.
+static Node *add_root(Evaluation *evaluation, const Value *value) {
+    Node *root = add_reader(evaluation, value);
+    while (evaluation->path.count) {
+        Node *node = ARRAY_LAST(&evaluation->path);
+        size_t next = node->operands_seen++;
+        if (next < node->value->operand_count)
+            node->operands[next] = add_reader(evaluation, operand(node->value, next));
+        else
+            ARRAY_PUSH(evaluation->module->scratch, &evaluation->order, ARRAY_POP(&evaluation->path));
+    }
+    return root;
+}
+
+// ---- Storage
+
+static Storage *acquire(Evaluation *evaluation, const Type *type) {
+    uint64_t size = (uint64_t)type->element_count * element_bytes(type->element);
+    if (size > SIZE_MAX / 4) session_fail_out_of_memory(evaluation->module->session);
+    int order = 0;
+    while (UINT64_C(1) << order < size) order++;
+    Storage *storage = evaluation->pool[order];
+    if (storage) {
+        evaluation->pool[order] = storage->next;
+        return storage;
+    }
+    Arena *scratch = evaluation->module->scratch;
+    storage = NEW(scratch, Storage);
+    *storage = (Storage){.bytes = arena_allocate_uninitialized(scratch, 1, (size_t)1 << order), .order = order};
+    return storage;
+}
+
+static void release(Evaluation *evaluation, Storage *storage) {
+    if (!storage || --storage->readers) return;
+    storage->next = evaluation->pool[storage->order];
+    evaluation->pool[storage->order] = storage;
+}
+
+// An element-wise op overwrites an operand that nothing else will read.
+static Storage *storage_for(Evaluation *evaluation, const Node *node) {
+    const Value *value = node->value;
+    for (size_t i = 0; i < value->operand_count && value_has(value, OP_FLAG_ELEMENTWISE); i++) {
+        Storage *storage = node->operands[i]->storage;
+        if (storage && storage->readers == 1 && type_bytes(operand(value, i)->type) == type_bytes(value->type))
+            return storage;
+    }
+    return acquire(evaluation, value->type);
+}
+
+// ---- Computing
+
+static bool is_usable_in_place(const Value *value) {
+    if (!value_is(value, OP_LITERAL)) return false;
+    size_t size = element_bytes(value->type->element);
+    return (size == 1 || !HOST_IS_BIG_ENDIAN) && (uintptr_t)value->attributes[0].data->bytes % size == 0;
+}
+
+static ModelStatus compute(Evaluation *evaluation, Node *node) {
+    Module *module = evaluation->module;
+    const Value *value = node->value;
+    if (is_usable_in_place(value)) {
+        node->elements = value->attributes[0].data->bytes;
+    } else if (value_is(value, OP_RESHAPE)) {
+        node->elements = node->operands[0]->elements;
+        node->storage = node->operands[0]->storage;
+    } else {
+        node->storage = storage_for(evaluation, node);
+        node->elements = node->storage->bytes;
+        const void **operands = NEW_ARRAY(module->scratch, const void *, value->operand_count);
+        for (size_t i = 0; i < value->operand_count; i++) operands[i] = node->operands[i]->elements;
+        ModelStatus status = interpret_value(module, value, operands, node->storage->bytes);
+        if (status != MODEL_OK) return status;
+    }
+    if (node->storage) node->storage->readers += node->readers;
+    for (size_t i = 0; i < value->operand_count; i++) release(evaluation, node->operands[i]->storage);
+    return MODEL_OK;
+}
+
+static ModelStatus compute_all(Evaluation *evaluation) {
+    ModelStatus status = MODEL_OK;
+    for (size_t i = 0; i < evaluation->order.count && status == MODEL_OK; i++)
+        status = compute(evaluation, evaluation->order.items[i]);
+    return status;
+}
+
+const void *evaluate_known(const Value *value) {
+    Module *module = value->block->function->module;
+    if (!value->known) session_fail_internal(module->session, "'%s' is evaluated but not known", value->op->name);
+    Evaluation evaluation = {.module = module, .nodes = {.arena = module->scratch}};
+    const Node *root = add_root(&evaluation, value);
+    if (compute_all(&evaluation) != MODEL_OK) session_fail(module->session, "a constant index is out of range");
+    return root->elements;
+}
+
+ModelStatus evaluate_function(const Function *function, const void *const *arguments, const void **results) {
+    Module *module = function->module;
+    Evaluation evaluation = {.module = module, .nodes = {.arena = module->scratch}};
+    const Block *block = function->first;
+    // An empty argument may be null, which would pass for a value that is still to be computed.
+    for (size_t i = 0; i < block->parameters.count; i++)
+        node_of(&evaluation, block->parameters.items[i])->elements = arguments[i] ? arguments[i] : "";
+    for (size_t i = 0; i < block->last->operand_count; i++) add_root(&evaluation, operand(block->last, i));
+    ModelStatus status = compute_all(&evaluation);
+    for (size_t i = 0; i < block->last->operand_count && status == MODEL_OK; i++)
+        results[i] = node_of(&evaluation, operand(block->last, i))->elements;
+    return status;
+}
+
+Scalar combine_identity(Opcode combine, Element element) {
+    switch (combine) {
+    case OP_MUL: return scalar_from_integer(element, 1);
+    case OP_AND: return scalar_from_integer(element, -1);
+    // Converting an infinity to an integer saturates.
+    case OP_MIN: return scalar_from_double(element, INFINITY);
+    case OP_MAX: return scalar_from_double(element, -INFINITY);
+    default: return scalar_from_integer(element, 0);
+    }
+}

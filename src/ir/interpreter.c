@@ -1,0 +1,271 @@
+// A tensor function is a graph of pure values, which `evaluate.c` computes. Any other is stepped through block by
+// block, in a frame that has a cell for each value.
+#include "ir/interpreter.h"
+
+#include "base/integer.h"
+#include "ir/evaluate.h"
+#include "ir/prelude.h"
+#include "ir/reference.h"
+#include "ir/tensor_shape.h"
+
+#include <string.h>
+
+enum { MAX_CALL_DEPTH = 1000, MAX_FIXED_OPERANDS = 8, PRELUDE_CHUNK = 256 };
+
+// ---- Single values
+
+static void evaluate_from_cells(const Value *value, void *const *cells, size_t count) {
+    const void *operands[MAX_FIXED_OPERANDS];
+    for (size_t i = 0; i < value->operand_count; i++) operands[i] = cells[operand(value, i)->id];
+    value->op->evaluate(value, operands, cells[value->id], count);
+}
+
+static void convert_floats(Element to, void *result, Element from, const void *source, size_t count) {
+    if (to == from) {
+        memcpy(result, source, count * element_bytes(to));
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        scalar_store(result, i, scalar_from_double(to, scalar_to_double(scalar_load(from, source, i))));
+}
+
+// The definition is one block of element-wise ops, so each of them can take a whole chunk at a time.
+static void run_prelude(Module *module, const Value *value, const void *const *operands, char *result, size_t count) {
+    Element element = value->type->element, working = element == ELEMENT_F64 ? ELEMENT_F64 : ELEMENT_F32;
+    const Function *definition = prelude_function(module, (Opcode)value->op->code, working);
+    const Block *body = definition->first;
+    size_t chunk = count < PRELUDE_CHUNK ? count : PRELUDE_CHUNK, size = element_bytes(element);
+
+    ArenaMark mark = arena_mark(module->scratch);
+    void **cells = NEW_ARRAY(module->scratch, void *, definition->value_count);
+    for (size_t i = 0; i < definition->value_count; i++)
+        cells[i] = arena_allocate_uninitialized(module->scratch, chunk, sizeof(uint64_t));
+    for (size_t done = 0; done < count; done += chunk) {
+        if (chunk > count - done) chunk = count - done;
+        for (size_t i = 0; i < value->operand_count; i++)
+            convert_floats(working, cells[body->parameters.items[i]->id], element,
+                           (const char *)operands[i] + done * size, chunk);
+        for (const Value *step = body->first; step != body->last; step = step->next)
+            if (!step->known || !done) evaluate_from_cells(step, cells, chunk);
+        convert_floats(element, result + done * size, working, cells[operand(body->last, 0)->id], chunk);
+    }
+    arena_release(module->scratch, mark);
+}
+
+void interpret_elementwise(Module *module, const Value *value, const void *const *operands, void *result,
+                           size_t count) {
+    if (value_has(value, OP_FLAG_PRELUDE))
+        run_prelude(module, value, operands, result, count);
+    else
+        value->op->evaluate(value, operands, result, count);
+}
+
+static void read_literal(const Value *value, void *result) {
+    size_t count = (size_t)value->type->element_count;
+    if (count) memcpy(result, value->attributes[0].data->bytes, type_bytes(value->type));
+    if (HOST_IS_BIG_ENDIAN) swap_byte_order(result, count, element_bytes(value->type->element));
+}
+
+ModelStatus interpret_value(Module *module, const Value *value, const void *const *operands, void *result) {
+    const Type *type = value->type;
+    if (value->op->evaluate || value_has(value, OP_FLAG_PRELUDE)) {
+        bool counted = type->kind != TYPE_VOID && type->kind != TYPE_STRUCT;
+        interpret_elementwise(module, value, operands, result, counted ? (size_t)type->element_count : 1);
+    } else if (value_is(value, OP_LITERAL)) {
+        read_literal(value, result);
+    } else if (is_tensor_primitive(value->op)) {
+        return reference_compute(module, value, operands, result);
+    } else {
+        session_fail(module->session, "cannot interpret '%s', which has no meaning in its op table", value->op->name);
+    }
+    return MODEL_OK;
+}
+
+// ---- Frames
+
+typedef struct Frame Frame;
+struct Frame {
+    void **cells; // by value id
+    char *staged; // an edge's arguments, which may be the very parameters that they replace
+    Frame *next;  // among the function's idle frames
+};
+
+// Everything stays in the scratch arena until the run ends, and frames are used again.
+typedef struct Run {
+    Module *module;
+    Frame **idle_frames; // by symbol id
+    void **globals;      // by symbol id; null until used
+    int depth;
+} Run;
+
+// The fields of a struct lie end to end.
+static size_t field_offset(const Type *type, size_t index) {
+    size_t offset = 0;
+    for (size_t i = 0; i < index; i++) offset += type_bytes(type->fields[i]);
+    return offset;
+}
+
+static size_t cell_bytes(const Type *type) {
+    return type->kind == TYPE_STRUCT ? field_offset(type, type->field_count) : type_bytes(type);
+}
+
+static void *allocate_aligned(Run *run, uint64_t size, uint64_t alignment) {
+    if (size > SIZE_MAX / 4 || alignment > SIZE_MAX / 4) session_fail_out_of_memory(run->module->session);
+    char *bytes = arena_allocate(run->module->scratch, (size_t)(size + alignment), 1);
+    return alignment ? bytes + (0 - (uintptr_t)bytes) % alignment : bytes;
+}
+
+static void *address_of(Run *run, const Symbol *symbol) {
+    if (symbol->linkage == LINKAGE_EXTERNAL)
+        session_fail(run->module->session, "cannot interpret a use of '%s', which is defined elsewhere", symbol->name);
+    if (symbol->function) return symbol->function;
+    void **place = &run->globals[symbol->id];
+    if (!*place) {
+        *place = allocate_aligned(run, symbol->global->size, symbol->global->alignment);
+        global_write(symbol->global, *place);
+    }
+    return *place;
+}
+
+static void set_address(void *cell, const void *address) { *(uint64_t *)cell = (uintptr_t)address; }
+
+static Frame *create_frame(Run *run, const Function *function) {
+    Arena *scratch = run->module->scratch;
+    Frame *frame = NEW(scratch, Frame);
+    frame->cells = NEW_ARRAY(scratch, void *, function->value_count);
+    size_t parameter_bytes = 0;
+    EACH_BLOCK (block, function) {
+        for (size_t i = 0; i < block->parameters.count; i++) {
+            const Value *parameter = block->parameters.items[i];
+            frame->cells[parameter->id] = arena_allocate(scratch, cell_bytes(parameter->type), 1);
+            parameter_bytes += cell_bytes(parameter->type);
+        }
+        EACH_VALUE (value, block) {
+            // A terminator's cell takes its condition.
+            frame->cells[value->id] = arena_allocate(scratch, value == block->last ? 1 : cell_bytes(value->type), 1);
+            if (!value_is(value, OP_SLOT)) continue;
+            set_address(frame->cells[value->id], allocate_aligned(run, value->attributes[SLOT_SIZE].bits,
+                                                                  value->attributes[SLOT_ALIGNMENT].bits));
+        }
+    }
+    frame->staged = arena_allocate(scratch, parameter_bytes, 1);
+    return frame;
+}
+
+static Frame *enter(Run *run, const Function *function) {
+    address_of(run, &function->symbol);
+    if (++run->depth > MAX_CALL_DEPTH)
+        session_fail(run->module->session, "cannot interpret '%s': calls nest more than %d deep", function->symbol.name,
+                     MAX_CALL_DEPTH);
+    Frame *frame = run->idle_frames[function->symbol.id];
+    if (!frame) return create_frame(run, function);
+    run->idle_frames[function->symbol.id] = frame->next;
+    return frame;
+}
+
+static void leave(Run *run, const Function *function, Frame *frame) {
+    frame->next = run->idle_frames[function->symbol.id];
+    run->idle_frames[function->symbol.id] = frame;
+    run->depth--;
+}
+
+// Writes the values end to end.
+static void pack(const Frame *frame, const Use *uses, size_t count, char *to) {
+    for (size_t i = 0; i < count; i++) {
+        size_t size = cell_bytes(uses[i].value->type);
+        memcpy(to, frame->cells[uses[i].value->id], size);
+        to += size;
+    }
+}
+
+// Moves the staged arguments into the block's parameters.
+static void bind_parameters(Frame *frame, const Block *block) {
+    const char *from = frame->staged;
+    for (size_t i = 0; i < block->parameters.count; i++) {
+        const Value *parameter = block->parameters.items[i];
+        memcpy(frame->cells[parameter->id], from, cell_bytes(parameter->type));
+        from += cell_bytes(parameter->type);
+    }
+}
+
+// ---- Stepping
+
+static const Value *run_blocks(Run *run, const Function *function, Frame *frame);
+
+static void call(Run *run, const Frame *caller, const Value *value) {
+    const Function *callee = value->attributes[CALL_CALLEE].symbol->function;
+    Frame *frame = enter(run, callee);
+    pack(caller, value->operands, value->operand_count, frame->staged);
+    bind_parameters(frame, callee->first);
+    const Value *end = run_blocks(run, callee, frame);
+    pack(frame, end->operands, end->operand_count, caller->cells[value->id]);
+    leave(run, callee, frame);
+}
+
+static void step(Run *run, const Frame *frame, const Value *value) {
+    void *cell = frame->cells[value->id];
+    switch (value->op->code) {
+    case OP_SLOT:
+    case OP_JUMP:
+    case OP_RETURN: break;
+    case OP_ADDRESS: set_address(cell, address_of(run, value->attributes[ADDRESS_SYMBOL].symbol)); break;
+    case OP_CALL: call(run, frame, value); break;
+    case OP_FIELD: {
+        const Value *aggregate = operand(value, 0);
+        size_t offset = field_offset(aggregate->type, (size_t)value->attributes[FIELD_INDEX].integer);
+        memcpy(cell, (const char *)frame->cells[aggregate->id] + offset, cell_bytes(value->type));
+        break;
+    }
+    default: {
+        if (value->operand_count > MAX_FIXED_OPERANDS)
+            session_fail(run->module->session, "cannot interpret '%s' with so many operands", value->op->name);
+        const void *operands[MAX_FIXED_OPERANDS] = {0};
+        for (size_t i = 0; i < value->operand_count; i++) operands[i] = frame->cells[operand(value, i)->id];
+        interpret_value(run->module, value, operands, cell);
+    }
+    }
+}
+
+// Gives the `return` that it reaches.
+static const Value *run_blocks(Run *run, const Function *function, Frame *frame) {
+    for (const Block *block = function->first;;) {
+        EACH_VALUE (value, block) step(run, frame, value);
+        if (!block->edge_count) return block->last;
+        bool first = block->edge_count == 1 || *(const uint8_t *)frame->cells[block->last->id];
+        const Edge *edge = &block->edges[first ? 0 : 1];
+        pack(frame, edge->arguments, edge->argument_count, frame->staged);
+        block = edge->target;
+        bind_parameters(frame, block);
+    }
+}
+
+static void run_function(const Function *function, const void *const *arguments, const void **results) {
+    Module *module = function->module;
+    Run run = {.module = module,
+               .idle_frames = NEW_ARRAY(module->scratch, Frame *, module->symbol_count),
+               .globals = NEW_ARRAY(module->scratch, void *, module->symbol_count)};
+    Frame *frame = enter(&run, function);
+    for (size_t i = 0; i < function->parameters.count; i++) {
+        const Value *parameter = function->first->parameters.items[i];
+        memcpy(frame->cells[parameter->id], arguments[i], cell_bytes(parameter->type));
+    }
+    const Value *end = run_blocks(&run, function, frame);
+    for (size_t i = 0; i < end->operand_count; i++) results[i] = frame->cells[operand(end, i)->id];
+}
+
+ModelStatus interpret(const Function *function, const void *const *arguments, void *const *results) {
+    Arena *scratch = function->module->scratch;
+    ArenaMark mark = arena_mark(scratch);
+    const void **computed = NEW_ARRAY(scratch, const void *, function->results.count);
+    ModelStatus status = MODEL_OK;
+    if (function->stage == STAGE_TENSOR && function->first)
+        status = evaluate_function(function, arguments, computed);
+    else
+        run_function(function, arguments, computed);
+    for (size_t i = 0; i < function->results.count && status == MODEL_OK; i++) {
+        size_t size = cell_bytes(function->results.items[i].type);
+        if (size) memmove(results[i], computed[i], size);
+    }
+    arena_release(scratch, mark);
+    return status;
+}

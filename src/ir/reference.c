@@ -1,0 +1,344 @@
+#include "ir/reference.h"
+
+#include "base/integer.h"
+#include "ir/evaluate.h"
+#include "ir/strided.h"
+#include "ir/tensor_builder.h"
+
+#include <string.h>
+
+enum { REDUCTION_LANES = 16 };
+
+// A place for each index of a tensor, in bytes from the start of some storage.
+typedef struct Layout {
+    ptrdiff_t offset, strides[MAX_RANK];
+} Layout;
+
+// One op at work.
+typedef struct Job {
+    Module *module;
+    const Value *value;
+    const void *const *operands;
+    char *result;
+    ptrdiff_t size; // of an element
+} Job;
+
+static ptrdiff_t dimension(const Value *x, int axis) { return (ptrdiff_t)tensor_dimension(x, axis); }
+static const int64_t *items(const Job *job, int attribute) { return job->value->attributes[attribute].list->items; }
+
+// The number of elements in the axes from `first` up to but not including `end`.
+static ptrdiff_t volume(const Value *x, int first, int end) {
+    ptrdiff_t count = 1;
+    for (int axis = first; axis < end; axis++) count *= dimension(x, axis);
+    return count;
+}
+
+// Steps to the next index in row-major order. After the last it returns false, and is back at the first.
+static bool advance(int64_t *index, const int64_t *sizes, int rank) {
+    for (int axis = rank; axis--; index[axis] = 0)
+        if (++index[axis] < sizes[axis]) return true;
+    return false;
+}
+
+// ---- Moving elements
+
+static Layout dense(const Job *job, const int64_t *sizes, int rank) {
+    Layout layout = {0};
+    ptrdiff_t stride = job->size;
+    for (int axis = rank; axis--; stride *= (ptrdiff_t)sizes[axis]) layout.strides[axis] = stride;
+    return layout;
+}
+
+static Layout layout_of(const Job *job, const Value *x) { return dense(job, x->type->shape->items, tensor_rank(x)); }
+
+static void copy(const Job *job, char *to, Layout to_layout, const char *from, Layout from_layout, const List *shape) {
+    CopyAxis axes[MAX_RANK] = {0};
+    for (size_t i = 0; i < shape->count; i++)
+        axes[i] = (CopyAxis){(ptrdiff_t)shape->items[i], to_layout.strides[i], from_layout.strides[i]};
+    copy_strided(to + to_layout.offset, from + from_layout.offset, axes, (int)shape->count, (size_t)job->size);
+}
+
+// Makes the result from a view of an operand.
+static void read_view(const Job *job, size_t index, Layout view) {
+    copy(job, job->result, layout_of(job, job->value), job->operands[index], view, job->value->type->shape);
+}
+
+// Puts an operand into a view of the result.
+static void write_view(const Job *job, size_t index, Layout view) {
+    const Value *x = operand(job->value, index);
+    if (x->type->element_count) copy(job, job->result, view, job->operands[index], layout_of(job, x), x->type->shape);
+}
+
+// Writes the first operand with its axes in another order.
+static void permute(const Job *job, const int64_t *permutation, char *to) {
+    const Value *x = operand(job->value, 0);
+    Layout source = layout_of(job, x), view = {0};
+    int rank = tensor_rank(x);
+    int64_t sizes[MAX_RANK] = {0};
+    for (int axis = 0; axis < rank; axis++) {
+        view.strides[axis] = source.strides[permutation[axis]];
+        sizes[axis] = tensor_dimension(x, (int)permutation[axis]);
+    }
+    copy(job, to, dense(job, sizes, rank), job->operands[0], view, &(List){(size_t)rank, sizes});
+}
+
+static void broadcast(const Job *job) {
+    const Value *x = operand(job->value, 0);
+    Layout source = layout_of(job, x), view = {0};
+    for (int axis = 0; axis < tensor_rank(x); axis++)
+        view.strides[items(job, BROADCAST_AXES)[axis]] = source.strides[axis];
+    read_view(job, 0, view);
+}
+
+static void slice(const Job *job) {
+    Layout view = layout_of(job, operand(job->value, 0));
+    for (int axis = 0; axis < tensor_rank(job->value); axis++) {
+        view.offset += view.strides[axis] * (ptrdiff_t)items(job, SLICE_STARTS)[axis];
+        // A step that is never taken may be of any size.
+        if (dimension(job->value, axis) > 1) view.strides[axis] *= (ptrdiff_t)items(job, SLICE_STEPS)[axis];
+    }
+    read_view(job, 0, view);
+}
+
+static void pad(const Job *job) {
+    read_view(job, 1, (Layout){0});
+    Layout inside = layout_of(job, job->value);
+    for (int axis = 0; axis < tensor_rank(job->value); axis++)
+        inside.offset += inside.strides[axis] * (ptrdiff_t)items(job, PAD_LOW)[axis];
+    write_view(job, 0, inside);
+}
+
+static void concat(const Job *job) {
+    int axis = (int)job->value->attributes[CONCAT_AXIS].integer;
+    Layout place = layout_of(job, job->value);
+    for (size_t i = 0; i < job->value->operand_count; i++) {
+        write_view(job, i, place);
+        place.offset += place.strides[axis] * dimension(operand(job->value, i), axis);
+    }
+}
+
+static ModelStatus gather(const Job *job) {
+    const Value *x = operand(job->value, 0);
+    const Type *indices = operand(job->value, 1)->type;
+    int axis = (int)job->value->attributes[GATHER_AXIS].integer;
+    ptrdiff_t size = dimension(x, axis), item = volume(x, axis + 1, tensor_rank(x)) * job->size;
+    char *to = job->result;
+    for (ptrdiff_t outer = 0, end = volume(x, 0, axis); outer < end; outer++) {
+        for (size_t i = 0; i < (size_t)indices->element_count; i++, to += item) {
+            int64_t index = scalar_to_integer(scalar_load(indices->element, job->operands[1], i));
+            if (index < -size || index >= size) return MODEL_INDEX_OUT_OF_RANGE;
+            if (index < 0) index += size;
+            memcpy(to, (const char *)job->operands[0] + (outer * size + index) * item, (size_t)item);
+        }
+    }
+    return MODEL_OK;
+}
+
+// ---- Arithmetic, which is that of the op table
+
+// A binary op on the job's element, as a value that is in no function.
+static const Value *arithmetic(const Job *job, int64_t code) {
+    Value *value = NEW(job->module->scratch, Value);
+    *value = (Value){.op = &generic_ops[code],
+                     .type = type_scalar(job->module, job->value->type->element),
+                     .operands = NEW_ARRAY(job->module->scratch, Use, 2),
+                     .operand_count = 2};
+    value->operands[0].value = value->operands[1].value = value;
+    return value;
+}
+
+static void apply(const Value *op, void *result, const void *x, const void *y, ptrdiff_t count) {
+    op->op->evaluate(op, (const void *const[]){x, y}, result, (size_t)count);
+}
+
+static void fill_with_identity(const Job *job, void *elements, int64_t count, int64_t combine) {
+    Scalar identity = combine_identity((Opcode)combine, job->value->type->element);
+    for (size_t i = 0; i < (size_t)count; i++) scalar_store(elements, i, identity);
+}
+
+// Pairs of elements to multiply.
+typedef struct Products {
+    const Value *multiply, *add;
+    ptrdiff_t count, x_stride, y_stride;
+} Products;
+
+static Products products(const Job *job, ptrdiff_t count, ptrdiff_t x_stride, ptrdiff_t y_stride) {
+    return (Products){arithmetic(job, OP_MUL), arithmetic(job, OP_ADD), count, x_stride, y_stride};
+}
+
+// Adds the products to `sum` one after another, rounding each product and each sum.
+static void add_products(const Products *pairs, void *sum, const char *x, const char *y) {
+    if (pairs->add->type->element == ELEMENT_F32) { // only for speed
+        float total = *(float *)sum;
+        for (ptrdiff_t i = 0; i < pairs->count; i++) {
+            float product = *(const float *)(x + i * pairs->x_stride) * *(const float *)(y + i * pairs->y_stride);
+            total += product;
+        }
+        *(float *)sum = total;
+        if (total == total) return;
+        // The host has chosen which NaN it is, so let the op table choose.
+        apply(pairs->add, sum, sum, sum, 1);
+        return;
+    }
+    for (ptrdiff_t i = 0; i < pairs->count; i++) {
+        uint64_t product;
+        apply(pairs->multiply, &product, x + i * pairs->x_stride, y + i * pairs->y_stride, 1);
+        apply(pairs->add, sum, sum, &product, 1);
+    }
+}
+
+// ---- Combining elements. The result holds the identity when these start, and the first operand is not empty.
+
+static void reduce(const Job *job) {
+    const Value *x = operand(job->value, 0);
+    const List *axes = job->value->attributes[REDUCE_AXES].list;
+    int64_t code = job->value->attributes[REDUCE_COMBINE].integer;
+    const Value *combine = arithmetic(job, code);
+
+    // With the reduced axes last, each result takes a run of whole rows.
+    int64_t permutation[MAX_RANK] = {0};
+    int placed = 0;
+    for (int axis = 0; axis < tensor_rank(x); axis++)
+        if (list_find(axes, axis) < 0) permutation[placed++] = axis;
+    for (size_t i = 0; i < axes->count; i++) permutation[placed++] = axes->items[i];
+    char *row = arena_allocate_uninitialized(job->module->scratch, (size_t)x->type->element_count, (size_t)job->size);
+    permute(job, permutation, row);
+    ptrdiff_t length = dimension(x, (int)axes->items[axes->count - 1]);
+    int64_t results = job->value->type->element_count, rows = x->type->element_count / results / length;
+
+    char *lanes = arena_allocate(job->module->scratch, REDUCTION_LANES, (size_t)job->size);
+    for (ptrdiff_t i = 0; i < results; i++) {
+        fill_with_identity(job, lanes, REDUCTION_LANES, code);
+        for (int64_t taken = 0; taken < rows; taken++, row += length * job->size)
+            for (ptrdiff_t k = 0; k < length; k += REDUCTION_LANES)
+                apply(combine, lanes, lanes, row + k * job->size, (ptrdiff_t)smaller(REDUCTION_LANES, length - k));
+        for (ptrdiff_t half = REDUCTION_LANES / 2; half; half /= 2)
+            apply(combine, lanes, lanes, lanes + half * job->size, half);
+        memcpy(job->result + i * job->size, lanes, (size_t)job->size);
+    }
+}
+
+static void matmul(const Job *job) {
+    int rank = tensor_rank(job->value);
+    ptrdiff_t rows = dimension(job->value, rank - 2), columns = dimension(job->value, rank - 1);
+    ptrdiff_t depth = dimension(operand(job->value, 0), rank - 1), size = job->size;
+    Products pairs = products(job, depth, size, columns * size);
+    for (ptrdiff_t batch = 0, end = volume(job->value, 0, rank - 2); batch < end; batch++) {
+        const char *x = (const char *)job->operands[0] + batch * rows * depth * size;
+        const char *y = (const char *)job->operands[1] + batch * depth * columns * size;
+        char *sums = job->result + batch * rows * columns * size;
+        for (ptrdiff_t column = 0; column < columns; column++)
+            for (ptrdiff_t row = 0; row < rows; row++)
+                add_products(&pairs, sums + (row * columns + column) * size, x + row * depth * size, y + column * size);
+    }
+}
+
+// A place of a window that is not padding, in bytes from the start of the input's channel and of the window.
+typedef struct Tap {
+    ptrdiff_t input, window;
+} Tap;
+
+// A window on its way over the spatial axes.
+typedef struct Slider {
+    const int64_t *window;
+    const Attribute *sliding; // the strides, the dilations and the low padding
+    int64_t position[MAX_RANK];
+    ARRAY(Tap) taps; // at that position, in row-major order
+} Slider;
+
+static void find_taps(const Job *job, Slider *slider) {
+    const int64_t *strides = slider->sliding[0].list->items, *dilations = slider->sliding[1].list->items;
+    const int64_t *low = slider->sliding[2].list->items, *sizes = operand(job->value, 0)->type->shape->items + 2;
+    int spatial = tensor_rank(job->value) - 2;
+    int64_t corner[MAX_RANK], first[MAX_RANK], counts[MAX_RANK], index[MAX_RANK] = {0};
+    slider->taps.count = 0;
+    for (int i = 0; i < spatial; i++) {
+        corner[i] = slider->position[i] * strides[i] - low[i];
+        first[i] = larger(0, divide_up(-corner[i], dilations[i]));
+        counts[i] = smaller(slider->window[i], divide_up(sizes[i] - corner[i], dilations[i])) - first[i];
+        if (counts[i] <= 0) return;
+    }
+    do {
+        int64_t input = 0, window = 0;
+        for (int i = 0; i < spatial; i++) {
+            input = input * sizes[i] + corner[i] + (first[i] + index[i]) * dilations[i];
+            window = window * slider->window[i] + first[i] + index[i];
+        }
+        ARRAY_PUSH(job->module->scratch, &slider->taps,
+                   (Tap){(ptrdiff_t)input * job->size, (ptrdiff_t)window * job->size});
+    } while (advance(index, counts, spatial));
+}
+
+static bool slide_on(const Job *job, Slider *slider) {
+    return advance(slider->position, job->value->type->shape->items + 2, tensor_rank(job->value) - 2);
+}
+
+static ptrdiff_t channel_bytes(const Job *job, const Value *x) { return volume(x, 2, tensor_rank(x)) * job->size; }
+
+static void window(const Job *job) {
+    const Value *combine = arithmetic(job, job->value->attributes[WINDOW_COMBINE].integer);
+    ptrdiff_t input_bytes = channel_bytes(job, operand(job->value, 0)), output_bytes = channel_bytes(job, job->value);
+    Slider slider = {.window = items(job, WINDOW_SIZES), .sliding = &job->value->attributes[WINDOW_STRIDES]};
+    char *pixel = job->result;
+    do {
+        find_taps(job, &slider);
+        for (ptrdiff_t channel = 0, end = volume(job->value, 0, 2); channel < end; channel++) {
+            const char *input = (const char *)job->operands[0] + channel * input_bytes;
+            char *total = pixel + channel * output_bytes;
+            for (size_t i = 0; i < slider.taps.count; i++)
+                apply(combine, total, total, input + slider.taps.items[i].input, 1);
+        }
+        pixel += job->size;
+    } while (slide_on(job, &slider));
+}
+
+static void conv(const Job *job) {
+    const Value *x = operand(job->value, 0), *weights = operand(job->value, 1);
+    ptrdiff_t groups = (ptrdiff_t)job->value->attributes[CONV_GROUPS].integer;
+    ptrdiff_t outputs = dimension(weights, 0), group_outputs = outputs / groups, group_inputs = dimension(weights, 1);
+    ptrdiff_t input_bytes = channel_bytes(job, x), output_bytes = channel_bytes(job, job->value);
+    ptrdiff_t window_bytes = channel_bytes(job, weights);
+    Products pairs = products(job, group_inputs, input_bytes, window_bytes);
+    Slider slider = {.window = weights->type->shape->items + 2, .sliding = &job->value->attributes[CONV_STRIDES]};
+    char *pixel = job->result;
+    do {
+        find_taps(job, &slider);
+        // `channel` runs through all images of the batch.
+        for (ptrdiff_t channel = 0, end = volume(job->value, 0, 2); channel < end; channel++) {
+            const char *input = (const char *)job->operands[0] + channel / group_outputs * group_inputs * input_bytes;
+            const char *filter = (const char *)job->operands[1] + channel % outputs * group_inputs * window_bytes;
+            for (size_t i = 0; i < slider.taps.count; i++)
+                add_products(&pairs, pixel + channel * output_bytes, input + slider.taps.items[i].input,
+                             filter + slider.taps.items[i].window);
+        }
+        pixel += job->size;
+    } while (slide_on(job, &slider));
+}
+
+static void combine_with(const Job *job, int64_t combine, void (*loop)(const Job *job)) {
+    fill_with_identity(job, job->result, job->value->type->element_count, combine);
+    if (!operand(job->value, 0)->type->element_count) return;
+    ArenaMark mark = arena_mark(job->module->scratch);
+    loop(job);
+    arena_release(job->module->scratch, mark);
+}
+
+ModelStatus reference_compute(Module *module, const Value *value, const void *const *operands, void *result) {
+    if (!value->type->element_count) return MODEL_OK;
+    const Job job = {module, value, operands, result, (ptrdiff_t)element_bytes(value->type->element)};
+    switch (value->op->code) {
+    case OP_RESHAPE: memcpy(result, operands[0], type_bytes(value->type)); break;
+    case OP_TRANSPOSE: permute(&job, items(&job, TRANSPOSE_PERMUTATION), result); break;
+    case OP_BROADCAST: broadcast(&job); break;
+    case OP_SLICE: slice(&job); break;
+    case OP_PAD: pad(&job); break;
+    case OP_CONCAT: concat(&job); break;
+    case OP_GATHER: return gather(&job);
+    case OP_REDUCE: combine_with(&job, value->attributes[REDUCE_COMBINE].integer, reduce); break;
+    case OP_WINDOW: combine_with(&job, value->attributes[WINDOW_COMBINE].integer, window); break;
+    case OP_MATMUL: combine_with(&job, OP_ADD, matmul); break;
+    case OP_CONV: combine_with(&job, OP_ADD, conv); break;
+    default: session_fail_internal(module->session, "'%s' has no reference loop", value->op->name);
+    }
+    return MODEL_OK;
+}
