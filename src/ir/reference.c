@@ -21,6 +21,8 @@ typedef struct Job {
     const void *const *operands;
     char *result;
     ptrdiff_t size; // of an element
+    Opcode combine; // of an op that combines elements
+    Scalar identity;
 } Job;
 
 static ptrdiff_t dimension(const Value *x, int axis) { return (ptrdiff_t)tensor_dimension(x, axis); }
@@ -134,66 +136,47 @@ static ModelStatus gather(const Job *job) {
     return MODEL_OK;
 }
 
-// ---- Arithmetic, which is that of the op table
+// ---- Arithmetic
 
-// A binary op on the job's element, as a value that is in no function.
-static const Value *arithmetic(const Job *job, int64_t code) {
-    Value *value = NEW(job->module->scratch, Value);
-    *value = (Value){.op = &generic_ops[code],
-                     .type = type_scalar(job->module, job->value->type->element),
-                     .operands = NEW_ARRAY(job->module->scratch, Use, 2),
-                     .operand_count = 2};
-    value->operands[0].value = value->operands[1].value = value;
-    return value;
-}
+static Scalar load(const Job *job, const char *place) { return scalar_load(job->value->type->element, place, 0); }
 
-static void apply(const Value *op, void *result, const void *x, const void *y, ptrdiff_t count) {
-    op->op->evaluate(op, (const void *const[]){x, y}, result, (size_t)count);
-}
-
-static void fill_with_identity(const Job *job, void *elements, int64_t count, int64_t combine) {
-    Scalar identity = combine_identity((Opcode)combine, job->value->type->element);
-    for (size_t i = 0; i < (size_t)count; i++) scalar_store(elements, i, identity);
+static Scalar combine(Opcode code, Scalar x, Scalar y) {
+    switch (code) {
+    case OP_ADD: return scalar_arithmetic('+', x, y);
+    case OP_MUL: return scalar_arithmetic('*', x, y);
+    case OP_MIN: return scalar_min(x, y);
+    case OP_MAX: return scalar_max(x, y);
+    case OP_AND: return scalar_and(x, y);
+    default: return scalar_or(x, y);
+    }
 }
 
 // Pairs of elements to multiply.
-typedef struct Products {
-    const Value *multiply, *add;
+typedef struct Pairs {
     ptrdiff_t count, x_stride, y_stride;
-} Products;
-
-static Products products(const Job *job, ptrdiff_t count, ptrdiff_t x_stride, ptrdiff_t y_stride) {
-    return (Products){arithmetic(job, OP_MUL), arithmetic(job, OP_ADD), count, x_stride, y_stride};
-}
+} Pairs;
 
 // Adds the products to `sum` one after another, rounding each product and each sum.
-static void add_products(const Products *pairs, void *sum, const char *x, const char *y) {
-    if (pairs->add->type->element == ELEMENT_F32) { // only for speed
-        float total = *(float *)sum;
-        for (ptrdiff_t i = 0; i < pairs->count; i++) {
-            float product = *(const float *)(x + i * pairs->x_stride) * *(const float *)(y + i * pairs->y_stride);
-            total += product;
-        }
-        *(float *)sum = total;
-        if (total == total) return;
-        // The host has chosen which NaN it is, so let the op table choose.
-        apply(pairs->add, sum, sum, sum, 1);
-        return;
+static Scalar add_products(Scalar sum, const char *x, const char *y, Pairs pairs) {
+    if (sum.element == ELEMENT_F32) { // the same loop, several times as fast
+        float total = scalar_f32(sum);
+        for (ptrdiff_t i = 0; i < pairs.count; i++)
+            total += (float)(*(const float *)(x + i * pairs.x_stride) * *(const float *)(y + i * pairs.y_stride));
+        return scalar_from_f32(total);
     }
-    for (ptrdiff_t i = 0; i < pairs->count; i++) {
-        uint64_t product;
-        apply(pairs->multiply, &product, x + i * pairs->x_stride, y + i * pairs->y_stride, 1);
-        apply(pairs->add, sum, sum, &product, 1);
+    for (ptrdiff_t i = 0; i < pairs.count; i++) {
+        Scalar left = scalar_load(sum.element, x + i * pairs.x_stride, 0);
+        Scalar right = scalar_load(sum.element, y + i * pairs.y_stride, 0);
+        sum = combine(OP_ADD, sum, combine(OP_MUL, left, right));
     }
+    return sum;
 }
 
-// ---- Combining elements. The result holds the identity when these start, and the first operand is not empty.
+// ---- Combining elements. The first operand is not empty.
 
 static void reduce(const Job *job) {
     const Value *x = operand(job->value, 0);
     const List *axes = job->value->attributes[REDUCE_AXES].list;
-    int64_t code = job->value->attributes[REDUCE_COMBINE].integer;
-    const Value *combine = arithmetic(job, code);
 
     // With the reduced axes last, each result takes a run of whole rows.
     int64_t permutation[MAX_RANK] = {0};
@@ -201,20 +184,20 @@ static void reduce(const Job *job) {
     for (int axis = 0; axis < tensor_rank(x); axis++)
         if (list_find(axes, axis) < 0) permutation[placed++] = axis;
     for (size_t i = 0; i < axes->count; i++) permutation[placed++] = axes->items[i];
-    char *row = arena_allocate_uninitialized(job->module->scratch, (size_t)x->type->element_count, (size_t)job->size);
-    permute(job, permutation, row);
+    char *next = arena_allocate_uninitialized(job->module->scratch, (size_t)x->type->element_count, (size_t)job->size);
+    permute(job, permutation, next);
     ptrdiff_t length = dimension(x, (int)axes->items[axes->count - 1]);
     int64_t results = job->value->type->element_count, rows = x->type->element_count / results / length;
 
-    char *lanes = arena_allocate(job->module->scratch, REDUCTION_LANES, (size_t)job->size);
-    for (ptrdiff_t i = 0; i < results; i++) {
-        fill_with_identity(job, lanes, REDUCTION_LANES, code);
-        for (int64_t taken = 0; taken < rows; taken++, row += length * job->size)
-            for (ptrdiff_t k = 0; k < length; k += REDUCTION_LANES)
-                apply(combine, lanes, lanes, row + k * job->size, (ptrdiff_t)smaller(REDUCTION_LANES, length - k));
-        for (ptrdiff_t half = REDUCTION_LANES / 2; half; half /= 2)
-            apply(combine, lanes, lanes, lanes + half * job->size, half);
-        memcpy(job->result + i * job->size, lanes, (size_t)job->size);
+    for (size_t i = 0; i < (size_t)results; i++) {
+        Scalar lanes[REDUCTION_LANES];
+        for (int k = 0; k < REDUCTION_LANES; k++) lanes[k] = job->identity;
+        for (int64_t row = 0; row < rows; row++)
+            for (ptrdiff_t k = 0; k < length; k++, next += job->size)
+                lanes[k % REDUCTION_LANES] = combine(job->combine, lanes[k % REDUCTION_LANES], load(job, next));
+        for (int half = REDUCTION_LANES / 2; half; half /= 2)
+            for (int k = 0; k < half; k++) lanes[k] = combine(job->combine, lanes[k], lanes[k + half]);
+        scalar_store(job->result, i, lanes[0]);
     }
 }
 
@@ -222,14 +205,15 @@ static void matmul(const Job *job) {
     int rank = tensor_rank(job->value);
     ptrdiff_t rows = dimension(job->value, rank - 2), columns = dimension(job->value, rank - 1);
     ptrdiff_t depth = dimension(operand(job->value, 0), rank - 1), size = job->size;
-    Products pairs = products(job, depth, size, columns * size);
+    Pairs pairs = {depth, size, columns * size};
     for (ptrdiff_t batch = 0, end = volume(job->value, 0, rank - 2); batch < end; batch++) {
         const char *x = (const char *)job->operands[0] + batch * rows * depth * size;
         const char *y = (const char *)job->operands[1] + batch * depth * columns * size;
         char *sums = job->result + batch * rows * columns * size;
         for (ptrdiff_t column = 0; column < columns; column++)
             for (ptrdiff_t row = 0; row < rows; row++)
-                add_products(&pairs, sums + (row * columns + column) * size, x + row * depth * size, y + column * size);
+                scalar_store(sums, (size_t)(row * columns + column),
+                             add_products(job->identity, x + row * depth * size, y + column * size, pairs));
     }
 }
 
@@ -276,7 +260,6 @@ static bool slide_on(const Job *job, Slider *slider) {
 static ptrdiff_t channel_bytes(const Job *job, const Value *x) { return volume(x, 2, tensor_rank(x)) * job->size; }
 
 static void window(const Job *job) {
-    const Value *combine = arithmetic(job, job->value->attributes[WINDOW_COMBINE].integer);
     ptrdiff_t input_bytes = channel_bytes(job, operand(job->value, 0)), output_bytes = channel_bytes(job, job->value);
     Slider slider = {.window = items(job, WINDOW_SIZES), .sliding = &job->value->attributes[WINDOW_STRIDES]};
     char *pixel = job->result;
@@ -284,9 +267,10 @@ static void window(const Job *job) {
         find_taps(job, &slider);
         for (ptrdiff_t channel = 0, end = volume(job->value, 0, 2); channel < end; channel++) {
             const char *input = (const char *)job->operands[0] + channel * input_bytes;
-            char *total = pixel + channel * output_bytes;
+            Scalar total = job->identity;
             for (size_t i = 0; i < slider.taps.count; i++)
-                apply(combine, total, total, input + slider.taps.items[i].input, 1);
+                total = combine(job->combine, total, load(job, input + slider.taps.items[i].input));
+            scalar_store(pixel + channel * output_bytes, 0, total);
         }
         pixel += job->size;
     } while (slide_on(job, &slider));
@@ -298,7 +282,7 @@ static void conv(const Job *job) {
     ptrdiff_t outputs = dimension(weights, 0), group_outputs = outputs / groups, group_inputs = dimension(weights, 1);
     ptrdiff_t input_bytes = channel_bytes(job, x), output_bytes = channel_bytes(job, job->value);
     ptrdiff_t window_bytes = channel_bytes(job, weights);
-    Products pairs = products(job, group_inputs, input_bytes, window_bytes);
+    Pairs pairs = {group_inputs, input_bytes, window_bytes};
     Slider slider = {.window = weights->type->shape->items + 2, .sliding = &job->value->attributes[CONV_STRIDES]};
     char *pixel = job->result;
     do {
@@ -307,17 +291,24 @@ static void conv(const Job *job) {
         for (ptrdiff_t channel = 0, end = volume(job->value, 0, 2); channel < end; channel++) {
             const char *input = (const char *)job->operands[0] + channel / group_outputs * group_inputs * input_bytes;
             const char *filter = (const char *)job->operands[1] + channel % outputs * group_inputs * window_bytes;
+            Scalar sum = job->identity;
             for (size_t i = 0; i < slider.taps.count; i++)
-                add_products(&pairs, pixel + channel * output_bytes, input + slider.taps.items[i].input,
-                             filter + slider.taps.items[i].window);
+                sum =
+                    add_products(sum, input + slider.taps.items[i].input, filter + slider.taps.items[i].window, pairs);
+            scalar_store(pixel + channel * output_bytes, 0, sum);
         }
         pixel += job->size;
     } while (slide_on(job, &slider));
 }
 
-static void combine_with(const Job *job, int64_t combine, void (*loop)(const Job *job)) {
-    fill_with_identity(job, job->result, job->value->type->element_count, combine);
-    if (!operand(job->value, 0)->type->element_count) return;
+static void combine_with(Job *job, int64_t code, void (*loop)(const Job *job)) {
+    const Type *type = job->value->type;
+    job->combine = (Opcode)code;
+    job->identity = combine_identity(job->combine, type->element);
+    if (!operand(job->value, 0)->type->element_count) {
+        for (size_t i = 0; i < (size_t)type->element_count; i++) scalar_store(job->result, i, job->identity);
+        return;
+    }
     ArenaMark mark = arena_mark(job->module->scratch);
     loop(job);
     arena_release(job->module->scratch, mark);
@@ -325,7 +316,7 @@ static void combine_with(const Job *job, int64_t combine, void (*loop)(const Job
 
 ModelStatus reference_compute(Module *module, const Value *value, const void *const *operands, void *result) {
     if (!value->type->element_count) return MODEL_OK;
-    const Job job = {module, value, operands, result, (ptrdiff_t)element_bytes(value->type->element)};
+    Job job = {module, value, operands, result, .size = (ptrdiff_t)element_bytes(value->type->element)};
     switch (value->op->code) {
     case OP_RESHAPE: memcpy(result, operands[0], type_bytes(value->type)); break;
     case OP_TRANSPOSE: permute(&job, items(&job, TRANSPOSE_PERMUTATION), result); break;
