@@ -51,6 +51,7 @@ typedef struct OperatorCount {
     const char *name;
     size_t count;
     bool supported;
+    const char *first_node; // the name of one that uses it
 } OperatorCount;
 
 // What can be told of a model without compiling it.

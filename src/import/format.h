@@ -1,0 +1,12 @@
+// Tells a file's format from its content.
+#ifndef INGOT_IMPORT_FORMAT_H
+#define INGOT_IMPORT_FORMAT_H
+
+#include "import/import.h"
+
+typedef enum Format { FORMAT_ONNX, FORMAT_IR } Format;
+
+// Refuses any other file, and says what it is.
+Format format_detect(Session *session, const Source *source);
+
+#endif

@@ -1,0 +1,94 @@
+#include "import/import.h"
+
+#include "import/format.h"
+#include "import/onnx/onnx.h"
+#include "import/wording.h"
+#include "ir/parser.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Job {
+    Session *session;
+    const Source *source;
+    Survey *survey;
+    Module *module; // null for a survey alone
+    const ImportRequest *request;
+} Job;
+
+static void read_onnx(void *context) {
+    const Job *job = context;
+    const OnnxModel *model = onnx_read(job->session, job->source);
+    *job->survey = onnx_survey(job->session, model);
+    if (job->module) onnx_lower(job->module, model, inputs_settle(job->module, job->survey, job->request));
+}
+
+static void run_job(Job job) {
+    ArenaMark mark = arena_mark(&job.session->scratch);
+    if (!session_attempt(job.session, read_onnx, &job)) fail_again_at(job.session, job.source->path);
+    arena_release(&job.session->scratch, mark);
+}
+
+static void parse_source(Module *module, const Source *source) {
+    parse_module(module, source->path, (const char *)source->bytes, source->size);
+}
+
+static DeclaredPort declare_port(Module *module, const Port *port) {
+    const Type *type = port->type;
+    bool is_tensor = type->kind == TYPE_TENSOR;
+    DeclaredPort declared = {.name = port->name ? port->name : "",
+                             .type_name = is_tensor ? element_name(type->element) : type_text(module, type),
+                             .has_element = is_tensor,
+                             .element = type->element,
+                             .rank = is_tensor ? type_rank(type) : 0};
+    for (int axis = 0; axis < declared.rank; axis++) declared.sizes[axis] = type_dimension(type, axis);
+    return declared;
+}
+
+static Survey survey_text(Session *session, const Source *source) {
+    Module *module = module_create(session);
+    parse_source(module, source);
+    Survey survey = {.format = "Ingot IR"};
+    const Symbol *symbol = module_find_symbol(module, "main");
+    const Function *function = symbol ? symbol->function : NULL;
+    if (!function) return survey;
+    for (size_t i = 0; i < function->parameters.count; i++)
+        ARRAY_PUSH(module->arena, &survey.inputs, declare_port(module, &function->parameters.items[i]));
+    for (size_t i = 0; i < function->results.count; i++)
+        ARRAY_PUSH(module->arena, &survey.outputs, declare_port(module, &function->results.items[i]));
+
+    size_t counts[OP_COUNT] = {0};
+    EACH_BLOCK (block, function) {
+        EACH_VALUE (value, block) {
+            if (value_is(value, OP_LITERAL)) survey.weight_bytes += type_bytes(value->type);
+            if (value->op->code < OP_COUNT && !value_has(value, OP_FLAG_TERMINATOR)) counts[value->op->code]++;
+        }
+    }
+    for (size_t code = 0; code < OP_COUNT; code++)
+        if (counts[code])
+            ARRAY_PUSH(module->arena, &survey.operators,
+                       (OperatorCount){generic_ops[code].name, counts[code], true, ""});
+    return survey;
+}
+
+static int compare_operators(const void *left, const void *right) {
+    return strcmp(((const OperatorCount *)left)->name, ((const OperatorCount *)right)->name);
+}
+
+Survey import_survey(Session *session, const Source *source) {
+    Survey survey = {0};
+    if (format_detect(session, source) == FORMAT_IR)
+        survey = survey_text(session, source);
+    else
+        run_job((Job){.session = session, .source = source, .survey = &survey});
+    if (survey.operators.count)
+        qsort(survey.operators.items, survey.operators.count, sizeof(OperatorCount), compare_operators);
+    return survey;
+}
+
+void import_model(Module *module, const Source *source, const ImportRequest *request) {
+    if (format_detect(module->session, source) == FORMAT_IR)
+        parse_source(module, source);
+    else
+        run_job((Job){module->session, source, &(Survey){0}, module, request});
+}

@@ -1,0 +1,102 @@
+// Operations that every model format has, built from the tensor primitives in the forms that fuse best.
+#ifndef INGOT_IMPORT_LOWER_LOWER_H
+#define INGOT_IMPORT_LOWER_LOWER_H
+
+#include "ir/tensor_builder.h"
+
+// ---- basic.c
+
+typedef struct Shape {
+    int rank;
+    int64_t sizes[MAX_RANK];
+} Shape;
+
+Shape shape_of(const Value *x);
+static inline void shape_append(Shape *shape, int64_t size) { shape->sizes[shape->rank++] = size; }
+// The shape that both stretch to, as NumPy has it. If there is none, expanding to the result is refused.
+Shape shape_broadcast(Shape left, Shape right);
+
+// The arguments of `tensor_slice`.
+typedef struct Slice {
+    int64_t starts[MAX_RANK], steps[MAX_RANK], sizes[MAX_RANK];
+} Slice;
+
+Slice slice_of_all(const Value *x);
+
+const char *lower_type_text(const Value *x);
+// The float type in which to work on `element`: f32 unless that would lose digits.
+Element lower_working_element(Element element);
+// Room in the scratch arena for a table of `count` 8-byte numbers, such as indices. Refuses an absurdly large one.
+void *lower_allocate_table(Builder *builder, int64_t count);
+
+// A constant of rank 0.
+Value *lower_number(Builder *builder, Element element, double number);
+// Copies elements in the host's byte order.
+Value *lower_literal(Builder *builder, Element element, Shape shape, const void *elements);
+Value *lower_indices(Builder *builder, const int64_t *indices, int64_t count);
+// A vector of `element`, to which the numbers are converted.
+Value *lower_numbers(Builder *builder, Element element, const double *numbers, int64_t count);
+
+Value *lower_reshape(Builder *builder, Value *x, Shape shape);
+Value *lower_expand(Builder *builder, Value *x, Shape shape);
+// The axes before `axis` become the rows, and the rest the columns.
+Value *lower_to_matrix(Builder *builder, Value *x, int axis);
+// Lays a vector along `axis`, and repeats it along the others.
+Value *lower_along(Builder *builder, Value *vector, int axis, Shape shape);
+
+Value *lower_select(Builder *builder, Value *condition, Value *x, Value *y);
+// `code(x, number)`, and `code(x, vector)` with the vector along `axis`.
+Value *lower_with_number(Builder *builder, Opcode code, Value *x, double number);
+Value *lower_with_vector(Builder *builder, Opcode code, Value *x, Value *vector, int axis);
+// `x * factor`. Integers take the nearest result toward zero.
+Value *lower_scale(Builder *builder, Value *x, double factor);
+
+// NumPy's `matmul`: a vector is a row or a column, and batch axes broadcast. Neither operand has rank 0.
+Value *lower_matmul(Builder *builder, Value *x, Value *y);
+
+// ---- reduction.c
+
+typedef enum Reduction { REDUCE_SUM, REDUCE_MEAN, REDUCE_PRODUCT, REDUCE_MIN, REDUCE_MAX } Reduction;
+
+// Over each axis for which `reduced` is true. With `keep_axes` these stay, with size 1.
+Value *lower_reduce(Builder *builder, Reduction reduction, Value *x, const bool *reduced, bool keep_axes);
+// Over all axes after the first two, which stay with size 1.
+Value *lower_global_pool(Builder *builder, Reduction reduction, Value *x);
+Value *lower_softmax(Builder *builder, Value *x, int axis, bool logarithm);
+
+typedef struct Moments {
+    Value *mean, *variance;
+} Moments;
+
+// Vectors along `axis`, taken over all other axes.
+Moments lower_moments(Builder *builder, Value *x, int axis);
+// `(x - mean) / sqrt(variance + epsilon) * scale + shift`, all of them vectors along `axis`.
+Value *lower_batch_normalization(Builder *builder, Value *x, int axis, Moments moments, Value *scale, Value *shift,
+                                 double epsilon);
+
+// ---- pad.c
+
+typedef enum PadMode { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP } PadMode;
+
+// A negative amount crops, before anything is added. Only PAD_CONSTANT reads `fill`, which has rank 0.
+Value *lower_pad(Builder *builder, Value *x, PadMode mode, Value *fill, const int64_t *low, const int64_t *high);
+
+// ---- pool.c, on [batch, channel, spatial...] tensors
+
+// No number is above INT32_MAX.
+typedef struct Window {
+    int64_t sizes[MAX_RANK];
+    Sliding sliding;
+    bool ceil_mode; // a last window may overhang the padding, if it starts before that
+} Window;
+
+// Pads so that each axis gives `size / stride` positions, rounded up. An odd element goes last unless `odd_first`.
+void window_pad_same(Window *window, const Value *x, bool odd_first);
+
+Value *lower_average_pool(Builder *builder, Value *x, const Window *window, bool count_padding);
+Value *lower_max_pool(Builder *builder, Value *x, const Window *window);
+// Where each of the `maxima` first occurs in its window, as an i64 position among all elements of `x`.
+// With `column_major`, the spatial axes count in reverse order.
+Value *lower_max_pool_indices(Builder *builder, Value *x, const Window *window, Value *maxima, bool column_major);
+
+#endif

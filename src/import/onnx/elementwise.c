@@ -1,0 +1,102 @@
+// Arithmetic, comparisons, logic, activations and casts.
+#include "import/onnx/operators.h"
+#include "import/onnx/tensor.h"
+
+Value *onnx_unary(const Node *node) {
+    return tensor_unary(node->builder, (Opcode)node->parameter, node_input(node, 0));
+}
+
+static Value *fold_inputs(const Node *node, Opcode code) {
+    Value *result = node_input(node, 0);
+    for (size_t i = 1; i < node_input_count(node); i++)
+        result = tensor_binary(node->builder, code, result, node_input(node, i));
+    return result;
+}
+
+Value *onnx_binary(const Node *node) {
+    Value *x = node_input(node, 0);
+    return tensor_binary(node->builder, (Opcode)node->parameter, x, node_input(node, 1));
+}
+
+Value *onnx_swapped(const Node *node) {
+    Value *x = node_input(node, 0);
+    return tensor_binary(node->builder, (Opcode)node->parameter, node_input(node, 1), x);
+}
+
+Value *onnx_fold(const Node *node) { return fold_inputs(node, (Opcode)node->parameter); }
+
+Value *onnx_mean(const Node *node) {
+    return lower_with_number(node->builder, OP_DIV, fold_inputs(node, OP_ADD), (double)node_input_count(node));
+}
+
+Value *onnx_reciprocal(const Node *node) {
+    Value *x = node_input(node, 0);
+    return tensor_binary(node->builder, OP_DIV, build_float(node->builder, x->type, 1), x);
+}
+
+Value *onnx_is_nan(const Node *node) {
+    Value *x = node_input(node, 0);
+    return tensor_binary(node->builder, OP_NE, x, x);
+}
+
+Value *onnx_where(const Node *node) {
+    Value *condition = node_input(node, 0), *x = node_input(node, 1);
+    return lower_select(node->builder, condition, x, node_input(node, 2));
+}
+
+Value *onnx_relu(const Node *node) { return lower_with_number(node->builder, OP_MAX, node_input(node, 0), 0); }
+
+static Value *scale_negatives(Builder *builder, Value *x, Value *slope) {
+    Value *negative = lower_with_number(builder, OP_LT, x, 0);
+    return lower_select(builder, negative, tensor_binary(builder, OP_MUL, x, slope), x);
+}
+
+Value *onnx_leaky_relu(const Node *node) {
+    Value *x = node_input(node, 0);
+    return scale_negatives(node->builder, x, build_float(node->builder, x->type, node_float(node, "alpha", 0.01)));
+}
+
+Value *onnx_prelu(const Node *node) {
+    Value *x = node_input(node, 0);
+    return scale_negatives(node->builder, x, node_input(node, 1));
+}
+
+static Value *clip_side(const Node *node, Value *x, Opcode code, const char *name, size_t index) {
+    if (node_has(node, name)) return lower_with_number(node->builder, code, x, node_float(node, name, 0));
+    Value *bound = node_optional_scalar(node, index);
+    return bound ? tensor_binary(node->builder, code, x, bound) : x;
+}
+
+Value *onnx_clip(const Node *node) {
+    return clip_side(node, clip_side(node, node_input(node, 0), OP_MAX, "min", 1), OP_MIN, "max", 2);
+}
+
+static Value *hard_sigmoid(Builder *builder, Value *x, double alpha, double beta) {
+    Value *line = lower_with_number(builder, OP_ADD, lower_scale(builder, x, alpha), beta);
+    return lower_with_number(builder, OP_MIN, lower_with_number(builder, OP_MAX, line, 0), 1);
+}
+
+Value *onnx_hard_sigmoid(const Node *node) {
+    double alpha = node_float(node, "alpha", 0.2), beta = node_float(node, "beta", 0.5);
+    return hard_sigmoid(node->builder, node_input(node, 0), alpha, beta);
+}
+
+Value *onnx_hard_swish(const Node *node) {
+    Value *x = node_input(node, 0);
+    return tensor_binary(node->builder, OP_MUL, x, hard_sigmoid(node->builder, x, 1.0 / 6, 0.5));
+}
+
+// `saturate` and `round_mode` bear only on floats of 8 bits and fewer.
+Value *onnx_cast(const Node *node) {
+    int64_t type = node_required_integer(node, "to");
+    Element element;
+    if (!onnx_type_element(type, &element))
+        session_fail(node->session, "it casts to the unsupported type %s\nExport the model with another type.",
+                     onnx_type_name(type));
+    return tensor_convert(node->builder, node_input(node, 0), element);
+}
+
+Value *onnx_cast_like(const Node *node) {
+    Value *x = node_input(node, 0);
+    return tensor_convert(node->builder, x, node_input(node, 1)->type->element);
+}

@@ -1,0 +1,24 @@
+// Matrix products.
+#include "import/onnx/operators.h"
+
+Value *onnx_matmul(const Node *node) {
+    Value *x = node_input_of_rank(node, 0, 1);
+    return lower_matmul(node->builder, x, node_input_of_rank(node, 1, 1));
+}
+
+static Value *matrix_input(const Node *node, size_t index, const char *transposed) {
+    Value *x = node_input(node, index);
+    if (tensor_rank(x) != 2) node_invalid(node, "input %zu is %s, but should be a matrix", index, lower_type_text(x));
+    return node_integer(node, transposed, 0) ? tensor_transpose(node->builder, x, (int64_t[]){1, 0}) : x;
+}
+
+Value *onnx_gemm(const Node *node) {
+    Builder *builder = node->builder;
+    Value *x = matrix_input(node, 0, "transA"), *y = matrix_input(node, 1, "transB");
+    Value *product = tensor_matmul(builder, x, y), *bias = node_optional_input(node, 2);
+    product = lower_scale(builder, product, node_float(node, "alpha", 1));
+    double beta = node_float(node, "beta", 1);
+    if (!bias || beta == 0) return product;
+    bias = lower_expand(builder, lower_scale(builder, bias, beta), shape_of(product));
+    return tensor_binary(builder, OP_ADD, product, bias);
+}

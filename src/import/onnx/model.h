@@ -1,0 +1,86 @@
+// An ONNX file as plain structs in the scratch arena. Tensors and attributes stay in the file until they are asked for.
+#ifndef INGOT_IMPORT_ONNX_MODEL_H
+#define INGOT_IMPORT_ONNX_MODEL_H
+
+#include "import/protobuf.h"
+
+// AttributeProto.AttributeType.
+typedef enum OnnxKind {
+    ONNX_FLOAT = 1,
+    ONNX_INT = 2,
+    ONNX_STRING = 3,
+    ONNX_TENSOR = 4,
+    ONNX_FLOATS = 6,
+    ONNX_INTS = 7,
+    ONNX_SPARSE_TENSOR = 11,
+} OnnxKind;
+
+// The fields of an AttributeProto.
+enum {
+    ONNX_FIELD_FLOAT = 2,
+    ONNX_FIELD_INT = 3,
+    ONNX_FIELD_STRING = 4,
+    ONNX_FIELD_TENSOR = 5,
+    ONNX_FIELD_GRAPH = 6,
+    ONNX_FIELD_FLOATS = 7,
+    ONNX_FIELD_INTS = 8,
+    ONNX_FIELD_SPARSE_TENSOR = 22,
+};
+
+typedef struct OnnxGraph OnnxGraph;
+typedef ARRAY(const char *) OnnxNames;
+
+typedef struct OnnxAttribute {
+    const char *name;
+    int64_t kind; // an OnnxKind, or one that no operator here takes
+    Message message;
+    const OnnxGraph *graph; // or null
+} OnnxAttribute;
+
+typedef struct OnnxNode {
+    const char *name;          // its first output's, if the file gives none
+    const char *type;          // with its domain in front, unless that is the standard one
+    OnnxNames inputs, outputs; // an optional one that is left out is ""
+    ARRAY(OnnxAttribute) attributes;
+    OnnxNames reads; // its inputs, and what its subgraphs capture
+    enum { ONNX_UNNEEDED, ONNX_NEEDED, ONNX_WAITING, ONNX_ORDERED } state;
+} OnnxNode;
+
+typedef struct OnnxWeight {
+    const char *name;
+    Message message;
+    bool sparse;
+} OnnxWeight;
+
+// What a name stands for. With neither a node nor a weight, it is an input.
+typedef struct OnnxDefinition {
+    size_t id; // below the graph's `definition_count`, for side tables
+    OnnxNode *node;
+    const OnnxWeight *weight;
+} OnnxDefinition;
+
+struct OnnxGraph {
+    ARRAY(DeclaredPort) inputs, outputs; // weights are not inputs, even where the file lists them so
+    ARRAY(OnnxWeight) weights;
+    ARRAY(OnnxNode) nodes;
+    size_t weight_bytes; // in its subgraphs too
+
+    Table definitions;
+    size_t definition_count;
+    ARRAY(const OnnxNode *) order; // the nodes that the outputs need, each after those that it reads
+    OnnxNames captures;            // the names that it takes from the graphs around it
+};
+
+typedef struct OnnxModel {
+    int64_t opset; // of the standard domain; 0 if the model does not use that
+    const OnnxGraph *graph;
+} OnnxModel;
+
+const OnnxModel *onnx_read(Session *session, const Source *source);
+
+// Fills in the second half of a graph from the first.
+void onnx_order_graph(Session *session, OnnxGraph *graph);
+// Null if the graph does not define the name.
+const OnnxDefinition *onnx_definition(const OnnxGraph *graph, const char *name);
+
+#endif

@@ -1,0 +1,79 @@
+// What a lowering sees of one ONNX node. Any refusal raised meanwhile gets the file, the node and the operator in
+// front.
+#ifndef INGOT_IMPORT_ONNX_NODE_H
+#define INGOT_IMPORT_ONNX_NODE_H
+
+#include "import/lower/lower.h"
+#include "import/onnx/model.h"
+
+typedef struct Node {
+    Session *session;
+    Builder *builder;
+    int64_t opset;
+    int parameter; // from the operator's row
+    // The rest is for the functions below.
+    const OnnxNode *source;
+    Value **inputs, **outputs;
+    const Value **needed; // tells the walk which value had to be known and was not
+} Node;
+
+// Refuses a node that breaks the specification.
+_Noreturn void node_invalid(const Node *node, const char *format, ...) PRINTF_LIKE(2);
+
+// ---- Inputs and outputs
+
+static inline size_t node_input_count(const Node *node) { return node->source->inputs.count; }
+static inline size_t node_output_count(const Node *node) { return node->source->outputs.count; }
+
+Value *node_input(const Node *node, size_t index);
+// Refuses one of a lower rank.
+Value *node_input_of_rank(const Node *node, size_t index, int least_rank);
+// Null if it is left out.
+Value *node_optional_input(const Node *node, size_t index);
+// An optional input of one element, with rank 0.
+Value *node_optional_scalar(const Node *node, size_t index);
+
+bool node_has_output(const Node *node, size_t index);
+// Does nothing if the node lacks that output.
+void node_set_output(const Node *node, size_t index, Value *value);
+
+// ---- Attributes. One of the wrong type is refused.
+
+bool node_has(const Node *node, const char *name);
+int64_t node_integer(const Node *node, const char *name, int64_t otherwise);
+int64_t node_required_integer(const Node *node, const char *name);
+double node_float(const Node *node, const char *name, double otherwise);
+// The position of a string among `choices`, which end with null. The first is the default.
+int node_choice(const Node *node, const char *name, const char *const *choices);
+// An attribute of numbers, in whichever form it has, as a tensor. Null if it is left out.
+Value *node_tensor(const Node *node, const char *name);
+
+// ---- Lists that are needed when compiling. Many moved from an attribute to an input in some opset, so these read the
+// attribute `name` if the node has it, and otherwise input `index`. A list that is left out is empty, with null items.
+
+#define NO_INPUT SIZE_MAX
+
+typedef struct Floats {
+    size_t count;
+    const double *items;
+} Floats;
+
+List node_integers(const Node *node, const char *name, size_t index);
+List node_required_integers(const Node *node, const char *name, size_t index);
+Floats node_floats(const Node *node, const char *name, size_t index);
+void node_expect_count(const Node *node, const char *name, size_t count, size_t expected);
+
+// ---- Axes. A negative one counts from the end, and one out of range or repeated is refused.
+
+typedef struct Axes {
+    int count;
+    int items[MAX_RANK];
+    bool has[MAX_RANK];
+} Axes;
+
+int node_axis(const Node *node, int64_t axis, int rank);
+Axes node_axes(const Node *node, List axes, int rank);
+// The same, but an empty list means all of them.
+Axes node_axes_or_all(const Node *node, List axes, int rank);
+
+#endif

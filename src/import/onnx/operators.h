@@ -1,0 +1,45 @@
+// The ONNX operators that Ingot supports, and their lowerings.
+#ifndef INGOT_IMPORT_ONNX_OPERATORS_H
+#define INGOT_IMPORT_ONNX_OPERATORS_H
+
+#include "import/onnx/node.h"
+
+// Returns the node's first output, and sets any others.
+typedef Value *Lowering(const Node *node);
+
+typedef struct Operator {
+    const char *name;
+    int first_opset, last_opset; // those whose meaning the lowering has
+    size_t most_inputs;
+    Lowering *lower;
+    int parameter;
+} Operator;
+
+// Null if there is no such row.
+const Operator *onnx_operator(const char *name);
+
+// elementwise.c. The parameter of the first four is an Opcode.
+Lowering onnx_unary, onnx_binary, onnx_swapped, onnx_fold;
+Lowering onnx_cast, onnx_cast_like, onnx_clip, onnx_hard_sigmoid, onnx_hard_swish, onnx_is_nan, onnx_leaky_relu;
+Lowering onnx_mean, onnx_prelu, onnx_reciprocal, onnx_relu, onnx_where;
+
+// shape.c
+Lowering onnx_constant, onnx_constant_of_shape, onnx_expand, onnx_flatten, onnx_identity, onnx_reshape, onnx_shape;
+Lowering onnx_size, onnx_squeeze, onnx_transpose, onnx_unsqueeze;
+
+// indexing.c
+Lowering onnx_concat, onnx_gather, onnx_pad, onnx_slice, onnx_split;
+
+// reduction.c. The parameter of the first two is a Reduction, and softmax's says whether to take the logarithm.
+Lowering onnx_reduce, onnx_global_pool, onnx_softmax, onnx_batch_normalization;
+
+// matrix.c
+Lowering onnx_gemm, onnx_matmul;
+
+// window.c
+Lowering onnx_average_pool, onnx_conv, onnx_max_pool;
+
+// resize.c
+Lowering onnx_resize;
+
+#endif

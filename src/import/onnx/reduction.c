@@ -1,0 +1,65 @@
+// Reductions, and the normalizations that are made of them.
+#include "import/onnx/operators.h"
+
+Value *onnx_reduce(const Node *node) {
+    Value *x = node_input(node, 0);
+    List list = node_integers(node, "axes", 1);
+    if (!list.count && node_integer(node, "noop_with_empty_axes", 0)) return x;
+    Axes axes = node_axes_or_all(node, list, tensor_rank(x));
+    return lower_reduce(node->builder, (Reduction)node->parameter, x, axes.has, node_integer(node, "keepdims", 1));
+}
+
+Value *onnx_global_pool(const Node *node) {
+    return lower_global_pool(node->builder, (Reduction)node->parameter, node_input_of_rank(node, 0, 2));
+}
+
+Value *onnx_softmax(const Node *node) {
+    Value *x = node_input(node, 0);
+    int rank = tensor_rank(x), axis = node_axis(node, node_integer(node, "axis", node->opset < 13 ? 1 : -1), rank);
+    if (node->opset >= 13 || axis == rank - 1) return lower_softmax(node->builder, x, axis, node->parameter);
+    // Before opset 13, all axes from `axis` on count as one.
+    Value *rows = lower_softmax(node->builder, lower_to_matrix(node->builder, x, axis), 1, node->parameter);
+    return lower_reshape(node->builder, rows, shape_of(x));
+}
+
+static Value *running_average(const Node *node, Value *before, Value *current) {
+    double momentum = node_float(node, "momentum", 0.9);
+    Value *kept = lower_scale(node->builder, before, momentum);
+    return tensor_binary(node->builder, OP_ADD, kept, lower_scale(node->builder, current, 1 - momentum));
+}
+
+// Sets an output that is one of the statistics, in the type and shape that they came in.
+static void set_statistic(const Node *node, size_t index, Value *statistic) {
+    const Value *like = node_input(node, 3);
+    statistic = tensor_convert(node->builder, statistic, like->type->element);
+    node_set_output(node, index, lower_reshape(node->builder, statistic, shape_of(like)));
+}
+
+Value *onnx_batch_normalization(const Node *node) {
+    Builder *builder = node->builder;
+    Value *given = node_input_of_rank(node, 0, 1);
+    Value *x = tensor_convert(builder, given, lower_working_element(given->type->element));
+    // With `spatial` off, each element of a sample has statistics of its own. A vector is a batch of one channel.
+    if (tensor_rank(x) == 1 || !node_integer(node, "spatial", 1)) x = lower_to_matrix(builder, x, 1);
+
+    Value *vectors[4];
+    for (size_t i = 0; i < COUNT_OF(vectors); i++) {
+        Value *vector = node_input(node, i + 1);
+        Shape shape = {1, {tensor_dimension(x, 1)}};
+        if (vector->type->element_count != shape.sizes[0])
+            node_invalid(node, "input %zu is %s, which does not fit the channels of %s", i + 1, lower_type_text(vector),
+                         lower_type_text(given));
+        vectors[i] = tensor_convert(builder, lower_reshape(builder, vector, shape), x->type->element);
+    }
+    Moments moments = {vectors[2], vectors[3]};
+    if (node->opset >= 14 ? node_integer(node, "training_mode", 0) != 0 : node_has_output(node, 1)) {
+        moments = lower_moments(builder, x, 1);
+        set_statistic(node, 1, running_average(node, vectors[2], moments.mean));
+        set_statistic(node, 2, running_average(node, vectors[3], moments.variance));
+        set_statistic(node, 3, moments.mean);
+        set_statistic(node, 4, moments.variance);
+    }
+    Value *y =
+        lower_batch_normalization(builder, x, 1, moments, vectors[0], vectors[1], node_float(node, "epsilon", 1e-5));
+    return tensor_convert(builder, lower_reshape(builder, y, shape_of(given)), given->type->element);
+}

@@ -1,0 +1,192 @@
+#include "import/onnx/tensor.h"
+
+#include "base/integer.h"
+#include "ir/evaluate.h"
+#include "ir/tensor_builder.h"
+
+#include <inttypes.h>
+
+// Field numbers, from onnx.proto.
+enum {
+    TENSOR_SIZES = 1,
+    TENSOR_TYPE = 2,
+    TENSOR_FLOATS = 4,
+    TENSOR_INT32S = 5,
+    TENSOR_INT64S = 7,
+    TENSOR_NAME = 8,
+    TENSOR_RAW = 9,
+    TENSOR_DOUBLES = 10,
+    TENSOR_UINT64S = 11,
+    TENSOR_LOCATION = 14,
+};
+enum { SPARSE_VALUES = 1, SPARSE_INDICES = 2, SPARSE_SIZES = 3 };
+
+typedef struct DataType {
+    const char *name;
+    uint8_t field; // where the elements are unless they are raw; 0 for a type that Ingot lacks
+    Element element;
+} DataType;
+
+// In the order of TensorProto.DataType.
+static const DataType data_types[] = {
+    {.name = "undefined"},
+    {"float32", TENSOR_FLOATS, ELEMENT_F32},
+    {"uint8", TENSOR_INT32S, ELEMENT_U8},
+    {"int8", TENSOR_INT32S, ELEMENT_I8},
+    {"uint16", TENSOR_INT32S, ELEMENT_U16},
+    {"int16", TENSOR_INT32S, ELEMENT_I16},
+    {"int32", TENSOR_INT32S, ELEMENT_I32},
+    {"int64", TENSOR_INT64S, ELEMENT_I64},
+    {.name = "string"},
+    {"bool", TENSOR_INT32S, ELEMENT_BOOL},
+    {"float16", TENSOR_INT32S, ELEMENT_F16},
+    {"float64", TENSOR_DOUBLES, ELEMENT_F64},
+    {"uint32", TENSOR_UINT64S, ELEMENT_U32},
+    {"uint64", TENSOR_UINT64S, ELEMENT_U64},
+    {.name = "complex64"},
+    {.name = "complex128"},
+    {"bfloat16", TENSOR_INT32S, ELEMENT_BF16},
+    {.name = "float8e4m3fn"},
+    {.name = "float8e4m3fnuz"},
+    {.name = "float8e5m2"},
+    {.name = "float8e5m2fnuz"},
+    {.name = "uint4"},
+    {.name = "int4"},
+    {.name = "float4e2m1"},
+    {.name = "float8e8m0"},
+    {.name = "uint2"},
+    {.name = "int2"},
+};
+
+static const DataType *data_type(int64_t type) { return &data_types[(uint64_t)type < COUNT_OF(data_types) ? type : 0]; }
+
+const char *onnx_type_name(int64_t type) { return data_type(type)->name; }
+
+bool onnx_type_element(int64_t type, Element *element) {
+    *element = data_type(type)->element;
+    return data_type(type)->field;
+}
+
+const char *onnx_tensor_name(Message tensor) {
+    const char *name = "";
+    while (protobuf_next(&tensor))
+        if (tensor.field == TENSOR_NAME) name = protobuf_string(&tensor);
+    return name;
+}
+
+size_t onnx_tensor_bytes(Message tensor) {
+    size_t bytes = 0;
+    while (protobuf_next(&tensor))
+        if (tensor.wire == WIRE_BYTES && tensor.field >= TENSOR_FLOATS && tensor.field <= TENSOR_UINT64S &&
+            tensor.field != TENSOR_NAME)
+            bytes += tensor.contents.size;
+    return bytes;
+}
+
+static Message sparse_part(Message sparse, uint64_t field) {
+    while (protobuf_next(&sparse))
+        if (sparse.field == field) return protobuf_message(&sparse);
+    session_fail(sparse.session, "a sparse tensor lacks its values or its indices\nExport the model again.");
+}
+
+Message onnx_sparse_values(Message sparse) { return sparse_part(sparse, SPARSE_VALUES); }
+
+static const Type *read_type(Module *module, Element element, Repeated sizes) {
+    ARRAY(int64_t) list = {0};
+    for (uint64_t size; protobuf_next_number(&sizes, &size);) ARRAY_PUSH(module->scratch, &list, (int64_t)size);
+    return type_tensor(module, element, list.items, (int)smaller((int64_t)list.count, INT32_MAX));
+}
+
+static void check_count(Module *module, const Type *type, size_t count, size_t unit, const char *units) {
+    uint64_t expected = (uint64_t)type->element_count * unit;
+    if (count != expected)
+        session_fail(module->session,
+                     "a tensor of type %s should hold %" PRIu64
+                     " %s, but holds %zu\nDownload or export the model again.",
+                     type_text(module, type), expected, units, count);
+}
+
+Value *onnx_build_numbers(Builder *builder, const Type *type, Repeated numbers) {
+    Module *module = builder_module(builder);
+    check_count(module, type, protobuf_count(numbers), 1, "elements");
+    size_t size = element_bytes(type->element);
+    uint8_t *bytes = arena_allocate_uninitialized(module->arena, (size_t)type->element_count, size), *next = bytes;
+    for (uint64_t bits; protobuf_next_number(&numbers, &bits); next += size)
+        write_integer(next, size, false, type->element == ELEMENT_BOOL ? bits != 0 : bits);
+    return build_literal(builder, type, bytes);
+}
+
+static Value *build_raw(Builder *builder, const Type *type, Data raw) {
+    Module *module = builder_module(builder);
+    check_count(module, type, raw.size, element_bytes(type->element), "bytes");
+    if (type->element != ELEMENT_BOOL) return build_literal(builder, type, raw.bytes);
+    // A file may write true as any byte but 0.
+    Value *bytes = build_literal(builder, type_with_element(module, type, ELEMENT_U8), raw.bytes);
+    return tensor_convert(builder, bytes, ELEMENT_BOOL);
+}
+
+Value *onnx_build_tensor(Builder *builder, Message tensor) {
+    const DataType *kind = data_type(0);
+    Data raw = {0}, run = {0};
+    size_t run_count = 0;
+    for (Message message = tensor; protobuf_next(&message);) {
+        if (message.field == TENSOR_TYPE) kind = data_type(protobuf_integer(&message));
+        if (message.field == TENSOR_RAW) raw = protobuf_bytes(&message);
+        if (message.field == TENSOR_LOCATION && protobuf_integer(&message))
+            session_fail(tensor.session, "the tensor is kept in an external file, which Ingot cannot read yet\n"
+                                         "Save the model as one file: onnx.save(onnx.load(PATH), NEW_PATH).");
+        if (message.field != kind->field) continue;
+        run_count++;
+        if (message.wire == WIRE_BYTES) run = message.contents;
+    }
+    if (!kind->field)
+        session_fail(tensor.session, "the tensor has the unsupported type %s\nExport the model with another type.",
+                     kind->name);
+    const Type *type =
+        read_type(builder_module(builder), kind->element, protobuf_repeated(tensor, TENSOR_SIZES, WIRE_VARINT));
+    if (raw.size) return build_raw(builder, type, raw);
+
+    Wire wire = kind->field == TENSOR_FLOATS    ? WIRE_FIXED32
+                : kind->field == TENSOR_DOUBLES ? WIRE_FIXED64
+                                                : WIRE_VARINT;
+    // One packed run of floats is raw data by another name.
+    if (wire != WIRE_VARINT && run_count == 1 && run.size) return build_raw(builder, type, run);
+    return onnx_build_numbers(builder, type, protobuf_repeated(tensor, kind->field, wire));
+}
+
+// An index is either a position in row-major order, or one coordinate for each axis. Gives -1 if it is out of range.
+static int64_t sparse_position(const Type *type, const int64_t *index, bool is_position) {
+    if (is_position) return *index < type->element_count ? *index : -1;
+    int64_t position = 0;
+    for (int axis = 0; axis < type_rank(type); axis++) {
+        if (index[axis] < 0 || index[axis] >= type_dimension(type, axis)) return -1;
+        position = position * type_dimension(type, axis) + index[axis];
+    }
+    return position;
+}
+
+Value *onnx_build_sparse_tensor(Builder *builder, Message sparse) {
+    Module *module = builder_module(builder);
+    const Value *values = onnx_build_tensor(builder, sparse_part(sparse, SPARSE_VALUES));
+    const Value *indices = onnx_build_tensor(builder, sparse_part(sparse, SPARSE_INDICES));
+    Element element = values->type->element;
+    const Type *type = read_type(module, element, protobuf_repeated(sparse, SPARSE_SIZES, WIRE_VARINT));
+    bool is_position = tensor_rank(indices) == 1;
+    int64_t width = is_position ? 1 : type_rank(type), count = values->type->element_count;
+    if (indices->type->element != ELEMENT_I64 || indices->type->element_count != count * width)
+        session_fail(module->session, "a sparse tensor's indices do not fit its values\nExport the model again.");
+    if (type->element_count > INT32_MAX)
+        session_fail(module->session, "a sparse tensor of type %s is too large to make dense", type_text(module, type));
+
+    size_t size = element_bytes(element);
+    uint8_t *dense = arena_allocate(module->arena, (size_t)type->element_count, size);
+    const void *numbers = evaluate_known(values);
+    const int64_t *index = evaluate_known(indices);
+    for (size_t i = 0; i < (size_t)count; i++, index += width) {
+        int64_t position = sparse_position(type, index, is_position);
+        if (position < 0)
+            session_fail(module->session, "a sparse tensor has an index out of range\nExport the model again.");
+        write_integer(dense + (size_t)position * size, size, false, scalar_load(element, numbers, i).bits);
+    }
+    return build_literal(builder, type, dense);
+}
