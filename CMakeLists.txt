@@ -31,6 +31,7 @@ add_library(ingot_library STATIC ${library_sources})
 set_target_properties(ingot_library PROPERTIES OUTPUT_NAME ingot POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(ingot_library PUBLIC include PRIVATE src ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(ingot_library PRIVATE ${INGOT_WARNINGS})
+target_compile_definitions(ingot_library PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 
 foreach(part rulec prelude src/cli bench)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)

@@ -202,11 +202,14 @@ size_t ingot_pass_count(void);
 const char *ingot_pass_name(size_t index);
 const char *ingot_pass_summary(size_t index);
 
+// Leaves large constants out of the IR's text, which then cannot be read back.
+ingot_error *ingot_options_set_omit_weights(ingot_options *options, bool omit);
+
 // The IR as text, after the named passes in the order given. With none, it is the model as imported.
-ingot_error *ingot_ir_after(const ingot_model *model, const ingot_options *options, const char *const *passes,
-                            size_t pass_count, char **text);
+ingot_error *ingot_ir_after(const ingot_model *model, const ingot_options *options, const char *const *names,
+                            size_t count, char **text);
 // The IR as text, after every pass up to and including the first of that name.
-ingot_error *ingot_ir_until(const ingot_model *model, const ingot_options *options, const char *pass, char **text);
+ingot_error *ingot_ir_until(const ingot_model *model, const ingot_options *options, const char *name, char **text);
 void ingot_text_free(char *text);
 
 #ifdef __GNUC__

@@ -1,0 +1,225 @@
+#include "arguments.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    INFO = 1 << COMMAND_INFO,
+    RUN = 1 << COMMAND_RUN,
+    BUILD = 1 << COMMAND_BUILD,
+    BENCH = 1 << COMMAND_BENCH,
+    OPT = 1 << COMMAND_OPT,
+    ALL = (1 << COMMAND_COUNT) - 1,
+    TAKE_DATA = RUN | BENCH,
+};
+
+static const struct {
+    const char *name, *operands, *summary;
+} commands[COMMAND_COUNT] = {
+    [COMMAND_INFO] = {"info", "MODEL", "Show inputs, outputs, ops, and everything that stops it compiling"},
+    [COMMAND_RUN] = {"run", "MODEL [DATA]...", "Compile in memory, run, and print or save the outputs"},
+    [COMMAND_BUILD] = {"build", "MODEL -o FILE", "Write an object and its C header, or an assembly listing"},
+    [COMMAND_BENCH] = {"bench", "MODEL [DATA]...", "Measure latency and compile time"},
+    [COMMAND_OPT] = {"opt", "MODEL", "Print the IR, as imported or after some passes"},
+};
+
+static const struct {
+    const char *name, *value;
+    int commands;
+    const char *summary;
+} flags[FLAG_COUNT] = {
+    [FLAG_OUTPUT_FILE] = {"-o", "FILE", BUILD, "FILE.o, with FILE.h beside it; or FILE.s"},
+    [FLAG_NAME] = {"--name", "PREFIX", BUILD | OPT, "Prefix of the generated symbols; default from the output's name"},
+    [FLAG_SHAPE] = {"--shape", "NAME=1x3x224x224", ALL, "Fix an input's shape"},
+    [FLAG_DIM] = {"--dim", "NAME=SIZE", ALL, "Fix a named dimension everywhere"},
+    [FLAG_CONST] = {"--const", "NAME=VALUE", ALL, "Fix an input's value, as 1,2,3 or FILE.npy"},
+    [FLAG_FP] = {"--fp", "fast|strict", ALL, "fast (default) may fuse and reassociate; strict is the same everywhere"},
+    [FLAG_TARGET] = {"--target", "ARCH", ALL, "Architecture or triple; default this machine's"},
+    [FLAG_CPU] = {"--cpu", "LEVEL", ALL, "A level of the target, or native for this machine's best"},
+    [FLAG_SAVE] = {"--save", "OUT.npz", RUN, "Save the outputs by name"},
+    [FLAG_EXPECT] = {"--expect", "FILE.npz|FOLDER", RUN, "Compare with these outputs and report the largest error"},
+    [FLAG_REPEAT] = {"--repeat", "N", RUN, "Make N calls on the same inputs; the last one's outputs count"},
+    [FLAG_INTERPRET] = {"--interpret", NULL, RUN, "Use the reference interpreter on the unoptimized graph"},
+    [FLAG_JSON] = {"--json", NULL, INFO | BENCH, "Print JSON, for scripts"},
+    [FLAG_PASSES] = {"--passes", "A,B", OPT, "Run these passes, in this order"},
+    [FLAG_UNTIL] = {"--until", "PASS", OPT, "Run the usual passes, up to and including this one"},
+    [FLAG_OMIT_WEIGHTS] = {"--omit-weights", NULL, OPT, "Print ... for large constants"},
+    [FLAG_VERIFY] = {"--verify", NULL, ALL, "Verify the IR after every pass"},
+    [FLAG_HELP] = {"--help", NULL, ALL, "Show this help"},
+};
+
+static void print_overview(void) {
+    puts("Ingot compiles a trained model to a stand-alone object file.\n\nUsage:");
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        printf("  ingot %-6s%-17s%s\n", commands[i].name, commands[i].operands, commands[i].summary);
+    puts("  ingot --version\n\n`ingot COMMAND --help` lists a command's flags.");
+}
+
+static void print_help(Command command) {
+    printf("Usage: ingot %s %s [FLAG]...\n\n%s.\n\nMODEL is an ONNX file or Ingot's IR text.\n", commands[command].name,
+           commands[command].operands, commands[command].summary);
+    if (TAKE_DATA & 1 << command)
+        puts("DATA is inputs.npz, NAME=FILE.npy, NAME=1,2,3, a folder of ONNX input_N.pb files,\n"
+             "or a bare FILE.npy for a model with one input.");
+    puts("\nFlags:");
+    for (int i = 0; i < FLAG_COUNT; i++)
+        if (flags[i].commands & 1 << command)
+            printf("  %-26s%s\n", format("%s %s", flags[i].name, flags[i].value ? flags[i].value : ""),
+                   flags[i].summary);
+    if (command != COMMAND_OPT) return;
+    puts("\nPasses, in their usual order (the names are experimental):");
+    for (size_t i = 0; i < ingot_pass_count(); i++) printf("  %-26s%s\n", ingot_pass_name(i), ingot_pass_summary(i));
+}
+
+// How many characters must be added, dropped or changed to turn one word into the other.
+static size_t edit_distance(const char *from, const char *to) {
+    size_t length = strlen(to), *row = allocate(length + 1, sizeof *row);
+    for (size_t i = 0; i <= length; i++) row[i] = i;
+    for (; *from; from++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t changed = diagonal + (*from != to[i - 1]), moved = 1 + (row[i] < row[i - 1] ? row[i] : row[i - 1]);
+            diagonal = row[i];
+            row[i] = changed < moved ? changed : moved;
+        }
+    }
+    return row[length];
+}
+
+// A question that names the nearest candidate, or empty text if none is near.
+static const char *suggest(const char *word, const char *const *candidates, size_t count) {
+    const char *question = "";
+    size_t least = 3;
+    for (size_t i = 0; i < count; i++) {
+        size_t distance = edit_distance(word, candidates[i]);
+        if (distance >= least || distance >= strlen(candidates[i]) - 1) continue;
+        least = distance;
+        question = format("Did you mean %s? ", candidates[i]);
+    }
+    return question;
+}
+
+static Command find_command(const char *name) {
+    const char *names[COMMAND_COUNT];
+    for (int i = 0; i < COMMAND_COUNT; i++) {
+        if (!strcmp(name, commands[i].name)) return (Command)i;
+        names[i] = commands[i].name;
+    }
+    refuse_usage("unknown command '%s'\n%s`ingot --help` lists the commands.", shown(name),
+                 suggest(name, names, COMMAND_COUNT));
+}
+
+static Flag find_flag(Command command, const char *name) {
+    const char *names[FLAG_COUNT], *problem = format("unknown flag '%s'", shown(name));
+    size_t count = 0;
+    if (!strcmp(name, "-h")) return FLAG_HELP;
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        bool applies = flags[i].commands & 1 << command;
+        if (applies) names[count++] = flags[i].name;
+        if (strcmp(name, flags[i].name) != 0) continue;
+        if (applies) return (Flag)i;
+        problem = format("%s does not apply to `ingot %s`", name, commands[command].name);
+    }
+    refuse_usage("%s\n%s`ingot %s --help` lists the flags.", problem, suggest(name, names, count),
+                 commands[command].name);
+}
+
+// Returns how many words the flag takes up.
+static size_t parse_flag(Arguments *arguments, const char *word, const char *next) {
+    size_t length = strcspn(word, "=");
+    Flag flag = find_flag(arguments->command, format("%.*s", (int)length, word));
+    const char *name = flags[flag].name, *value = word[length] ? word + length + 1 : NULL;
+    bool takes_next = flags[flag].value && !value;
+    if (value && !flags[flag].value) refuse_usage("%s takes no value\nWrite %s alone.", name, name);
+    if (takes_next && !next) refuse_usage("%s needs a value\nWrite %s %s.", name, name, flags[flag].value);
+    if (!value) value = takes_next ? next : name;
+    arguments->flags[flag].items[arguments->flags[flag].count++] = value;
+    return takes_next ? 2 : 1;
+}
+
+static void parse_rest(Arguments *arguments, Words words) {
+    arguments->data.items = allocate(words.count, sizeof(char *));
+    for (int i = 0; i < FLAG_COUNT; i++) arguments->flags[i].items = allocate(words.count, sizeof(char *));
+    bool flags_ended = false;
+    for (size_t i = 0; i < words.count;) {
+        const char *word = words.items[i++];
+        if (!flags_ended && !strcmp(word, "--"))
+            flags_ended = true;
+        else if (!flags_ended && word[0] == '-' && word[1])
+            i += parse_flag(arguments, word, i < words.count ? words.items[i] : NULL) - 1;
+        else if (!arguments->model)
+            arguments->model = word;
+        else
+            arguments->data.items[arguments->data.count++] = word;
+    }
+}
+
+static const char *find_misuse(const Arguments *arguments) {
+    if (!arguments->model) return "no model is given";
+    if (arguments->data.count && !(TAKE_DATA & 1 << arguments->command))
+        return format("unexpected argument '%s'", shown(arguments->data.items[0]));
+    if (arguments->command == COMMAND_BUILD && !flag_value(arguments, FLAG_OUTPUT_FILE))
+        return "no output file is given";
+    if (flag_value(arguments, FLAG_PASSES) && flag_value(arguments, FLAG_UNTIL))
+        return "--passes and --until exclude each other";
+    return NULL;
+}
+
+bool arguments_parse(Arguments *arguments, Words words) {
+    if (!words.count) refuse_usage("no command is given\n`ingot --help` lists the commands.");
+    const char *first = words.items[0];
+    if (!strcmp(first, "--version")) {
+        printf("ingot %s\n", ingot_version());
+        return false;
+    }
+    if (!strcmp(first, "--help") || !strcmp(first, "-h") || !strcmp(first, "help")) {
+        if (words.count > 1)
+            print_help(find_command(words.items[1]));
+        else
+            print_overview();
+        return false;
+    }
+    Command command = find_command(first);
+    *arguments = (Arguments){.command = command};
+    parse_rest(arguments, (Words){words.items + 1, words.count - 1});
+    if (flag_value(arguments, FLAG_HELP)) {
+        print_help(command);
+        return false;
+    }
+    const char *misuse = find_misuse(arguments);
+    if (misuse) refuse_usage("%s\nUsage: ingot %s %s [FLAG]...", misuse, first, commands[command].operands);
+    return true;
+}
+
+const char *flag_value(const Arguments *arguments, Flag flag) {
+    const Words *values = &arguments->flags[flag];
+    return values->count ? values->items[values->count - 1] : NULL;
+}
+
+void refuse_flag_value(Flag flag, const char *value) {
+    const char *name = flags[flag].name;
+    refuse_usage("'%s' is not a value for %s\nWrite %s %s.", shown(value), name, name, flags[flag].value);
+}
+
+Assignment split_assignment(const char *text) {
+    const char *equals = strrchr(text, '=');
+    return equals ? (Assignment){format("%.*s", (int)(equals - text), text), equals + 1} : (Assignment){0};
+}
+
+Words split_words(const char *text, char separator) {
+    Words words = {allocate(strlen(text) + 1, sizeof(char *)), 0};
+    for (char *word = *text ? format("%s", text) : NULL; word;) {
+        words.items[words.count++] = word;
+        word = strchr(word, separator);
+        if (word) *word++ = 0;
+    }
+    return words;
+}
+
+int64_t parse_count(const char *text) {
+    if (!*text || text[strspn(text, "0123456789")]) return -1;
+    errno = 0;
+    int64_t count = strtoll(text, NULL, 10);
+    return errno ? -1 : count;
+}

@@ -1,0 +1,61 @@
+// The command line: its commands and flags, their help, and how it is read.
+#ifndef INGOT_CLI_ARGUMENTS_H
+#define INGOT_CLI_ARGUMENTS_H
+
+#include "support.h"
+
+typedef enum Command { COMMAND_INFO, COMMAND_RUN, COMMAND_BUILD, COMMAND_BENCH, COMMAND_OPT, COMMAND_COUNT } Command;
+
+typedef enum Flag {
+    FLAG_OUTPUT_FILE,
+    FLAG_NAME,
+    FLAG_SHAPE,
+    FLAG_DIM,
+    FLAG_CONST,
+    FLAG_FP,
+    FLAG_TARGET,
+    FLAG_CPU,
+    FLAG_SAVE,
+    FLAG_EXPECT,
+    FLAG_REPEAT,
+    FLAG_INTERPRET,
+    FLAG_JSON,
+    FLAG_PASSES,
+    FLAG_UNTIL,
+    FLAG_OMIT_WEIGHTS,
+    FLAG_VERIFY,
+    FLAG_HELP,
+    FLAG_COUNT
+} Flag;
+
+typedef struct Words {
+    const char **items;
+    size_t count;
+} Words;
+
+typedef struct Arguments {
+    Command command;
+    const char *model;
+    Words data;
+    Words flags[FLAG_COUNT]; // the values given to each, in order
+} Arguments;
+
+// Returns false if it has answered `--help` or `--version`, so that nothing is left to do.
+bool arguments_parse(Arguments *arguments, Words words);
+
+// The last value given, or null. A flag that takes no value has its own name.
+const char *flag_value(const Arguments *arguments, Flag flag);
+_Noreturn void refuse_flag_value(Flag flag, const char *value);
+
+typedef struct Assignment {
+    const char *name, *value;
+} Assignment;
+
+// Splits NAME=VALUE at the last `=`. Without one, both parts are null.
+Assignment split_assignment(const char *text);
+// The parts between separators. Empty text has none.
+Words split_words(const char *text, char separator);
+// A decimal number without a sign, or -1.
+int64_t parse_count(const char *text);
+
+#endif

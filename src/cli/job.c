@@ -1,0 +1,198 @@
+#include "job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static Assignment flag_assignment(const Job *job, Flag flag, size_t index) {
+    const char *text = job->arguments->flags[flag].items[index];
+    Assignment assignment = split_assignment(text);
+    if (!assignment.name) refuse_flag_value(flag, text);
+    return assignment;
+}
+
+static void set_plain_options(const Job *job) {
+    const Arguments *arguments = job->arguments;
+    const char *fp = flag_value(arguments, FLAG_FP), *prefix = flag_value(arguments, FLAG_NAME);
+    if (fp && strcmp(fp, "fast") != 0) {
+        if (strcmp(fp, "strict") != 0) refuse_flag_value(FLAG_FP, fp);
+        check(ingot_options_set_fp(job->options, INGOT_FP_STRICT));
+    }
+    if (prefix) check(ingot_options_set_prefix(job->options, prefix));
+    const char *target = flag_value(arguments, FLAG_TARGET), *cpu = flag_value(arguments, FLAG_CPU);
+    if (target || cpu) check(ingot_options_set_target(job->options, target, cpu));
+    check(ingot_options_set_interpret(job->options, flag_value(arguments, FLAG_INTERPRET)));
+    check(ingot_options_set_omit_weights(job->options, flag_value(arguments, FLAG_OMIT_WEIGHTS)));
+    check(ingot_options_set_verify(job->options, flag_value(arguments, FLAG_VERIFY)));
+}
+
+static void set_dimension(Job *job, Assignment assignment) {
+    int64_t size = parse_count(assignment.value);
+    if (size < 0) refuse_flag_value(FLAG_DIM, format("%s=%s", assignment.name, assignment.value));
+    check(ingot_options_set_dimension(job->options, assignment.name, size));
+    for (size_t i = 0; i < job->ports.count; i++) {
+        for (int axis = 0; axis < job->inputs[i].shape.rank; axis++) {
+            const char *name = ingot_port_dimension_name(job->ports.items[i], axis);
+            if (name && !strcmp(name, assignment.name)) job->inputs[i].shape.sizes[axis] = size;
+        }
+    }
+}
+
+static void set_shape(Job *job, Assignment assignment) {
+    Words sizes = split_words(assignment.value, 'x');
+    Shape shape = {0};
+    for (size_t i = 0; i < sizes.count; i++) {
+        int64_t size = parse_count(sizes.items[i]);
+        if (size < 0 || i == ARRAY_MAX_RANK)
+            refuse_flag_value(FLAG_SHAPE, format("%s=%s", assignment.name, assignment.value));
+        shape.sizes[shape.rank++] = size;
+    }
+    job->inputs[ports_require(&job->ports, assignment.name, job->arguments->model)].shape = shape;
+    check(ingot_options_set_shape(job->options, assignment.name, shape.rank, shape.sizes));
+}
+
+static const char *expected_text(const Job *job, size_t index) {
+    const ingot_port *port = job->ports.items[index];
+    return shape_text(ingot_port_type_name(port), &job->inputs[index].shape, port);
+}
+
+static ingot_type input_type(const Job *job, size_t index) {
+    const ingot_port *port = job->ports.items[index];
+    if (ingot_port_type(port) == INGOT_TYPE_UNSUPPORTED)
+        refuse("%s: the input '%s' has the unsupported type %s\nExport the model with numeric tensors as its inputs.",
+               job->arguments->model, shown(ingot_port_name(port)), shown(ingot_port_type_name(port)));
+    return ingot_port_type(port);
+}
+
+static void set_data(Job *job, const Array *array, bool constant) {
+    size_t index = ports_require(&job->ports, array->name, array->origin);
+    Input *input = &job->inputs[index];
+    if (input->constant && !constant) return;
+    if (input->data.elements)
+        refuse("%s: the input '%s' is already given by %s\nGive each input once.", array->origin, shown(array->name),
+               input->data.origin);
+    if (!shape_fits(&array->shape, &input->shape))
+        refuse("%s: the input '%s' is expected as %s but given as %s\nReshape the data to fit.", array->origin,
+               shown(array->name), expected_text(job, index), array_text(array));
+    input->data = array_convert(array, input_type(job, index));
+    input->constant = constant;
+    check((constant ? ingot_options_set_constant : ingot_options_set_sample)(
+        job->options, array->name, input->data.type, array->shape.rank, array->shape.sizes, input->data.elements));
+}
+
+static bool parse_number(const char *text, Number *number) {
+    *number = !strcmp(text, "true");
+    if (*number != 0 || !strcmp(text, "false")) return true;
+    char *end;
+    *number = strtold(text, &end);
+    return end != text && !end[strspn(end, " ")];
+}
+
+// A list takes the input's shape. The last unknown dimension takes what is left of the count, and any others are 1.
+static Shape shape_for_list(Shape shape, size_t count) {
+    if (shape.rank < 0) return (Shape){count != 1, {(int64_t)count}};
+    int64_t *open = NULL;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (shape.sizes[axis] >= 0) continue;
+        open = &shape.sizes[axis];
+        *open = 1;
+    }
+    size_t rest = shape_count(&shape);
+    if (open && rest) *open = (int64_t)(count / rest);
+    return shape;
+}
+
+static Array parse_list(const Job *job, const char *name, Words numbers) {
+    const char *model = job->arguments->model;
+    size_t index = ports_require(&job->ports, name, model);
+    Shape shape = shape_for_list(job->inputs[index].shape, numbers.count);
+    if (shape_count(&shape) != numbers.count)
+        refuse("%s: the input '%s' is expected as %s but given as a list of %zu\nGive a number for each element.",
+               model, shown(name), expected_text(job, index), numbers.count);
+    Array array = array_create("the command line", input_type(job, index), &shape);
+    for (size_t i = 0; i < numbers.count; i++) {
+        Number number;
+        if (!parse_number(numbers.items[i], &number) || !array_set(&array, i, number))
+            refuse("%s: the input '%s' is expected as %s, which cannot hold '%s'\n"
+                   "Give numbers of that type, with commas between them.",
+                   model, shown(name), expected_text(job, index), shown(numbers.items[i]));
+    }
+    return array;
+}
+
+// NAME=1,2,3 or NAME=FILE.npy.
+static void set_assigned_data(Job *job, Assignment assignment, bool constant) {
+    Words numbers = split_words(assignment.value, ',');
+    Number first;
+    bool is_list = !numbers.count || parse_number(numbers.items[0], &first);
+    Array array = is_list ? parse_list(job, assignment.name, numbers) : data_read_array(assignment.value);
+    array.name = assignment.name;
+    set_data(job, &array, constant);
+}
+
+static void set_data_argument(Job *job, const char *argument) {
+    Assignment assignment = split_assignment(argument);
+    if (assignment.name && !path_exists(argument)) {
+        set_assigned_data(job, assignment, false);
+        return;
+    }
+    Arrays arrays = data_read(argument, &job->ports);
+    for (size_t i = 0; i < arrays.count; i++) set_data(job, &arrays.items[i], false);
+}
+
+void job_open(Job *job, const Arguments *arguments) {
+    *job = (Job){.arguments = arguments};
+    check(ingot_options_create(&job->options));
+    set_plain_options(job);
+    check(ingot_model_from_file(arguments->model, &job->model));
+    job->ports = model_inputs(job->model);
+    job->inputs = allocate(job->ports.count, sizeof(Input));
+    for (size_t i = 0; i < job->ports.count; i++) job->inputs[i].shape = port_shape(job->ports.items[i]);
+
+    const Words *flags = arguments->flags;
+    for (size_t i = 0; i < flags[FLAG_DIM].count; i++) set_dimension(job, flag_assignment(job, FLAG_DIM, i));
+    for (size_t i = 0; i < flags[FLAG_SHAPE].count; i++) set_shape(job, flag_assignment(job, FLAG_SHAPE, i));
+    for (size_t i = 0; i < flags[FLAG_CONST].count; i++)
+        set_assigned_data(job, flag_assignment(job, FLAG_CONST, i), true);
+    for (size_t i = 0; i < arguments->data.count; i++) set_data_argument(job, arguments->data.items[i]);
+}
+
+void job_close(Job *job) {
+    ingot_program_free(job->program);
+    ingot_model_free(job->model);
+    ingot_options_free(job->options);
+}
+
+// Floats lie in [0, 1) and bytes in [0, 127]. Wider integers are often indices, so they stay 0.
+static Array seeded_array(const ingot_port *port, uint64_t seed) {
+    Array array = array_for_port(port);
+    if (!type_is_float(array.type) && ingot_type_size(array.type) > 1) return array;
+    for (size_t i = 0; i < array.count; i++) {
+        seed = seed * UINT64_C(6364136223846793005) + 1;
+        Number integer = (unsigned)(seed >> (array.type == INGOT_TYPE_BOOL ? 63 : 57));
+        array_set(&array, i, type_is_float(array.type) ? (Number)(seed >> 40) / 0x1p24L : integer);
+    }
+    return array;
+}
+
+Call call_prepare(const Job *job) {
+    const ingot_entry *entry = ingot_program_entry(job->program, 0);
+    size_t input_count = ingot_entry_input_count(entry), output_count = ingot_entry_output_count(entry);
+    Call call = {
+        .entry = entry,
+        .context = allocate(ingot_program_context_size(job->program), 1),
+        .outputs = {allocate(output_count, sizeof(Array)), output_count},
+        .input_buffers = allocate(input_count, sizeof(void *)),
+        .output_buffers = allocate(output_count, sizeof(void *)),
+    };
+    for (size_t i = 0; i < input_count; i++) {
+        const ingot_port *port = ingot_entry_input(entry, i);
+        const Array *data = &job->inputs[ports_require(&job->ports, ingot_port_name(port), job->arguments->model)].data;
+        call.input_buffers[i] = data->elements ? data->elements : seeded_array(port, i + 1).elements;
+    }
+    for (size_t i = 0; i < output_count; i++) {
+        call.outputs.items[i] = array_for_port(ingot_entry_output(entry, i));
+        call.output_buffers[i] = call.outputs.items[i].elements;
+    }
+    check(ingot_program_init(job->program, call.context));
+    return call;
+}

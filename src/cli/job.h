@@ -1,0 +1,48 @@
+// What all commands share: the model, the options that the flags and the data add up to, and a call of the result.
+#ifndef INGOT_CLI_JOB_H
+#define INGOT_CLI_JOB_H
+
+#include "arguments.h"
+#include "data.h"
+
+// What the command line says of one of the model's inputs.
+typedef struct Input {
+    Shape shape; // as declared, and then as fixed by `--dim` and `--shape`
+    Array data;  // in the input's own type; without elements if none is given
+    bool constant;
+} Input;
+
+typedef struct Job {
+    const Arguments *arguments;
+    ingot_options *options;
+    ingot_model *model;
+    ingot_program *program; // once a command has compiled it
+    Ports ports;            // the model's inputs
+    Input *inputs;          // one for each
+} Job;
+
+void job_open(Job *job, const Arguments *arguments);
+void job_close(Job *job);
+
+// The buffers for running a job's program.
+typedef struct Call {
+    const ingot_entry *entry;
+    void *context;
+    Arrays outputs;
+    const void **input_buffers;
+    void **output_buffers;
+} Call;
+
+// The context is initialized. An input for which no data was given gets seeded numbers.
+Call call_prepare(const Job *job);
+
+static inline void call_run(const Call *call) {
+    check(ingot_entry_run(call->entry, call->context, call->input_buffers, call->output_buffers));
+}
+
+// The commands. One that returns has succeeded.
+void command_info(Job *job);
+void command_run(Job *job);
+void command_bench(Job *job);
+
+#endif

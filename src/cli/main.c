@@ -1,0 +1,39 @@
+// The `ingot` command.
+#include "job.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+static void command_build(Job *job) {
+    check(ingot_build(job->model, job->options, flag_value(job->arguments, FLAG_OUTPUT_FILE)));
+}
+
+static void command_opt(Job *job) {
+    const char *list = flag_value(job->arguments, FLAG_PASSES), *last = flag_value(job->arguments, FLAG_UNTIL);
+    Words passes = split_words(list ? list : "", ',');
+    char *text;
+    check(last ? ingot_ir_until(job->model, job->options, last, &text)
+               : ingot_ir_after(job->model, job->options, passes.items, passes.count, &text));
+    fputs(text, stdout);
+    ingot_text_free(text);
+}
+
+int main(int count, char **words) {
+    static void (*const commands[COMMAND_COUNT])(Job *) = {
+        [COMMAND_INFO] = command_info,   [COMMAND_RUN] = command_run, [COMMAND_BUILD] = command_build,
+        [COMMAND_BENCH] = command_bench, [COMMAND_OPT] = command_opt,
+    };
+    // Static, so that a leak checker finds the job's handles when a refusal ends the process.
+    static Job job;
+    static Arguments arguments;
+
+    signal(SIGXFSZ, SIG_IGN); // a limit on file size is then an error like a full disk, and is cleaned up
+    if (arguments_parse(&arguments, (Words){(const char **)words + 1, count ? (size_t)count - 1 : 0})) {
+        job_open(&job, &arguments);
+        commands[arguments.command](&job);
+        job_close(&job);
+    }
+    if (fflush(stdout) || ferror(stdout)) refuse("cannot write to standard output: %s", strerror(errno));
+    return 0;
+}

@@ -1,0 +1,152 @@
+#include "support.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { CACHE_LINE = 64 };
+
+// Each allocation starts with a link to the one before, so that leak checkers report only the library's leaks.
+static void *newest_allocation;
+
+static _Noreturn void stop_out_of_memory(void) {
+    fputs("ingot: out of memory\n", stderr);
+    exit(EXIT_REFUSED);
+}
+
+void *allocate(size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4) stop_out_of_memory();
+    void **link = calloc(1, sizeof *link + CACHE_LINE + bytes);
+    if (!link) stop_out_of_memory();
+    *link = newest_allocation;
+    newest_allocation = link;
+    char *start = (char *)(link + 1);
+    return start + -(uintptr_t)start % CACHE_LINE;
+}
+
+__attribute__((format(printf, 1, 0))) static char *format_list(const char *pattern, va_list arguments) {
+    va_list copy;
+    va_copy(copy, arguments);
+    int length = vsnprintf(NULL, 0, pattern, copy);
+    va_end(copy);
+    if (length < 0) stop_out_of_memory();
+    char *text = allocate((size_t)length + 1, 1);
+    vsnprintf(text, (size_t)length + 1, pattern, arguments);
+    return text;
+}
+
+char *format(const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    char *text = format_list(pattern, arguments);
+    va_end(arguments);
+    return text;
+}
+
+static _Noreturn void stop(int status, const char *message) {
+    fflush(stdout);
+    fprintf(stderr, "ingot: %s\n", shown_lines(message));
+    exit(status);
+}
+
+void refuse(const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    const char *message = format_list(pattern, arguments);
+    va_end(arguments);
+    stop(EXIT_REFUSED, message);
+}
+
+void refuse_usage(const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    const char *message = format_list(pattern, arguments);
+    va_end(arguments);
+    stop(EXIT_USAGE, message);
+}
+
+void check(ingot_error *error) {
+    if (!error) return;
+    int status = ingot_error_get_kind(error) == INGOT_ERROR_USAGE ? EXIT_USAGE : EXIT_REFUSED;
+    const char *message = format("%s", ingot_error_message(error));
+    ingot_error_free(error);
+    stop(status, message);
+}
+
+size_t utf8_length(const char *text) {
+    // For each range of first bytes: the length, and the range of the second byte.
+    static const struct {
+        uint8_t last, length, low, high;
+    } forms[] = {{0x7f, 1, 0, 0},       {0xc1, 0, 0, 0},       {0xdf, 2, 0x80, 0xbf}, {0xe0, 3, 0xa0, 0xbf},
+                 {0xec, 3, 0x80, 0xbf}, {0xed, 3, 0x80, 0x9f}, {0xef, 3, 0x80, 0xbf}, {0xf0, 4, 0x90, 0xbf},
+                 {0xf3, 4, 0x80, 0xbf}, {0xf4, 4, 0x80, 0x8f}, {0xff, 0, 0, 0}};
+    const uint8_t *bytes = (const uint8_t *)text;
+    size_t form = 0;
+    while (bytes[0] > forms[form].last) form++;
+    for (size_t i = 1; i < forms[form].length; i++)
+        if (i == 1 ? bytes[i] < forms[form].low || bytes[i] > forms[form].high : bytes[i] >> 6 != 2) return 0;
+    return forms[form].length;
+}
+
+static const char *escape(const char *text, const char *kept_controls) {
+    char *escaped = allocate(strlen(text) + 1, sizeof "\\xff"), *end = escaped;
+    while (*text) {
+        const uint8_t *bytes = (const uint8_t *)text;
+        size_t length = utf8_length(text);
+        bool control = bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+        if (!length || (control && !strchr(kept_controls, *text))) {
+            end += snprintf(end, sizeof "\\xff", "\\x%02x", bytes[0]);
+            text++;
+        } else {
+            while (length--) *end++ = *text++;
+        }
+    }
+    return escaped;
+}
+
+const char *shown(const char *name) { return escape(name, ""); }
+const char *shown_lines(const char *message) { return escape(message, "\n\t"); }
+
+void print_json_string(const char *text) {
+    putchar('"');
+    while (*text) {
+        size_t length = utf8_length(text);
+        if (*text == '"' || *text == '\\') putchar('\\');
+        if (!length || (uint8_t)*text < ' ' || *text == 0x7f)
+            printf("\\u%04x", length ? (unsigned)*text : 0xfffd);
+        else
+            fwrite(text, 1, length, stdout);
+        text += length ? length : 1;
+    }
+    putchar('"');
+}
+
+Bytes read_file(const char *path) {
+    FILE *file = fopen(path, "rb");
+    struct stat status;
+    if (!file || fstat(fileno(file), &status)) refuse("%s: cannot open it: %s\nCheck the path.", path, strerror(errno));
+    Bytes bytes = {0};
+    // A pipe does not tell its size.
+    for (size_t capacity = (size_t)status.st_size + 1; !feof(file); capacity = 2 * capacity + BUFSIZ) {
+        uint8_t *larger = allocate(capacity + 1, 1);
+        if (bytes.size) memcpy(larger, bytes.start, bytes.size);
+        bytes.start = larger;
+        bytes.size += fread(larger + bytes.size, 1, capacity - bytes.size, file);
+        if (ferror(file)) refuse("%s: cannot read it: %s\nCheck the path.", path, strerror(errno));
+    }
+    fclose(file);
+    return bytes;
+}
+
+bool path_exists(const char *path) {
+    struct stat status;
+    return !stat(path, &status);
+}
+
+bool path_is_folder(const char *path) {
+    struct stat status;
+    return !stat(path, &status) && S_ISDIR(status.st_mode);
+}

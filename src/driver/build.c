@@ -1,0 +1,102 @@
+// Compiling to files. Each is written under a temporary name, and none gets its real name until all are whole.
+#include "codegen/passes.h"
+#include "driver/compilation.h"
+#include "driver/error.h"
+#include "output/c_names.h"
+#include "output/elf.h"
+#include "output/header.h"
+#include "output/listing.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct OutputFile {
+    Session *session;
+    const char *path;
+    const char *temporary; // null unless that file exists
+    FILE *stream;
+} OutputFile;
+
+static _Noreturn void fail_to_write(const OutputFile *file, int cause) {
+    if (cause == ENOMEM) session_fail_out_of_memory(file->session);
+    session_fail(file->session, "cannot write %s: %s\nCheck that its folder exists, is writable and has room.",
+                 file->path, strerror(cause));
+}
+
+static void discard_file(void *resource) {
+    const OutputFile *file = resource;
+    if (file->stream) fclose(file->stream);
+    if (file->temporary) remove(file->temporary);
+}
+
+static const char *file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static OutputFile *create_file(Session *session, const char *path) {
+    OutputFile *file = session_defer(session, sizeof *file, discard_file);
+    *file = (OutputFile){.session = session, .path = path};
+    // A folder in the way would otherwise be noticed only after another file had been renamed.
+    struct stat status;
+    if (!stat(path, &status) && S_ISDIR(status.st_mode)) fail_to_write(file, EISDIR);
+    for (unsigned number = 0; !file->stream; number++) {
+        const char *name =
+            arena_format(&session->arena, "%.*s.ingot-%u.tmp", (int)(file_name(path) - path), path, number);
+        file->stream = fopen(name, "wbxe");
+        if (file->stream)
+            file->temporary = name;
+        else if (errno != EEXIST)
+            fail_to_write(file, errno);
+    }
+    return file;
+}
+
+static void append_to_file(void *context, const void *bytes, size_t size) {
+    const OutputFile *file = context;
+    if (fwrite(bytes, 1, size, file->stream) != size) fail_to_write(file, errno);
+}
+
+static OutputFile *write_file(const char *path, void (*write)(const Image *, Sink), const Image *image) {
+    OutputFile *file = create_file(image->module->session, path);
+    write(image, (Sink){append_to_file, file});
+    int failed = fclose(file->stream);
+    file->stream = NULL;
+    if (failed) fail_to_write(file, errno);
+    return file;
+}
+
+static void publish_file(OutputFile *file) {
+    if (rename(file->temporary, file->path)) fail_to_write(file, errno);
+    file->temporary = NULL;
+}
+
+static bool has_suffix(const char *path, const char *suffix) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strcmp(dot, suffix);
+}
+
+static void build_files(Compilation *compilation) {
+    const char *path = *(const char **)compilation->request;
+    Arena *arena = &compilation->session->arena;
+    const char *stem = arena_string(arena, path, (size_t)(strrchr(path, '.') - path));
+    Module *module = compilation_import(compilation, NULL, c_prefix_from(arena, file_name(stem)));
+    compilation_lower(compilation, module);
+
+    bool listing = has_suffix(path, ".s");
+    const Image *image = emit_module(module, listing);
+    OutputFile *code = write_file(path, listing ? write_listing : write_elf, image);
+    if (!listing) publish_file(write_file(arena_format(arena, "%s.h", stem), write_header, image));
+    publish_file(code);
+}
+
+ingot_error *ingot_build(const ingot_model *model, const ingot_options *options, const char *path) {
+    if (!has_suffix(path, ".o") && !has_suffix(path, ".s"))
+        return error_create(INGOT_ERROR_USAGE,
+                            "%s: Ingot does not write this kind of file\n"
+                            "End the name in .o for an object and its header, or in .s for assembly.%s",
+                            path, has_suffix(path, ".so") ? " `cc -shared` makes a library of the object." : "");
+    return compilation_run((Compilation){model, options, build_files, .request = &path});
+}

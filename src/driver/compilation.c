@@ -1,0 +1,82 @@
+#include "driver/compilation.h"
+
+#include "driver/error.h"
+#include "driver/passes.h"
+#include "target/targets.h"
+
+#include <string.h>
+
+Machine choose_machine(Session *session, const char *target, const char *cpu) {
+    Machine machine = {.target = target_find(session, target)};
+    machine.level = target_find_level(session, machine.target, cpu);
+    return machine;
+}
+
+static void work(void *context) {
+    Compilation *compilation = context;
+    compilation->work(compilation);
+}
+
+// Passes do not know the file that they work on.
+static void work_and_name_file(void *context) {
+    const Compilation *compilation = context;
+    Session *session = compilation->session;
+    if (session_attempt(session, work, context)) return;
+    const char *path = compilation->model->source.path;
+    if (session->failure != FAILURE_MEMORY && strncmp(session->message, path, strlen(path)) != 0)
+        session->message = arena_format(&session->arena, "%s: %s", path, session->message);
+    session_fail_again(session);
+}
+
+ingot_error *compilation_run(Compilation compilation) {
+    static const ingot_options defaults;
+    if (!compilation.options) compilation.options = &defaults;
+    ingot_error *error = attempt_in_new_session(&compilation.session, work_and_name_file, &compilation);
+    if (!compilation.keep_session) session_destroy(compilation.session);
+    return error;
+}
+
+// The importer takes given elements to be of the input's own type.
+static void check_element_types(const Compilation *compilation) {
+    const ingot_options *options = compilation->options;
+    const PortList *ports = &compilation->model->inputs;
+    for (size_t i = 0; i < options->request.inputs.count; i++) {
+        const InputRequest *input = &options->request.inputs.items[i];
+        ingot_type type = options->element_types.items[i];
+        for (size_t k = 0; input->elements && k < ports->count; k++) {
+            const ingot_port *port = &ports->items[k];
+            if (ingot_port_type(port) != type && !strcmp(ingot_port_name(port), input->name))
+                session_fail(compilation->session,
+                             "the input '%s' is expected as %s but given as %s\nConvert it first.", input->name,
+                             ingot_port_type_name(port), ingot_type_name(type));
+        }
+    }
+}
+
+Module *compilation_import(const Compilation *compilation, const char *default_cpu, const char *default_prefix) {
+    const ingot_options *options = compilation->options;
+    Module *module = module_create(compilation->session);
+    Machine machine = choose_machine(module->session, options->target, options->cpu ? options->cpu : default_cpu);
+    target_configure(module, machine.target, machine.level);
+    module->relaxed = !options->strict;
+    const char *prefix = options->prefix ? options->prefix : default_prefix;
+    if (prefix) module->prefix = arena_string(module->arena, prefix, strlen(prefix));
+
+    check_element_types(compilation);
+    ArenaMark mark = arena_mark(module->scratch);
+    import_model(module, &compilation->model->source, &options->request);
+    arena_release(module->scratch, mark);
+    if (INGOT_CHECKED || options->verify) verify_module(module);
+    return module;
+}
+
+void compilation_lower(const Compilation *compilation, Module *module) {
+    run_passes(module, passes, pass_count, compilation->options->verify);
+    for (size_t i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.items[i];
+        if (function->first && function->stage == STAGE_TENSOR)
+            session_fail(module->session,
+                         "the tensor function @%s cannot be compiled\nExport one tensor function, and name it @main.",
+                         function->symbol.name);
+    }
+}

@@ -1,0 +1,19 @@
+// Where the API meets a session: failures inside become the errors that the caller sees.
+#ifndef INGOT_DRIVER_ERROR_H
+#define INGOT_DRIVER_ERROR_H
+
+#include "base/session.h"
+#include "ingot.h"
+#include "ir/module.h"
+
+// These never give null. Without memory they give an error that needs none.
+ingot_error *error_create(ingot_error_kind kind, const char *format, ...) PRINTF_LIKE(2);
+ingot_error *error_from_status(const char *path, ModelStatus status);
+
+// Runs `work`, and gives its failure or null.
+ingot_error *attempt(Session *session, void (*work)(void *context), void *context);
+
+// Runs `work` in a new session. That is destroyed if the work fails, and otherwise kept in `*session`.
+ingot_error *attempt_in_new_session(Session **session, void (*work)(void *context), void *context);
+
+#endif

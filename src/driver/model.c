@@ -1,0 +1,66 @@
+#include "driver/model.h"
+
+#include "driver/error.h"
+
+#include <string.h>
+
+const char *ingot_version(void) { return INGOT_VERSION; }
+
+typedef struct Opening {
+    Session *session;
+    Source source; // without bytes, the file is still to be mapped
+    ingot_model **model;
+} Opening;
+
+static void open_model(void *context) {
+    const Opening *opening = context;
+    Session *session = opening->session;
+    Arena *arena = &session->arena;
+    Source source = opening->source;
+    source.path = arena_string(arena, source.path, strlen(source.path));
+    if (!source.bytes) source = source_open(session, source.path);
+
+    ingot_model *model = NEW(arena, ingot_model);
+    *model = (ingot_model){.session = session, .source = source};
+    model->survey = import_survey(session, &model->source);
+    model->inputs = ports_from_declared(arena, model->survey.inputs.items, model->survey.inputs.count);
+    model->outputs = ports_from_declared(arena, model->survey.outputs.items, model->survey.outputs.count);
+    *opening->model = model;
+}
+
+static ingot_error *model_from_source(Source source, ingot_model **model) {
+    *model = NULL;
+    Opening opening = {.source = source, .model = model};
+    return attempt_in_new_session(&opening.session, open_model, &opening);
+}
+
+ingot_error *ingot_model_from_file(const char *path, ingot_model **model) {
+    return model_from_source((Source){.path = path}, model);
+}
+
+ingot_error *ingot_model_from_memory(const void *bytes, size_t size, const char *name, ingot_model **model) {
+    return model_from_source((Source){.path = name ? name : "model", .bytes = size ? bytes : "", .size = size}, model);
+}
+
+void ingot_model_free(ingot_model *model) {
+    if (model) session_destroy(model->session);
+}
+
+const char *ingot_model_format(const ingot_model *model) { return model->survey.format; }
+size_t ingot_model_weight_bytes(const ingot_model *model) { return model->survey.weight_bytes; }
+
+size_t ingot_model_input_count(const ingot_model *model) { return model->inputs.count; }
+const ingot_port *ingot_model_input(const ingot_model *model, size_t index) { return port_at(&model->inputs, index); }
+size_t ingot_model_output_count(const ingot_model *model) { return model->outputs.count; }
+const ingot_port *ingot_model_output(const ingot_model *model, size_t index) { return port_at(&model->outputs, index); }
+
+static OperatorCount operator_at(const ingot_model *model, size_t index) {
+    return index < model->survey.operators.count ? model->survey.operators.items[index] : (OperatorCount){0};
+}
+
+size_t ingot_model_operator_count(const ingot_model *model) { return model->survey.operators.count; }
+const char *ingot_model_operator_name(const ingot_model *model, size_t index) { return operator_at(model, index).name; }
+size_t ingot_model_operator_uses(const ingot_model *model, size_t index) { return operator_at(model, index).count; }
+bool ingot_model_operator_is_supported(const ingot_model *model, size_t index) {
+    return operator_at(model, index).supported;
+}

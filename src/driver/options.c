@@ -1,0 +1,166 @@
+#include "driver/options.h"
+
+#include "driver/compilation.h"
+#include "driver/error.h"
+#include "output/c_names.h"
+
+#include <string.h>
+
+// The arguments of whichever setter is at work.
+typedef struct Change {
+    ingot_options *options;
+    InputRequest input;
+    ingot_type type;
+    size_t bytes; // of the input's elements
+    DimensionRequest dimension;
+    const char *target, *cpu, *prefix;
+} Change;
+
+typedef struct Creation {
+    Session *session;
+    ingot_options **options;
+} Creation;
+
+static void create_options(void *context) {
+    const Creation *creation = context;
+    *creation->options = NEW(&creation->session->arena, ingot_options);
+    (*creation->options)->session = creation->session;
+}
+
+ingot_error *ingot_options_create(ingot_options **options) {
+    *options = NULL;
+    Creation creation = {.options = options};
+    return attempt_in_new_session(&creation.session, create_options, &creation);
+}
+
+void ingot_options_free(ingot_options *options) {
+    if (options) session_destroy(options->session);
+}
+
+static const char *keep_string(ingot_options *options, const char *text) {
+    return text ? arena_string(&options->session->arena, text, strlen(text)) : NULL;
+}
+
+static void store_dimension(void *context) {
+    const Change *change = context;
+    ImportRequest *request = &change->options->request;
+    DimensionRequest dimension = change->dimension;
+    for (size_t i = 0; i < request->dimensions.count; i++) {
+        if (strcmp(request->dimensions.items[i].name, dimension.name) != 0) continue;
+        request->dimensions.items[i].size = dimension.size;
+        return;
+    }
+    dimension.name = keep_string(change->options, dimension.name);
+    ARRAY_PUSH(&change->options->session->arena, &request->dimensions, dimension);
+}
+
+ingot_error *ingot_options_set_dimension(ingot_options *options, const char *name, int64_t size) {
+    if (size < 0) return error_create(INGOT_ERROR_USAGE, "the dimension '%s' is given a negative size", name);
+    return attempt(options->session, store_dimension, &(Change){options, .dimension = {name, size}});
+}
+
+static void store_input(void *context) {
+    const Change *change = context;
+    ingot_options *options = change->options;
+    Arena *arena = &options->session->arena;
+    InputRequest input = change->input;
+    input.name = keep_string(options, input.name);
+    if (change->type != INGOT_TYPE_UNSUPPORTED) input.elements = arena_copy(arena, input.elements, change->bytes, 1);
+
+    size_t index = 0, count = options->request.inputs.count;
+    while (index < count && strcmp(options->request.inputs.items[index].name, input.name) != 0) index++;
+    if (index == options->element_types.count) ARRAY_PUSH(arena, &options->element_types, change->type);
+    if (index == count) ARRAY_PUSH(arena, &options->request.inputs, input);
+    options->element_types.items[index] = change->type;
+    options->request.inputs.items[index] = input;
+}
+
+static ingot_error *set_input(Change change, int rank, const int64_t *dimensions) {
+    const char *name = change.input.name;
+    if (rank < 0 || rank > MAX_RANK)
+        return error_create(rank < 0 ? INGOT_ERROR_USAGE : INGOT_ERROR_REFUSED,
+                            "the input '%s' is given rank %d\nIngot takes ranks from 0 to %d.", name, rank, MAX_RANK);
+    change.input.has_shape = true;
+    change.input.rank = rank;
+    change.bytes = ingot_type_size(change.type);
+    for (int axis = 0; axis < rank; axis++) {
+        if (dimensions[axis] < 0)
+            return error_create(INGOT_ERROR_USAGE, "the input '%s' is given a negative size", name);
+        change.input.sizes[axis] = dimensions[axis];
+        if (__builtin_mul_overflow(change.bytes, dimensions[axis], &change.bytes)) change.bytes = SIZE_MAX;
+    }
+    if (change.bytes && !change.input.elements)
+        return error_create(INGOT_ERROR_USAGE, "the input '%s' is given no elements", name);
+    return attempt(change.options->session, store_input, &change);
+}
+
+static ingot_error *set_input_with_elements(Change change, int rank, const int64_t *dimensions) {
+    if (ingot_type_size(change.type)) return set_input(change, rank, dimensions);
+    return error_create(INGOT_ERROR_USAGE, "the input '%s' is given an unsupported type", change.input.name);
+}
+
+ingot_error *ingot_options_set_shape(ingot_options *options, const char *input, int rank, const int64_t *dimensions) {
+    return set_input((Change){options, .input.name = input}, rank, dimensions);
+}
+
+ingot_error *ingot_options_set_constant(ingot_options *options, const char *input, ingot_type type, int rank,
+                                        const int64_t *dimensions, const void *elements) {
+    Change change = {options, {.name = input, .elements = elements, .constant = true}, .type = type};
+    return set_input_with_elements(change, rank, dimensions);
+}
+
+ingot_error *ingot_options_set_sample(ingot_options *options, const char *input, ingot_type type, int rank,
+                                      const int64_t *dimensions, const void *elements) {
+    Change change = {options, {.name = input, .elements = elements}, .type = type};
+    return set_input_with_elements(change, rank, dimensions);
+}
+
+static void store_target(void *context) {
+    const Change *change = context;
+    choose_machine(change->options->session, change->target, change->cpu);
+    const char *target = keep_string(change->options, change->target);
+    change->options->cpu = keep_string(change->options, change->cpu);
+    change->options->target = target;
+}
+
+ingot_error *ingot_options_set_target(ingot_options *options, const char *target, const char *cpu) {
+    Session *session = options->session;
+    if (session_attempt(session, store_target, &(Change){options, .target = target, .cpu = cpu})) return NULL;
+    return error_create(session->failure == FAILURE_MEMORY ? INGOT_ERROR_MEMORY : INGOT_ERROR_USAGE, "%s",
+                        session->message);
+}
+
+static void store_prefix(void *context) {
+    const Change *change = context;
+    change->options->prefix = keep_string(change->options, change->prefix);
+}
+
+ingot_error *ingot_options_set_prefix(ingot_options *options, const char *prefix) {
+    if (prefix && !is_c_identifier(prefix))
+        return error_create(INGOT_ERROR_USAGE,
+                            "the prefix '%s' is not a C identifier\nUse letters, digits and '_', with no digit first.",
+                            prefix);
+    return attempt(options->session, store_prefix, &(Change){options, .prefix = prefix});
+}
+
+ingot_error *ingot_options_set_fp(ingot_options *options, ingot_fp mode) {
+    if (mode != INGOT_FP_FAST && mode != INGOT_FP_STRICT)
+        return error_create(INGOT_ERROR_USAGE, "%d is not a floating-point mode", (int)mode);
+    options->strict = mode == INGOT_FP_STRICT;
+    return NULL;
+}
+
+ingot_error *ingot_options_set_interpret(ingot_options *options, bool interpret) {
+    options->interpret = interpret;
+    return NULL;
+}
+
+ingot_error *ingot_options_set_verify(ingot_options *options, bool verify) {
+    options->verify = verify;
+    return NULL;
+}
+
+ingot_error *ingot_options_set_omit_weights(ingot_options *options, bool omit) {
+    options->omit_weights = omit;
+    return NULL;
+}

@@ -1,0 +1,16 @@
+// What the caller has asked of a compilation.
+#ifndef INGOT_DRIVER_OPTIONS_H
+#define INGOT_DRIVER_OPTIONS_H
+
+#include "import/import.h"
+#include "ingot.h"
+
+struct ingot_options {
+    Session *session;
+    ImportRequest request;
+    ARRAY(ingot_type) element_types; // for each of the request's inputs that has elements
+    const char *target, *cpu, *prefix;
+    bool strict, interpret, verify, omit_weights;
+};
+
+#endif

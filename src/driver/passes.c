@@ -1,0 +1,100 @@
+#include "driver/passes.h"
+
+#include "codegen/passes.h"
+#include "ingot.h"
+#include "ir/verifier.h"
+#include "opt/passes.h"
+#include "output/description.h"
+
+#include <string.h>
+
+enum { TENSOR = 1 << STAGE_TENSOR, SCALAR = 1 << STAGE_SCALAR, MACHINE = 1 << STAGE_MACHINE };
+
+#define FUNCTION_PASS(name, stages, function, summary)                                                                 \
+    { name, summary, stages, function, NULL }
+#define MODULE_PASS(name, function, summary)                                                                           \
+    { name, summary, 0, NULL, function }
+
+const Pass passes[] = {
+    MODULE_PASS("describe", add_description, "Add PREFIX_describe to a model"),
+    MODULE_PASS("dead-symbols", remove_dead_symbols, "Remove functions and data that nothing exported reaches"),
+    FUNCTION_PASS("expand-prelude", TENSOR | SCALAR, expand_prelude, "Replace exp and its kin by their definitions"),
+    FUNCTION_PASS("simplify", TENSOR | SCALAR, simplify, "Apply the generic rules and fold constants"),
+    FUNCTION_PASS("number-values", TENSOR | SCALAR | MACHINE, number_values, "Merge equal values"),
+    FUNCTION_PASS("dead-code", TENSOR | SCALAR | MACHINE, remove_dead_code, "Remove what no effect depends on"),
+    FUNCTION_PASS("select", SCALAR, select_instructions, "Replace generic ops by the target's"),
+    FUNCTION_PASS("lay-out-blocks", SCALAR | MACHINE, lay_out_blocks, "Split critical edges and order the blocks"),
+    FUNCTION_PASS("allocate", MACHINE, allocate_registers, "Assign registers and lay out the frame"),
+};
+const size_t pass_count = COUNT_OF(passes);
+
+size_t ingot_pass_count(void) { return pass_count; }
+const char *ingot_pass_name(size_t index) { return index < pass_count ? passes[index].name : NULL; }
+const char *ingot_pass_summary(size_t index) { return index < pass_count ? passes[index].summary : NULL; }
+
+const Pass *find_pass(const char *name) {
+    for (size_t i = 0; i < pass_count; i++)
+        if (!strcmp(passes[i].name, name)) return &passes[i];
+    return NULL;
+}
+
+static void verify_and_release(Function *function) {
+    ArenaMark mark = arena_mark(function->module->scratch);
+    verify_function(function);
+    // In a checked build the allocator has done this itself.
+    if (!INGOT_CHECKED && function->stage == STAGE_ALLOCATED) check_allocation(function);
+    arena_release(function->module->scratch, mark);
+}
+
+void verify_module(Module *module) {
+    for (size_t i = 0; i < module->functions.count; i++)
+        if (module->functions.items[i]->first) verify_and_release(module->functions.items[i]);
+}
+
+typedef struct Step {
+    const Pass *pass;
+    Module *module;
+    Function *function; // null for a module pass
+    bool verify;
+} Step;
+
+static void apply_and_verify(void *context) {
+    const Step *step = context;
+    bool verify = INGOT_CHECKED || step->verify;
+    if (step->function) {
+        step->pass->on_function(step->function);
+        if (verify) verify_and_release(step->function);
+    } else {
+        step->pass->on_module(step->module);
+        if (verify) verify_module(step->module);
+    }
+}
+
+static void take_step(Step step) {
+    Session *session = step.module->session;
+    ArenaMark mark = arena_mark(&session->scratch);
+    if (!session_attempt(session, apply_and_verify, &step)) {
+        if (session->failure == FAILURE_INTERNAL)
+            session->message = arena_format(&session->arena, "pass '%s': %s", step.pass->name, session->message);
+        session_fail_again(session);
+    }
+    arena_release(&session->scratch, mark);
+}
+
+static void run_function_passes(Function *function, const Pass *list, size_t count, bool verify) {
+    for (size_t i = 0; function->first && i < count; i++)
+        if (list[i].stages & 1U << function->stage) take_step((Step){&list[i], function->module, function, verify});
+}
+
+void run_passes(Module *module, const Pass *list, size_t count, bool verify) {
+    for (size_t start = 0, end; start < count; start = end + 1) {
+        for (end = start; end < count && list[end].on_function;) end++;
+        for (size_t i = 0; i < module->functions.count; i++)
+            run_function_passes(module->functions.items[i], list + start, end - start, verify);
+        if (end < count) take_step((Step){&list[end], module, NULL, verify});
+    }
+}
+
+void run_passes_on_function(Function *function, bool verify) {
+    run_function_passes(function, passes, pass_count, verify);
+}

@@ -1,0 +1,25 @@
+// The API's element types and ports, in terms of the IR's.
+#ifndef INGOT_DRIVER_PORT_H
+#define INGOT_DRIVER_PORT_H
+
+#include "import/import.h"
+#include "ingot.h"
+
+struct ingot_port {
+    DeclaredPort declared;
+};
+
+typedef struct PortList {
+    ingot_port *items;
+    size_t count;
+} PortList;
+
+PortList ports_from_declared(Arena *arena, const DeclaredPort *ports, size_t count);
+// The ports have tensor types.
+PortList ports_from_ir(Arena *arena, const Ports *ports);
+
+static inline const ingot_port *port_at(const PortList *ports, size_t index) {
+    return index < ports->count ? &ports->items[index] : NULL;
+}
+
+#endif

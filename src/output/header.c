@@ -1,0 +1,209 @@
+#include "output/header.h"
+
+#include "output/c_names.h"
+#include "output/description.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const StatusInfo statuses[] = {
+    [MODEL_OK] = {"OK", "success", ""},
+    [MODEL_INDEX_OUT_OF_RANGE] = {"INDEX_OUT_OF_RANGE", "an index is out of range",
+                                  "Check the inputs that are indices."},
+    [MODEL_ASSERTION_FAILED] = {"ASSERTION_FAILED", "an assertion failed",
+                                "Check the inputs against the model's needs."},
+    [MODEL_UNSUPPORTED_CPU] = {"UNSUPPORTED_CPU", "this CPU lacks the level that the code is for",
+                               "Use a lower --cpu."},
+};
+const size_t status_count = COUNT_OF(statuses);
+
+typedef struct Header {
+    const Image *image;
+    const Module *module;
+    Arena *arena;
+    Buffer *text;
+    const char *macro_prefix;
+    bool *declared; // by symbol id
+} Header;
+
+static const char *c_element(const Header *header, Element element) {
+    switch (element) {
+    case ELEMENT_BOOL: return "bool";
+    case ELEMENT_F16:
+    case ELEMENT_BF16: return "uint16_t";
+    case ELEMENT_F32: return "float";
+    case ELEMENT_F64: return "double";
+    default: return arena_format(header->arena, "%s_t", element_public_name(element));
+    }
+}
+
+static bool has_c_name(const Symbol *symbol) {
+    return is_c_identifier(symbol->name) && !is_reserved_in_c(symbol->name) && strcmp(symbol->name, "main") != 0;
+}
+
+static void print_undeclared(const Header *header, const Symbol *symbol) {
+    buffer_append_string(header->text, "/* The object also exports ");
+    print_inert_string(header->text, symbol->name);
+    buffer_append_string(header->text, ", which C cannot declare. */\n");
+}
+
+// ---- Models
+
+// Prints an argument's macros, and adds it to the parameters.
+static void print_argument(const Header *header, Buffer *parameters, Table *names, const char *scope, const Port *port,
+                           bool input) {
+    Buffer *text = header->text;
+    const Type *type = port->type;
+    const char *role = input ? "input" : "output", *name = c_parameter_name(names, port->name, role);
+    buffer_print(parameters, ",\n    %s%s *%s", input ? "const " : "", c_element(header, type->element), name);
+
+    const char *macro = arena_format(header->arena, "%s_%s", scope, upper_case(header->arena, name));
+    buffer_print(text, "\n/* %s: the %s ", name, role);
+    print_inert_string(text, port->name);
+    buffer_print(text, ", %s[", element_public_name(type->element));
+    print_sizes(text, type);
+    buffer_print(text, "] */\n#define %s_COUNT %" PRId64 "\n", macro, type->element_count);
+    buffer_print(text, "#define %s_RANK %d\n", macro, type_rank(type));
+    if (!type_rank(type)) return;
+    buffer_print(text, "#define %s_SHAPE {", macro);
+    print_sizes(text, type);
+    buffer_append_string(text, "}\n");
+}
+
+static void print_entry(const Header *header, const ModelEntry *entry) {
+    const Symbol *symbol = &entry->function->symbol;
+    if (symbol->linkage != LINKAGE_EXPORTED || !has_c_name(symbol)) return;
+    const char *scope =
+        header->module->entries.count > 1 ? upper_case(header->arena, symbol->name) : header->macro_prefix;
+    Buffer parameters = {.arena = header->arena};
+    Table names = {.arena = header->arena};
+    buffer_print(&parameters, "%s_context *%s", header->module->prefix, c_parameter_name(&names, "context", ""));
+    for (size_t i = 0; i < entry->inputs.count; i++)
+        print_argument(header, &parameters, &names, scope, &entry->inputs.items[i], true);
+    for (size_t i = 0; i < entry->outputs.count; i++)
+        print_argument(header, &parameters, &names, scope, &entry->outputs.items[i], false);
+    buffer_print(header->text,
+                 "\n/* Buffers are dense and row-major. An output may overlap no other argument. Returns a status. */\n"
+                 "int %s(\n    %s);\n",
+                 symbol->name, buffer_string(&parameters));
+    header->declared[symbol->id] = true;
+}
+
+static void print_model_function(const Header *header, const char *comment, const char *result, const char *suffix,
+                                 const char *parameters) {
+    const Function *function = find_model_function(header->module, suffix);
+    if (!function) return;
+    buffer_print(header->text, "\n/* %s */\n%s%s(%s);\n", comment, result, function->symbol.name, parameters);
+    header->declared[function->symbol.id] = true;
+}
+
+static void print_context(const Header *header) {
+    size_t size = header->module->context_size;
+    bool in_words = size && size % sizeof(uint64_t) == 0;
+    buffer_print(
+        header->text,
+        "\n/* All the memory that the model writes, outputs and stack aside. It may be too large for a stack.\n"
+        "   It serves one caller at a time, and may be moved or copied between calls. */\n"
+        "typedef struct %s_context {\n    %s opaque[%zu];\n} %s_context;\n",
+        header->module->prefix, in_words ? "uint64_t" : "unsigned char",
+        in_words ? size / sizeof(uint64_t) : size + !size, header->module->prefix);
+}
+
+static void print_stack_bound(const Header *header) {
+    size_t bound = 0;
+    for (size_t i = 0; i < header->image->symbols.count; i++) {
+        const PlacedSymbol *placed = &header->image->symbols.items[i];
+        if (placed->symbol->linkage == LINKAGE_EXPORTED && placed->stack_bound > bound) bound = placed->stack_bound;
+    }
+    if (bound != SIZE_MAX)
+        buffer_print(header->text, "\n/* The most stack that any call takes. */\n#define %s_STACK_BYTES %zu\n",
+                     header->macro_prefix, bound);
+}
+
+static void print_model(const Header *header) {
+    const Module *module = header->module;
+    buffer_append_string(header->text, "\n/* Statuses. Each keeps its number for good. */\nenum {\n");
+    for (size_t i = 0; i < status_count; i++)
+        buffer_print(header->text, "    %s_%s = %zu%s /* %s */\n", header->macro_prefix, statuses[i].name, i,
+                     i + 1 < status_count ? "," : "", statuses[i].meaning);
+    buffer_append_string(header->text, "};\n");
+    print_stack_bound(header);
+    print_context(header);
+    print_model_function(header, "Takes uninitialized memory, and resets all state. Returns a status.", "int ", "init",
+                         arena_format(header->arena, "%s_context *context", module->prefix));
+    for (size_t i = 0; i < module->entries.count; i++) print_entry(header, &module->entries.items[i]);
+    print_model_function(header, "The size of a context, for callers that cannot read this header.", "size_t ",
+                         "context_size", "void");
+    print_model_function(header, "JSON: the entry points, and each argument's name, type and shape.", "const char *",
+                         "describe", "void");
+}
+
+// ---- Whatever else IR text exports
+
+static bool are_c_scalars(const Ports *ports) {
+    for (size_t i = 0; i < ports->count; i++) {
+        const Type *type = ports->items[i].type;
+        if (type->kind != TYPE_SCALAR || type->element == ELEMENT_F16 || type->element == ELEMENT_BF16) return false;
+    }
+    return true;
+}
+
+static void print_scalar(const Header *header, const Type *type, const char *name) {
+    if (type->element == ELEMENT_PTR)
+        buffer_print(header->text, "void *%s", name);
+    else
+        buffer_print(header->text, "%s %s", c_element(header, type->element), name);
+}
+
+static void print_prototype(const Header *header, const Function *function) {
+    if (function->results.count)
+        print_scalar(header, function->results.items[0].type, function->symbol.name);
+    else
+        buffer_print(header->text, "void %s", function->symbol.name);
+    Table names = {.arena = header->arena};
+    for (size_t i = 0; i < function->parameters.count; i++) {
+        const Port *port = &function->parameters.items[i];
+        buffer_append_string(header->text, i ? ", " : "(");
+        print_scalar(header, port->type, c_parameter_name(&names, port->name, "argument"));
+    }
+    buffer_append_string(header->text, function->parameters.count ? ");\n" : "(void);\n");
+}
+
+static void print_export(const Header *header, const Symbol *symbol) {
+    const Function *function = symbol->function;
+    bool plain = !function || (function->results.count <= 1 && are_c_scalars(&function->results) &&
+                               are_c_scalars(&function->parameters));
+    buffer_append_byte(header->text, '\n');
+    if (!plain || !has_c_name(symbol))
+        print_undeclared(header, symbol);
+    else if (function)
+        print_prototype(header, function);
+    else
+        buffer_print(header->text, "extern %sunsigned char %s[]; /* %zu bytes */\n",
+                     symbol->global->writable ? "" : "const ", symbol->name, symbol->global->size);
+}
+
+void write_header(const Image *image, Sink sink) {
+    const Module *module = image->module;
+    Arena *arena = module->scratch;
+    ArenaMark mark = arena_mark(arena);
+    Buffer text = {.arena = arena};
+    Header header = {.image = image, .module = module, .arena = arena, .text = &text};
+    header.macro_prefix = upper_case(arena, module->prefix);
+    header.declared = NEW_ARRAY(arena, bool, module->symbol_count);
+
+    buffer_print(&text,
+                 "/* Generated by Ingot for %s, with --fp %s. Do not edit. */\n"
+                 "#ifndef INGOT_GENERATED_%s_H\n#define INGOT_GENERATED_%s_H\n\n"
+                 "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n"
+                 "#ifdef __cplusplus\nextern \"C\" {\n#endif\n",
+                 image->target->name, module->relaxed ? "fast" : "strict", module->prefix, module->prefix);
+    if (module->entries.count) print_model(&header);
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const Symbol *symbol = image->symbols.items[i].symbol;
+        if (symbol->linkage == LINKAGE_EXPORTED && !header.declared[symbol->id]) print_export(&header, symbol);
+    }
+    buffer_append_string(&text, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
+    sink_write(sink, text.bytes, text.size);
+    arena_release(arena, mark);
+}
