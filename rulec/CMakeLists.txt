@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(APPEND sources ../src/base/arena.c ../src/base/array.c ../src/base/buffer.c ../src/base/session.c)
-add_executable(rulec ${sources})
+set(base arena.c array.c buffer.c session.c table.c)
+list(TRANSFORM base PREPEND ../src/base/)
+add_executable(rulec ${sources} ${base})
 target_include_directories(rulec PRIVATE ../src)
 # It runs for milliseconds, and every other compilation waits until it is built.
 target_compile_options(rulec PRIVATE ${INGOT_WARNINGS} -O0)

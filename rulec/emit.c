@@ -18,3 +18,11 @@ const char *upper_case(Arena *arena, const char *text) {
 const char *opcode_name(Arena *arena, const Row *row) {
     return upper_case(arena, arena_format(arena, "%s_%s", row->table->generic ? "op" : row->table->name, row->name));
 }
+
+Buffer *add_source(Arena *arena, Outputs *outputs, const char *stem) {
+    Buffer *out = add_output(arena, outputs, arena_format(arena, "%s.c", stem));
+    buffer_print(out, "#include \"%s.h\"\n#include \"ir/meaning.h\"\n\n", stem);
+    buffer_append_string(out, "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n"
+                              "#pragma GCC diagnostic ignored \"-Wunused-variable\"\n");
+    return out;
+}

@@ -1,0 +1,20 @@
+#include "ir/meaning.h"
+
+#include "base/integer.h"
+
+int64_t list_item(const List *list, int64_t index) {
+    if (index < 0) index += (int64_t)list->count;
+    return (uint64_t)index < list->count ? list->items[index] : 0;
+}
+
+const List *list_compose(Module *module, const List *items, const List *indices) {
+    int64_t *picked = NEW_ARRAY(module->scratch, int64_t, indices->count);
+    for (size_t i = 0; i < indices->count; i++) picked[i] = list_item(items, indices->items[i]);
+    return list_intern(module, picked, indices->count);
+}
+
+const List *list_iota(Module *module, int64_t count) {
+    int64_t items[MAX_LANES];
+    for (int i = 0; i < MAX_LANES; i++) items[i] = i;
+    return list_intern(module, items, (size_t)smaller(larger(count, 0), MAX_LANES));
+}

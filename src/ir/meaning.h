@@ -1,0 +1,23 @@
+// What the code that `rulec` writes for types and expressions may call.
+#ifndef INGOT_IR_MEANING_H
+#define INGOT_IR_MEANING_H
+
+#include "ir/function.h"
+#include "ir/scalar.h"
+#include "ir/type_set.h"
+
+// The same bits, cut or followed by zeros.
+static inline Scalar scalar_reinterpret(Element element, Scalar x) {
+    return scalar_from_bits(element, x.bits & UINT64_MAX >> (64 - element_bits(x.element)));
+}
+
+static inline void *scalar_address(Scalar x) { return (void *)(uintptr_t)x.bits; }
+
+// A negative index counts from the end, and one outside the list gives 0.
+int64_t list_item(const List *list, int64_t index);
+// Item `i` is `items[indices[i]]`.
+const List *list_compose(Module *module, const List *items, const List *indices);
+// 0, 1 and so on, with at most MAX_LANES items.
+const List *list_iota(Module *module, int64_t count);
+
+#endif
