@@ -23,9 +23,9 @@ static void read_onnx(void *context) {
     if (job->module) onnx_lower(job->module, model, inputs_settle(job->module, job->survey, job->request));
 }
 
-static void run_job(Job job) {
+static void run_job(void (*work)(void *context), Job job) {
     ArenaMark mark = arena_mark(&job.session->scratch);
-    if (!session_attempt(job.session, read_onnx, &job)) fail_again_at(job.session, job.source->path);
+    if (!session_attempt(job.session, work, &job)) fail_again_at(job.session, job.source->path);
     arena_release(&job.session->scratch, mark);
 }
 
@@ -45,9 +45,7 @@ static DeclaredPort declare_port(Module *module, const Port *port) {
     return declared;
 }
 
-static Survey survey_text(Session *session, const Source *source) {
-    Module *module = module_create(session);
-    parse_source(module, source);
+static Survey survey_module(Module *module) {
     Survey survey = {.format = "Ingot IR"};
     const Symbol *symbol = module_find_symbol(module, "main");
     const Function *function = symbol ? symbol->function : NULL;
@@ -71,24 +69,38 @@ static Survey survey_text(Session *session, const Source *source) {
     return survey;
 }
 
+// IR text states its own shapes and constants, so a request can only agree with it.
+static void check_request(void *context) {
+    const Job *job = context;
+    if (!job->request->inputs.count && !job->request->dimensions.count) return;
+    *job->survey = survey_module(job->module);
+    Inputs inputs = inputs_settle(job->module, job->survey, job->request);
+    for (size_t i = 0; i < inputs.count; i++)
+        if (inputs.items[i].constant)
+            session_fail(job->session, "input '%s' of IR text cannot be made constant\nWrite it as a literal instead.",
+                         printable(job->session, inputs.items[i].name));
+}
+
 static int compare_operators(const void *left, const void *right) {
     return strcmp(((const OperatorCount *)left)->name, ((const OperatorCount *)right)->name);
 }
 
 Survey import_survey(Session *session, const Source *source) {
     Survey survey = {0};
-    if (format_detect(session, source) == FORMAT_IR)
-        survey = survey_text(session, source);
-    else
-        run_job((Job){.session = session, .source = source, .survey = &survey});
+    if (format_detect(session, source) == FORMAT_IR) {
+        Module *module = module_create(session);
+        parse_source(module, source);
+        survey = survey_module(module);
+    } else {
+        run_job(read_onnx, (Job){.session = session, .source = source, .survey = &survey});
+    }
     if (survey.operators.count)
         qsort(survey.operators.items, survey.operators.count, sizeof(OperatorCount), compare_operators);
     return survey;
 }
 
 void import_model(Module *module, const Source *source, const ImportRequest *request) {
-    if (format_detect(module->session, source) == FORMAT_IR)
-        parse_source(module, source);
-    else
-        run_job((Job){module->session, source, &(Survey){0}, module, request});
+    bool is_text = format_detect(module->session, source) == FORMAT_IR;
+    if (is_text) parse_source(module, source);
+    run_job(is_text ? check_request : read_onnx, (Job){module->session, source, &(Survey){0}, module, request});
 }

@@ -4,12 +4,6 @@
 
 #include <inttypes.h>
 
-Shape shape_of(const Value *x) {
-    Shape shape = {0};
-    for (int axis = 0; axis < tensor_rank(x); axis++) shape_append(&shape, tensor_dimension(x, axis));
-    return shape;
-}
-
 Shape shape_broadcast(Shape left, Shape right) {
     Shape result = left.rank > right.rank ? left : right;
     for (int back = 1; back <= left.rank && back <= right.rank; back++) {
@@ -90,7 +84,7 @@ Value *lower_with_number(Builder *builder, Opcode code, Value *x, double number)
 }
 
 Value *lower_with_vector(Builder *builder, Opcode code, Value *x, Value *vector, int axis) {
-    return tensor_binary(builder, code, x, lower_along(builder, vector, axis, shape_of(x)));
+    return tensor_binary(builder, code, x, lower_along(builder, vector, axis, shape_of(x->type)));
 }
 
 Value *lower_scale(Builder *builder, Value *x, double factor) {
@@ -103,7 +97,7 @@ Value *lower_scale(Builder *builder, Value *x, double factor) {
 }
 
 static Shape batch_shape(const Value *x) {
-    Shape shape = shape_of(x);
+    Shape shape = shape_of(x->type);
     shape.rank = shape.rank > 2 ? shape.rank - 2 : 0;
     return shape;
 }

@@ -3,15 +3,10 @@
 #define INGOT_IMPORT_LOWER_LOWER_H
 
 #include "ir/tensor_builder.h"
+#include "ir/tensor_shape.h"
 
 // ---- basic.c
 
-typedef struct Shape {
-    int rank;
-    int64_t sizes[MAX_RANK];
-} Shape;
-
-Shape shape_of(const Value *x);
 static inline void shape_append(Shape *shape, int64_t size) { shape->sizes[shape->rank++] = size; }
 // The shape that both stretch to, as NumPy has it. If there is none, expanding to the result is refused.
 Shape shape_broadcast(Shape left, Shape right);

@@ -123,14 +123,14 @@ Value *lower_max_pool_indices(Builder *builder, Value *x, const Window *window, 
         taps = tensor_gather(builder, taps, indices, 2 + 2 * axis);
         result_axes[2 + axis] = 2 + 2 * axis;
         is_tap[3 + 2 * axis] = true;
-        Shape outer = shape_of(places);
+        Shape outer = shape_of(places->type);
         shape_append(&outer, 1);
         shape_append(&outer, 1);
         places = lower_reshape(builder, lower_scale(builder, places, (double)size), outer);
         places = tensor_binary(builder, OP_ADD, places, indices);
         plane_size *= size;
     }
-    Shape shape = shape_of(taps);
+    Shape shape = shape_of(taps->type);
     Value *wanted = tensor_broadcast(builder, maxima, result_axes, shape.sizes, shape.rank);
     Value *equal = tensor_binary(builder, OP_EQ, taps, wanted);
     Value *found = tensor_binary(builder, OP_OR, equal, tensor_binary(builder, OP_NE, taps, taps));

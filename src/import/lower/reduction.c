@@ -11,7 +11,7 @@ static Opcode combining_op(Reduction reduction, Element element) {
 
 Value *lower_reduce(Builder *builder, Reduction reduction, Value *x, const bool *reduced, bool keep_axes) {
     Element element = x->type->element;
-    Shape kept = shape_of(x);
+    Shape kept = shape_of(x->type);
     int64_t axes[MAX_RANK], count = 1;
     int axis_count = 0;
     for (int axis = 0; axis < kept.rank; axis++) {
@@ -44,7 +44,7 @@ static Value *spread(Builder *builder, Value *reduced, int axis, Shape shape) {
 
 Value *lower_softmax(Builder *builder, Value *x, int axis, bool logarithm) {
     Element element = x->type->element;
-    Shape shape = shape_of(x);
+    Shape shape = shape_of(x->type);
     if (element_is_float(element)) x = tensor_convert(builder, x, lower_working_element(element));
     Value *largest = tensor_reduce(builder, OP_MAX, x, (int64_t[]){axis}, 1);
     Value *shifted = tensor_binary(builder, OP_SUB, x, spread(builder, largest, axis, shape));

@@ -134,8 +134,8 @@ static Value *fill_outside(Builder *builder, Value *y, double fill, int axis, co
         any |= outside[i];
     }
     if (!any) return y;
-    Value *mask =
-        lower_along(builder, lower_literal(builder, ELEMENT_BOOL, (Shape){1, {size}}, outside), axis, shape_of(y));
+    Value *mask = lower_along(builder, lower_literal(builder, ELEMENT_BOOL, (Shape){1, {size}}, outside), axis,
+                              shape_of(y->type));
     return lower_select(builder, mask, build_float(builder, y->type, fill), y);
 }
 

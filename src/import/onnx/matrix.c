@@ -19,6 +19,6 @@ Value *onnx_gemm(const Node *node) {
     product = lower_scale(builder, product, node_float(node, "alpha", 1));
     double beta = node_float(node, "beta", 1);
     if (!bias || beta == 0) return product;
-    bias = lower_expand(builder, lower_scale(builder, bias, beta), shape_of(product));
+    bias = lower_expand(builder, lower_scale(builder, bias, beta), shape_of(product->type));
     return tensor_binary(builder, OP_ADD, product, bias);
 }

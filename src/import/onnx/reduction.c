@@ -19,7 +19,7 @@ Value *onnx_softmax(const Node *node) {
     if (node->opset >= 13 || axis == rank - 1) return lower_softmax(node->builder, x, axis, node->parameter);
     // Before opset 13, all axes from `axis` on count as one.
     Value *rows = lower_softmax(node->builder, lower_to_matrix(node->builder, x, axis), 1, node->parameter);
-    return lower_reshape(node->builder, rows, shape_of(x));
+    return lower_reshape(node->builder, rows, shape_of(x->type));
 }
 
 static Value *running_average(const Node *node, Value *before, Value *current) {
@@ -32,7 +32,7 @@ static Value *running_average(const Node *node, Value *before, Value *current) {
 static void set_statistic(const Node *node, size_t index, Value *statistic) {
     const Value *like = node_input(node, 3);
     statistic = tensor_convert(node->builder, statistic, like->type->element);
-    node_set_output(node, index, lower_reshape(node->builder, statistic, shape_of(like)));
+    node_set_output(node, index, lower_reshape(node->builder, statistic, shape_of(like->type)));
 }
 
 Value *onnx_batch_normalization(const Node *node) {
@@ -61,5 +61,5 @@ Value *onnx_batch_normalization(const Node *node) {
     }
     Value *y =
         lower_batch_normalization(builder, x, 1, moments, vectors[0], vectors[1], node_float(node, "epsilon", 1e-5));
-    return tensor_convert(builder, lower_reshape(builder, y, shape_of(given)), given->type->element);
+    return tensor_convert(builder, lower_reshape(builder, y, shape_of(given->type)), given->type->element);
 }

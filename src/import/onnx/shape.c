@@ -36,7 +36,7 @@ Value *onnx_constant_of_shape(const Node *node) {
 static int64_t clamp_axis(int64_t axis, int rank) { return smaller(larger(axis < 0 ? axis + rank : axis, 0), rank); }
 
 Value *onnx_shape(const Node *node) {
-    Shape shape = shape_of(node_input(node, 0));
+    Shape shape = shape_of(node_input(node, 0)->type);
     int64_t start = clamp_axis(node_integer(node, "start", 0), shape.rank);
     int64_t end = clamp_axis(node_integer(node, "end", shape.rank), shape.rank);
     return lower_literal(node->builder, ELEMENT_I64, (Shape){1, {larger(end - start, 0)}}, shape.sizes + start);
@@ -99,7 +99,7 @@ Value *onnx_unsqueeze(const Node *node) {
 
 Value *onnx_expand(const Node *node) {
     Value *x = node_input(node, 0);
-    return lower_expand(node->builder, x, shape_broadcast(shape_of(x), shape_input(node, 1)));
+    return lower_expand(node->builder, x, shape_broadcast(shape_of(x->type), shape_input(node, 1)));
 }
 
 Value *onnx_transpose(const Node *node) {
