@@ -5,7 +5,6 @@
 #include "ir/function.h"
 
 // Adds the text's definitions to the module and verifies them. Set the module's traits and machine ops first.
-// `path` and `text` must outlive the module, whose later errors quote them.
 void parse_module(Module *module, const char *path, const char *text, size_t size);
 
 // One function that names no symbol. It is not verified, and the module does not list it.

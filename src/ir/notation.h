@@ -1,0 +1,31 @@
+// How IR text writes numbers, strings and types. Nothing here depends on the locale.
+#ifndef INGOT_IR_NOTATION_H
+#define INGOT_IR_NOTATION_H
+
+#include "ir/lexer.h"
+#include "ir/scalar.h"
+
+// The shortest text that reads back with the same bits.
+void write_number(Buffer *text, Scalar number);
+bool token_is_number(const Token *token);
+Scalar token_to_number(const Lexer *lexer, const Token *token, Element element);
+int64_t read_integer_between(Lexer *lexer, int64_t lowest, int64_t highest, const char *what);
+// `(1, 2, 3)`, as dense elements.
+void read_elements(Lexer *lexer, Element element, bool big_endian, Buffer *bytes);
+
+// Whether a name needs no quotes.
+bool is_plain_name(const char *name);
+void write_string(Buffer *text, const char *string);
+void read_string(Lexer *lexer, Buffer *bytes);
+// The text of a word, value, symbol or string, without sigil or quotes, in the module's arena.
+const char *token_to_name(const Lexer *lexer, const Token *token);
+
+// `hex "00ff"`. The reader starts after the word.
+void write_hex(Buffer *text, const uint8_t *bytes, size_t size);
+void read_hex(Lexer *lexer, Buffer *bytes);
+
+// The scalar or vector type that a word names, or null. `type_print` writes types.
+const Type *token_to_type(const Lexer *lexer, const Token *token);
+const Type *read_type(Lexer *lexer);
+
+#endif

@@ -1,0 +1,290 @@
+// The top level is read first, skipping the bodies, so that every symbol and signature is known when they are read.
+#include "ir/parser.h"
+
+#include "base/integer.h"
+#include "ir/body_parser.h"
+#include "ir/notation.h"
+#include "ir/verifier.h"
+
+#include <string.h>
+
+enum { LARGEST_ALIGNMENT = 4096, LARGEST_DATA = 1 << 30 };
+
+typedef struct Definition {
+    Function *function;
+    Place place;
+    Declarations parameters;
+    Lexer body;
+} Definition;
+
+typedef struct Parser {
+    Lexer lexer;
+    Module *module;
+    ARRAY(Definition) definitions;
+    ARRAY(Lexer) entries;
+} Parser;
+
+static const char *read_new_symbol(Lexer *lexer) {
+    Token token = lexer_expect_kind(lexer, TOKEN_SYMBOL, "a symbol such as '@name'");
+    const char *name = token_to_name(lexer, &token);
+    if (!*name) lexer_fail(lexer, token.place, "a symbol needs a name");
+    if (module_find_symbol(lexer->module, name))
+        lexer_fail(lexer, token.place, "%s is already defined", token_describe(lexer, &token));
+    return name;
+}
+
+// ---- Functions
+
+// `(type, name: type, "any name": type)`.
+static Ports read_ports(Lexer *lexer) {
+    Ports ports = {0};
+    lexer_expect(lexer, "(");
+    while (lexer_next_item(lexer, ports.count, ")")) {
+        Port port = {0};
+        Token first = lexer->token, second = lexer_peek(lexer);
+        if (token_is(&second, ":") &&
+            (first.kind == TOKEN_WORD || first.kind == TOKEN_STRING || first.kind == TOKEN_VALUE)) {
+            port.name = token_to_name(lexer, &first);
+            lexer_take(lexer);
+            lexer_take(lexer);
+        }
+        port.type = read_type(lexer);
+        ARRAY_PUSH(lexer->module->arena, &ports, port);
+    }
+    return ports;
+}
+
+static Ports read_results(Lexer *lexer) {
+    Ports results = {0};
+    if (!lexer_accept(lexer, "->")) return results;
+    if (token_is(&lexer->token, "(")) return read_ports(lexer);
+    const Type *type = read_type(lexer);
+    ARRAY_PUSH(lexer->module->arena, &results, (Port){.type = type});
+    return results;
+}
+
+static size_t count_tensors(const Ports *ports) {
+    size_t count = 0;
+    for (size_t i = 0; i < ports->count; i++) count += ports->items[i].type->kind == TYPE_TENSOR;
+    return count;
+}
+
+// Data is bound to a model's ports by name, so each needs one.
+static void name_ports(Module *module, Ports *ports, const char *stem) {
+    for (size_t i = 0; i < ports->count; i++)
+        if (!ports->items[i].name) ports->items[i].name = arena_format(module->arena, "%s%zu", stem, i);
+}
+
+// From the parameters to the opening brace.
+static Declarations read_signature(Lexer *lexer, Function *function) {
+    lexer_expect(lexer, "(");
+    Declarations parameters = read_declarations(lexer, true);
+    for (size_t i = 0; i < parameters.count; i++)
+        function_add_parameter(function, parameters.items[i].port.name, parameters.items[i].port.type);
+    function->results = read_results(lexer);
+    if (function->stage == STAGE_SCALAR && count_tensors(&function->parameters) + count_tensors(&function->results)) {
+        function->stage = STAGE_TENSOR;
+        name_ports(lexer->module, &function->parameters, "input");
+        name_ports(lexer->module, &function->results, "output");
+    }
+    if (lexer->token.kind == TOKEN_NEWLINE) lexer_take(lexer);
+    return parameters;
+}
+
+static void skip_body(Lexer *lexer, Place opening) {
+    for (size_t depth = 1; depth;) {
+        Token token = lexer_take(lexer);
+        if (token.kind == TOKEN_END) lexer_fail(lexer, opening, "this '{' is never closed");
+        depth += token_is(&token, "{");
+        depth -= token_is(&token, "}");
+    }
+    // A bracket that is left open is reported where the body is read.
+    lexer->open_brackets = 0;
+}
+
+static void read_function(Parser *parser, Linkage linkage, Stage stage) {
+    Lexer *lexer = &parser->lexer;
+    Definition definition = {.place = lexer->token.place};
+    Function *function = definition.function = module_add_function(parser->module, read_new_symbol(lexer), linkage);
+    function->stage = stage;
+    if (linkage == LINKAGE_EXTERNAL) {
+        function->parameters = read_ports(lexer);
+        function->results = read_results(lexer);
+    } else {
+        definition.parameters = read_signature(lexer, function);
+        Place opening = lexer->token.place;
+        lexer_expect(lexer, "{");
+        definition.body = *lexer;
+        skip_body(lexer, opening);
+    }
+    ARRAY_PUSH(parser->module->scratch, &parser->definitions, definition);
+}
+
+static void refuse_defect(const Lexer *lexer, const Definition *definition) {
+    Defect defect = function_find_defect(definition->function);
+    if (!defect.message) return;
+    const Origin *origin = defect.origin;
+    lexer_fail(lexer, origin ? (Place){origin->line, origin->column} : definition->place, "%s", defect.message);
+}
+
+// ---- Data
+
+static void append_zeros(Buffer *bytes, size_t size) {
+    size_t missing = size - bytes->size;
+    if (missing) memset(buffer_extend(bytes, missing), 0, missing);
+}
+
+// Gives the alignment that the part asks for.
+static size_t read_data_part(Lexer *lexer, Buffer *bytes) {
+    if (token_is(&lexer->token, "..."))
+        lexer_fail(lexer, lexer->token.place, "this data was left out\nPrint the program again with its weights.");
+    if (lexer->token.kind == TOKEN_STRING) {
+        read_string(lexer, bytes);
+        return 1;
+    }
+    if (lexer_accept(lexer, "hex")) {
+        read_hex(lexer, bytes);
+        return 1;
+    }
+    const Type *type = token_to_type(lexer, &lexer->token);
+    if (!type || type->kind != TYPE_SCALAR)
+        lexer_fail_expected(lexer, "data such as 'i32 (1, 2)', a string, 'hex \"00ff\"' or 'zeros 16'");
+    lexer_take(lexer);
+    read_elements(lexer, type->element, lexer->module->traits.big_endian, bytes);
+    return type_bytes(type);
+}
+
+static void read_global(Lexer *lexer, Linkage linkage, bool writable) {
+    Global *global = module_add_global(lexer->module, read_new_symbol(lexer), linkage, 0, 1);
+    global->writable = writable;
+    if (linkage == LINKAGE_EXTERNAL) return;
+    bool aligned = lexer_accept(lexer, "align");
+    if (aligned) {
+        Place place = lexer->token.place;
+        global->alignment = (size_t)read_integer_between(lexer, 1, LARGEST_ALIGNMENT, "an alignment");
+        if (global->alignment & (global->alignment - 1)) lexer_fail(lexer, place, "an alignment is a power of two");
+    }
+    lexer_expect(lexer, "=");
+    Buffer bytes = {.arena = lexer->module->arena}; // stays empty while there are only zeros
+    do {
+        if (lexer_accept(lexer, "zeros")) {
+            int64_t room = larger(LARGEST_DATA - (int64_t)global->size, 0);
+            global->size += (size_t)read_integer_between(lexer, 0, room, "a number of bytes");
+            continue;
+        }
+        append_zeros(&bytes, global->size);
+        size_t alignment = read_data_part(lexer, &bytes);
+        if (!aligned && alignment > global->alignment) global->alignment = alignment;
+        global->size = bytes.size;
+    } while (lexer_accept(lexer, ","));
+    if (!bytes.size) return;
+    append_zeros(&bytes, global->size);
+    global->bytes = bytes.bytes;
+}
+
+// ---- Modules
+
+static bool has_entry_signature(const ModelEntry *entry) {
+    const Function *function = entry->function;
+    if (!function || function->symbol.linkage != LINKAGE_EXPORTED || function->results.count != 1 ||
+        function->results.items[0].type != type_scalar(function->module, ELEMENT_I32) ||
+        function->parameters.count != 1 + entry->inputs.count + entry->outputs.count)
+        return false;
+    for (size_t i = 0; i < function->parameters.count; i++)
+        if (function->parameters.items[i].type != type_scalar(function->module, ELEMENT_PTR)) return false;
+    return true;
+}
+
+static void read_entry_ports(Lexer *lexer, ModelEntry *entry) {
+    Place place = lexer->token.place;
+    entry->inputs = read_ports(lexer);
+    entry->outputs = read_results(lexer);
+    if (count_tensors(&entry->inputs) + count_tensors(&entry->outputs) != entry->inputs.count + entry->outputs.count)
+        lexer_fail(lexer, place, "an entry's inputs and outputs are tensors");
+}
+
+static void add_entry(Lexer *lexer) {
+    Module *module = lexer->module;
+    Place place = lexer->token.place;
+    ModelEntry entry = {.function = read_symbol(lexer)->function};
+    read_entry_ports(lexer, &entry);
+    if (!has_entry_signature(&entry))
+        lexer_fail(lexer, place,
+                   "an entry is an exported function that returns an i32, and takes a ptr for the context and one for "
+                   "each input and output");
+    name_ports(module, &entry.inputs, "input");
+    name_ports(module, &entry.outputs, "output");
+    ARRAY_PUSH(module->arena, &module->entries, entry);
+}
+
+static void read_top_statement(Parser *parser) {
+    Lexer *lexer = &parser->lexer;
+    if (lexer_accept(lexer, "context")) {
+        parser->module->context_size = (size_t)read_integer_between(lexer, 0, PTRDIFF_MAX / 2, "a number of bytes");
+        return;
+    }
+    if (lexer_accept(lexer, "entry")) {
+        ARRAY_PUSH(parser->module->scratch, &parser->entries, *lexer);
+        lexer_expect_kind(lexer, TOKEN_SYMBOL, "a symbol such as '@name'");
+        read_entry_ports(lexer, &(ModelEntry){0});
+        return;
+    }
+    Linkage linkage = lexer_accept(lexer, "export")   ? LINKAGE_EXPORTED
+                      : lexer_accept(lexer, "extern") ? LINKAGE_EXTERNAL
+                                                      : LINKAGE_LOCAL;
+    bool machine = lexer_accept(lexer, "machine"), writable = !machine && lexer_accept(lexer, "writable");
+    if (!writable && lexer_accept(lexer, "function"))
+        read_function(parser, linkage, machine ? STAGE_MACHINE : STAGE_SCALAR);
+    else if (!machine && lexer_accept(lexer, "data"))
+        read_global(lexer, linkage, writable);
+    else
+        lexer_fail_expected(lexer, machine ? "'function'" : writable ? "'data'" : "'function' or 'data'");
+}
+
+void parse_module(Module *module, const char *path, const char *text, size_t size) {
+    ArenaMark mark = arena_mark(module->scratch);
+    Parser parser = {.lexer = lexer_create(module, path, text, size), .module = module};
+    while (parser.lexer.token.kind != TOKEN_END) {
+        if (parser.lexer.token.kind == TOKEN_NEWLINE)
+            lexer_take(&parser.lexer);
+        else
+            read_top_statement(&parser);
+    }
+    Table ops = {.arena = module->arena};
+    for (size_t i = 0; i < parser.definitions.count; i++) {
+        Definition *definition = &parser.definitions.items[i];
+        if (definition->function->symbol.linkage != LINKAGE_EXTERNAL)
+            read_body(&definition->body, definition->function, &definition->parameters, &ops);
+        refuse_defect(&parser.lexer, definition);
+    }
+    for (size_t i = 0; i < parser.entries.count; i++) add_entry(&parser.entries.items[i]);
+    arena_release(module->scratch, mark);
+}
+
+Function *parse_detached_function(Module *module, const char *path, const char *text, size_t size) {
+    ArenaMark mark = arena_mark(module->scratch);
+    Lexer lexer = lexer_create(module, path, text, size);
+    lexer_expect(&lexer, "function");
+    Token name = lexer_expect_kind(&lexer, TOKEN_SYMBOL, "a symbol such as '@name'");
+    Function *function = NEW(module->arena, Function);
+    *function = (Function){.symbol = {.name = token_to_name(&lexer, &name), .function = function},
+                           .module = module,
+                           .stage = STAGE_SCALAR};
+    Declarations parameters = read_signature(&lexer, function);
+    lexer_expect(&lexer, "{");
+    read_body(&lexer, function, &parameters, &(Table){.arena = module->arena});
+    arena_release(module->scratch, mark);
+    return function;
+}
+
+bool is_ir_text(const char *text, size_t size) {
+    static const char *const openings[] = {"function @", "data @", "export ", "extern ", "machine f", "writable d"};
+    size_t at = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
+    for (bool in_comment = false; at < size; at++) {
+        in_comment = text[at] == '#' || (in_comment && text[at] != '\n');
+        if (!in_comment && text[at] != ' ' && text[at] != '\t' && text[at] != '\r' && text[at] != '\n') break;
+    }
+    for (size_t i = 0; i < COUNT_OF(openings); i++)
+        if (size - at >= strlen(openings[i]) && !memcmp(text + at, openings[i], strlen(openings[i]))) return true;
+    return false;
+}

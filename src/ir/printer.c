@@ -1,0 +1,293 @@
+// Values and blocks are numbered as they appear, so equal programs have equal text whatever their history.
+#include "ir/printer.h"
+
+#include "base/integer.h"
+#include "ir/body_parser.h"
+#include "ir/notation.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_LISTED_ELEMENTS = 64, LARGEST_UNELIDED_DATA = 64, DATA_BYTES_PER_LINE = 32 };
+
+typedef struct Printer {
+    Buffer *text;
+    bool with_weights;
+    const char **value_names; // by id
+    uint32_t *block_numbers;  // by id
+} Printer;
+
+static void print_name(Buffer *text, const char *name) {
+    if (is_plain_name(name))
+        buffer_append_string(text, name);
+    else
+        write_string(text, name);
+}
+
+static void print_symbol(Buffer *text, const Symbol *symbol) {
+    buffer_append_byte(text, '@');
+    print_name(text, symbol->name);
+}
+
+static void print_linkage(Buffer *text, const Symbol *symbol) {
+    if (symbol->linkage != LINKAGE_LOCAL)
+        buffer_append_string(text, symbol->linkage == LINKAGE_EXPORTED ? "export " : "extern ");
+}
+
+static void print_comma(Buffer *text, size_t index) {
+    if (index) buffer_append_string(text, ", ");
+}
+
+static void print_ports(Buffer *text, const Ports *ports) {
+    buffer_append_byte(text, '(');
+    for (size_t i = 0; i < ports->count; i++) {
+        print_comma(text, i);
+        if (ports->items[i].name) {
+            print_name(text, ports->items[i].name);
+            buffer_append_string(text, ": ");
+        }
+        type_print(text, ports->items[i].type);
+    }
+    buffer_append_byte(text, ')');
+}
+
+static void print_results(Buffer *text, const Ports *results) {
+    if (!results->count) return;
+    buffer_append_string(text, " -> ");
+    if (results->count == 1 && !results->items[0].name)
+        type_print(text, results->items[0].type);
+    else
+        print_ports(text, results);
+}
+
+// ---- Instructions
+
+static void print_data(const Printer *printer, const Type *type, const Data *data) {
+    Buffer *text = printer->text;
+    size_t size = element_bytes(type->element), count = data->size / size;
+    if (count <= MOST_LISTED_ELEMENTS) {
+        buffer_append_byte(text, '(');
+        for (size_t i = 0; i < count; i++) {
+            print_comma(text, i);
+            write_number(text, scalar_from_bits(type->element, read_integer(data->bytes + i * size, size, false)));
+        }
+        buffer_append_byte(text, ')');
+    } else if (printer->with_weights) {
+        write_hex(text, data->bytes, data->size);
+    } else {
+        buffer_append_string(text, "...");
+    }
+}
+
+static void print_list(Buffer *text, const List *list) {
+    buffer_append_byte(text, '(');
+    for (size_t i = 0; i < list->count; i++) buffer_print(text, "%s%" PRId64, i ? ", " : "", list->items[i]);
+    buffer_append_byte(text, ')');
+}
+
+static void print_attributes(const Printer *printer, const Value *value) {
+    Buffer *text = printer->text;
+    const Op *op = value->op;
+    if (!op->attribute_count) return;
+    bool bare = op_has_bare_attribute(op);
+    buffer_append_string(text, bare ? " " : " [");
+    for (size_t i = 0; i < op->attribute_count; i++) {
+        print_comma(text, i);
+        if (op->attribute_count > 1) buffer_print(text, "%s = ", op->attributes[i].name);
+        Attribute attribute = value->attributes[i];
+        switch (op->attributes[i].kind) {
+        case ATTRIBUTE_INTEGER: buffer_print(text, "%" PRId64, attribute.integer); break;
+        case ATTRIBUTE_NUMBER: write_number(text, scalar_from_bits(value->type->element, attribute.bits)); break;
+        case ATTRIBUTE_LIST: print_list(text, attribute.list); break;
+        case ATTRIBUTE_DATA: print_data(printer, value->type, attribute.data); break;
+        case ATTRIBUTE_SYMBOL: print_symbol(text, attribute.symbol); break;
+        case ATTRIBUTE_OP: buffer_append_string(text, generic_ops[attribute.integer].name); break;
+        }
+    }
+    if (!bare) buffer_append_byte(text, ']');
+}
+
+// A broken function can be printed too, since that is when one wants to see it.
+static void print_uses(const Printer *printer, const Use *uses, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const char *name = uses[i].value ? printer->value_names[uses[i].value->id] : NULL;
+        print_comma(printer->text, i);
+        buffer_append_byte(printer->text, '%');
+        buffer_append_string(printer->text, name ? name : "?");
+    }
+}
+
+static void print_enclosed_uses(const Printer *printer, const Use *uses, size_t count) {
+    buffer_append_byte(printer->text, '(');
+    print_uses(printer, uses, count);
+    buffer_append_byte(printer->text, ')');
+}
+
+static void print_operands(const Printer *printer, const Value *value) {
+    const Op *op = value->op;
+    if (op_has_bare_attribute(op) && op->flags & OP_FLAG_VARIADIC) {
+        print_enclosed_uses(printer, value->operands, value->operand_count);
+        return;
+    }
+    if (value->operand_count) buffer_append_byte(printer->text, ' ');
+    print_uses(printer, value->operands, value->operand_count);
+    for (size_t i = 0; value_has(value, OP_FLAG_TERMINATOR) && i < value->block->edge_count; i++) {
+        const Edge *edge = &value->block->edges[i];
+        buffer_print(printer->text, "%s b%" PRIu32, i || value->operand_count ? "," : "",
+                     printer->block_numbers[edge->target->id]);
+        if (edge->argument_count) print_enclosed_uses(printer, edge->arguments, edge->argument_count);
+    }
+}
+
+static void print_origin(Buffer *text, const Origin *origin) {
+    if (!origin || (!origin->name && !origin->kind)) return;
+    buffer_append_string(text, " from");
+    if (origin->name) {
+        buffer_append_byte(text, ' ');
+        write_string(text, origin->name);
+    }
+    if (origin->kind) {
+        buffer_append_string(text, " (");
+        print_name(text, origin->kind);
+        buffer_append_byte(text, ')');
+    }
+}
+
+static void print_declaration(const Printer *printer, const Value *value, const char *port_name) {
+    const char *name = printer->value_names[value->id];
+    buffer_print(printer->text, "%%%s", name);
+    if (port_name && port_name != name) {
+        buffer_append_byte(printer->text, ' ');
+        write_string(printer->text, port_name);
+    }
+    buffer_append_string(printer->text, ": ");
+    type_print(printer->text, value->type);
+}
+
+static void print_instruction(const Printer *printer, const Value *value) {
+    buffer_append_string(printer->text, "    ");
+    if (printer->value_names[value->id]) {
+        print_declaration(printer, value, NULL);
+        buffer_append_string(printer->text, " = ");
+    }
+    buffer_append_string(printer->text, value->op->name);
+    print_attributes(printer, value);
+    print_operands(printer, value);
+    print_origin(printer->text, value->origin);
+    buffer_append_byte(printer->text, '\n');
+}
+
+// ---- Functions and modules
+
+static void choose_names(Printer *printer, const Function *function) {
+    Arena *scratch = function->module->scratch;
+    const char **names = printer->value_names = NEW_ARRAY(scratch, const char *, function->value_count);
+    printer->block_numbers = NEW_ARRAY(scratch, uint32_t, function->block_count);
+    Table taken = {.arena = scratch};
+    for (size_t i = 0; i < function->parameters.count; i++) {
+        const char *name = function->parameters.items[i].name;
+        if (!name || !is_plain_name(name) || map_get(&taken, name, strlen(name))) continue;
+        Value *parameter = function->first->parameters.items[i];
+        map_set(&taken, name, strlen(name), parameter);
+        names[parameter->id] = name;
+    }
+    uint32_t block_count = 0, value_count = 0;
+    EACH_BLOCK (block, function) {
+        printer->block_numbers[block->id] = block_count++;
+        for (size_t i = 0; i < block->parameters.count; i++) {
+            const char **name = &names[block->parameters.items[i]->id];
+            if (!*name) *name = arena_format(scratch, "%" PRIu32, value_count++);
+        }
+        EACH_VALUE (value, block)
+            if (value->type->kind != TYPE_VOID || value->uses)
+                names[value->id] = arena_format(scratch, "%" PRIu32, value_count++);
+    }
+}
+
+static void print_parameters(const Printer *printer, const Block *block) {
+    const Ports *ports = &block->function->parameters;
+    buffer_append_byte(printer->text, '(');
+    for (size_t i = 0; i < block->parameters.count; i++) {
+        print_comma(printer->text, i);
+        print_declaration(printer, block->parameters.items[i], block->previous ? NULL : ports->items[i].name);
+    }
+    buffer_append_byte(printer->text, ')');
+}
+
+static void print_definition(Buffer *text, const Function *function, bool with_weights) {
+    print_linkage(text, &function->symbol);
+    buffer_append_string(text, function->stage >= STAGE_MACHINE ? "machine function " : "function ");
+    print_symbol(text, &function->symbol);
+    if (!function->first || function->symbol.linkage == LINKAGE_EXTERNAL) {
+        print_ports(text, &function->parameters);
+        print_results(text, &function->results);
+        buffer_append_byte(text, '\n');
+        return;
+    }
+    Printer printer = {.text = text, .with_weights = with_weights};
+    choose_names(&printer, function);
+    print_parameters(&printer, function->first);
+    print_results(text, &function->results);
+    buffer_append_string(text, " {\n");
+    EACH_BLOCK (block, function) {
+        if (block->previous) {
+            buffer_print(text, "b%" PRIu32, printer.block_numbers[block->id]);
+            if (block->parameters.count) print_parameters(&printer, block);
+            buffer_append_string(text, ":\n");
+        }
+        EACH_VALUE (value, block) print_instruction(&printer, value);
+    }
+    buffer_append_string(text, "}\n");
+}
+
+void print_function(Buffer *text, const Function *function) { print_definition(text, function, true); }
+
+static void print_contents(Buffer *text, const Module *module, const Global *global, bool with_weights) {
+    if (!global->size || (!global->bytes && !global->produce)) {
+        buffer_print(text, "zeros %zu", global->size);
+        return;
+    }
+    if (!with_weights && global->size > LARGEST_UNELIDED_DATA) {
+        buffer_print(text, "... # %zu bytes", global->size);
+        return;
+    }
+    uint8_t *bytes = arena_allocate_uninitialized(module->scratch, global->size, 1);
+    global_write(global, bytes);
+    for (size_t at = 0; at < global->size; at += DATA_BYTES_PER_LINE) {
+        if (at) buffer_append_string(text, ",\n    ");
+        write_hex(text, bytes + at, (size_t)smaller((int64_t)(global->size - at), DATA_BYTES_PER_LINE));
+    }
+}
+
+static void print_global(Buffer *text, const Module *module, const Global *global, bool with_weights) {
+    print_linkage(text, &global->symbol);
+    buffer_append_string(text, global->writable ? "writable data " : "data ");
+    print_symbol(text, &global->symbol);
+    if (global->symbol.linkage != LINKAGE_EXTERNAL) {
+        buffer_print(text, " align %zu = ", global->alignment);
+        print_contents(text, module, global, with_weights);
+    }
+    buffer_append_byte(text, '\n');
+}
+
+static void print_all(Buffer *text, const Module *module, bool with_weights) {
+    for (size_t i = 0; i < module->globals.count; i++)
+        print_global(text, module, module->globals.items[i], with_weights);
+    for (size_t i = 0; i < module->functions.count; i++) {
+        if (i || module->globals.count) buffer_append_byte(text, '\n');
+        print_definition(text, module->functions.items[i], with_weights);
+    }
+    if (module->entries.count || module->context_size) buffer_print(text, "\ncontext %zu\n", module->context_size);
+    for (size_t i = 0; i < module->entries.count; i++) {
+        const ModelEntry *entry = &module->entries.items[i];
+        buffer_append_string(text, "entry ");
+        print_symbol(text, &entry->function->symbol);
+        print_ports(text, &entry->inputs);
+        print_results(text, &entry->outputs);
+        buffer_append_byte(text, '\n');
+    }
+}
+
+void print_module(Buffer *text, const Module *module) { print_all(text, module, true); }
+
+void print_module_without_weights(Buffer *text, const Module *module) { print_all(text, module, false); }
