@@ -13,7 +13,7 @@ typedef struct Cloner {
 // Its table is in the scratch arena.
 Cloner cloner_create(Builder *builder, const Function *source);
 
-// Copies an instruction, without edges, onto the copies of its operands. It takes the builder's origin if there is one.
+// Copies an instruction, without edges, onto the copies of its operands. It takes the builder's origin.
 Value *clone_value(Cloner *cloner, const Value *value);
 
 // Copies a function of one block but for its `return`, and gives the values that it returns.

@@ -78,6 +78,7 @@ struct Module {
 
     Table symbols, types, lists;
     const Type *scalar_types[ELEMENT_COUNT];
+    const Function *prelude[OP_COUNT][2]; // for f32 and f64, once parsed
 };
 
 Module *module_create(Session *session);

@@ -11,4 +11,7 @@ const Function *prelude_function(Module *module, Opcode code, Element element);
 // Builds the definition on scalars, vectors or tensors of any float. f16 and bf16 are computed in f32.
 Value *build_prelude(Builder *builder, Opcode code, Value *const *operands);
 
+// Replaces every prelude op in the function by its definition.
+void expand_prelude_ops(Function *function);
+
 #endif

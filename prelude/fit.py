@@ -1,0 +1,121 @@
+"""Fits the prelude's polynomials by Remez's exchange, and writes them into the .ir files beside this one. Needs mpmath.
+
+In each function it rewrites the lines from `# Fitted by fit.py` to the one that defines `%polynomial`.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mpmath import mp
+
+Real = Any
+GRID_POINTS = 600  # even, so that no point is the middle of a symmetric interval
+MOST_EXCHANGES = 20
+DIGITS = {"f32": 9, "f64": 17}
+
+
+@dataclass(frozen=True)
+class Problem:
+    variable: str
+    target: Callable[[Real], Real]
+    weight: Callable[[Real], Real]  # turns the polynomial's relative error into the function's
+    low: float
+    high: float
+    degree: int
+    fixed: Sequence[float] = ()  # the lowest coefficients
+
+
+def exp_problem(degree: int) -> Problem:
+    return Problem("%r", lambda r: mp.exp(r / 2), lambda _: 2, -0.694, 0.694, degree, [1])
+
+
+def tanh_problem(degree: int) -> Problem:
+    return Problem("%r", lambda r: mp.expm1(2 * r) / r, lambda _: 1, -0.1735, 0.1735, degree, [2])
+
+
+def log_problem(degree: int) -> Problem:
+    def rest(f: Real) -> Real:
+        return mp.log1p(f) - f
+
+    return Problem("%f", lambda f: rest(f) / f**2, lambda f: abs(rest(f) / mp.log1p(f)), -0.293, 0.4143, degree)
+
+
+def erf_problem(degree: int, high: float, least_weight: float) -> Problem:
+    """Where erf is all but 1, the least weight still keeps the polynomial large."""
+    return Problem(
+        "%size", lambda x: mp.root(mp.erf(x) / mp.erfc(x) / x, 4), lambda x: 4 * mp.erfc(x) + least_weight, 0, high, degree
+    )
+
+
+PROBLEMS = {
+    ("exp", "f32"): exp_problem(6),
+    ("exp", "f64"): exp_problem(11),
+    ("tanh", "f32"): tanh_problem(5),
+    ("tanh", "f64"): tanh_problem(11),
+    ("log", "f32"): log_problem(7),
+    ("log", "f64"): log_problem(19),
+    ("erf", "f32"): erf_problem(9, 4.2, 1e-7),
+    ("erf", "f64"): erf_problem(33, 6.2, 1e-16),
+}
+
+
+def alternating_peaks(errors: Sequence[Real], count: int) -> list[int]:
+    peaks = [0]
+    for index, error in enumerate(errors):
+        if (error > 0) != (errors[peaks[-1]] > 0):
+            peaks.append(index)
+        elif abs(error) > abs(errors[peaks[-1]]):
+            peaks[-1] = index
+    while len(peaks) > count:
+        peaks.pop(0 if abs(errors[peaks[0]]) < abs(errors[peaks[-1]]) else -1)
+    return peaks
+
+
+def minimax(samples: Sequence[tuple[Real, Real, Real]], count: int) -> list[Real]:
+    """The `count` coefficients with the least weighted error on samples of (x, value, weight), lowest first."""
+    # A symmetric start could make the levelled error vanish.
+    reference = [(len(samples) - 1) * (3 * i + 1) // (3 * count + 3) for i in range(count + 1)]
+    for _ in range(MOST_EXCHANGES):
+        chosen = [samples[index] for index in reference]
+        rows = [[x**k for k in range(count)] + [(-1) ** i / weight] for i, (x, _, weight) in enumerate(chosen)]
+        *coefficients, level = mp.lu_solve(rows, [value for _, value, _ in chosen])
+        errors = [(mp.polyval(coefficients[::-1], x) - value) * weight for x, value, weight in samples]
+        if max(map(abs, errors)) < 1.01 * abs(level):
+            return list(coefficients)
+        reference = alternating_peaks(errors, count + 1)
+    raise ArithmeticError("the exchange does not converge")
+
+
+def fit(problem: Problem) -> list[float]:
+    angles = [mp.pi * (i + 0.5) / GRID_POINTS for i in range(GRID_POINTS)]
+    grid = [problem.low + (problem.high - problem.low) * (1 - mp.cos(angle)) / 2 for angle in angles]
+    samples = [(x, problem.target(x), problem.weight(x) / abs(problem.target(x))) for x in grid]
+    for coefficient in problem.fixed:
+        samples = [(x, (value - coefficient) / x, weight * abs(x)) for x, value, weight in samples]
+    return [*problem.fixed, *map(float, minimax(samples, problem.degree + 1 - len(problem.fixed)))]
+
+
+def horner(variable: str, coefficients: Sequence[float], digits: int) -> str:
+    numbers = [f"{coefficient:.{digits}g}" for coefficient in coefficients]
+    lines, partial = "", numbers[-1]
+    for power in reversed(range(len(numbers) - 1)):
+        lines += f"    %product{power} = mul {variable}, {partial}\n"
+        partial = f"%sum{power}" if power else "%polynomial"
+        lines += f"    {partial} = add %product{power}, {numbers[power]}\n"
+    return lines
+
+
+def main() -> None:
+    mp.dps = 80
+    for (name, element), problem in PROBLEMS.items():
+        path = Path(__file__).with_name(f"{name}.ir")
+        stretch = rf"(@{name}\.{element}\(.*?# Fitted by fit\.py\n).*?%polynomial = [^\n]*\n"
+        lines = horner(problem.variable, fit(problem), DIGITS[element])
+        path.write_text(re.sub(stretch, r"\1" + lines, path.read_text(), count=1, flags=re.DOTALL))
+
+
+if __name__ == "__main__":
+    main()
