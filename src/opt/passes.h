@@ -4,7 +4,7 @@
 
 #include "ir/function.h"
 
-// `expand-prelude`: replaces `exp` and its kin by their definitions.
+// `expand-prelude`: replaces `exp` and its kin by their definitions, in scalar and vector code.
 void expand_prelude(Function *function);
 
 // `simplify`: applies `generic.rules`, folds constants and constant branches, and drops block parameters that always
