@@ -107,16 +107,10 @@ static Storage *storage_for(Evaluation *evaluation, const Node *node) {
 
 // ---- Computing
 
-static bool is_usable_in_place(const Value *value) {
-    if (!value_is(value, OP_LITERAL)) return false;
-    size_t size = element_bytes(value->type->element);
-    return (size == 1 || !HOST_IS_BIG_ENDIAN) && (uintptr_t)value->attributes[0].data->bytes % size == 0;
-}
-
 static ModelStatus compute(Evaluation *evaluation, Node *node) {
     Module *module = evaluation->module;
     const Value *value = node->value;
-    if (is_usable_in_place(value)) {
+    if (value_is(value, OP_LITERAL) && !HOST_IS_BIG_ENDIAN) {
         node->elements = value->attributes[0].data->bytes;
     } else if (value_is(value, OP_RESHAPE)) {
         node->elements = node->operands[0]->elements;
@@ -147,7 +141,9 @@ const void *evaluate_known(const Value *value) {
     Evaluation evaluation = {.module = module, .nodes = {.arena = module->scratch}};
     const Node *root = add_root(&evaluation, value);
     if (compute_all(&evaluation) != MODEL_OK) session_fail(module->session, "a constant index is out of range");
-    return root->elements;
+    // Ops read a literal where it lies, at any alignment. Only the caller needs a copy.
+    if ((uintptr_t)root->elements % element_bytes(value->type->element) == 0) return root->elements;
+    return arena_copy(module->scratch, root->elements, type_bytes(value->type), 1);
 }
 
 ModelStatus evaluate_function(const Function *function, const void *const *arguments, const void **results) {

@@ -10,7 +10,7 @@
 const void *evaluate_known(const Value *value);
 
 // The same for the values that a tensor function returns, given the elements of its parameters. Only what they depend
-// on is computed. `results` is set only if the status is MODEL_OK.
+// on is computed. `results` is set only if the status is MODEL_OK, and need not be aligned.
 ModelStatus evaluate_function(const Function *function, const void *const *arguments, const void **results);
 
 // The number that leaves any other unchanged under `add` (+0), `mul`, `min`, `max`, `and` or `or`.

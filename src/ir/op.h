@@ -46,7 +46,8 @@ typedef struct Op {
     // The result's type where the operands decide it; otherwise this field is null.
     const Type *(*infer)(Module *module, Value *const *operands);
     // The op's meaning, or null if the table gives it no expression. Operands and result are dense elements in the
-    // host's byte order. `count` is the number of result elements; an element-wise op may be given any count.
+    // host's byte order. `count` is the number of result elements; an element-wise op may be given any count, and
+    // may write over an operand whose elements have the result's size. Nothing needs to be aligned.
     void (*evaluate)(const Value *value, const void *const *operands, void *result, size_t count);
 } Op;
 

@@ -140,6 +140,8 @@ static ModelStatus gather(const Job *job) {
 
 static Scalar load(const Job *job, const char *place) { return scalar_load(job->value->type->element, place, 0); }
 
+static float load_f32(const char *place) { return scalar_f32(scalar_load(ELEMENT_F32, place, 0)); }
+
 static Scalar combine(Opcode code, Scalar x, Scalar y) {
     switch (code) {
     case OP_ADD: return scalar_arithmetic('+', x, y);
@@ -161,7 +163,7 @@ static Scalar add_products(Scalar sum, const char *x, const char *y, Pairs pairs
     if (sum.element == ELEMENT_F32) { // the same loop, several times as fast
         float total = scalar_f32(sum);
         for (ptrdiff_t i = 0; i < pairs.count; i++)
-            total += (float)(*(const float *)(x + i * pairs.x_stride) * *(const float *)(y + i * pairs.y_stride));
+            total += (float)(load_f32(x + i * pairs.x_stride) * load_f32(y + i * pairs.y_stride));
         return scalar_from_f32(total);
     }
     for (ptrdiff_t i = 0; i < pairs.count; i++) {

@@ -4,7 +4,7 @@
 
 #include "ir/function.h"
 
-// Operands and result are dense, aligned and in the host's byte order, and do not overlap.
+// Operands and result are dense, in the host's byte order and at any alignment, and do not overlap.
 ModelStatus reference_compute(Module *module, const Value *value, const void *const *operands, void *result);
 
 #endif

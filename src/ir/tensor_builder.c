@@ -41,7 +41,7 @@ static Value *replace_by_operand(Value *value) {
 // An upper bound for the value itself, or more than FOLD_WORK.
 static int64_t work_of(const Value *value) {
     int64_t count = value->type->element_count;
-    if (value_is(value, OP_LITERAL)) return count / 16; // at worst a plain copy, to align it
+    if (value_is(value, OP_LITERAL)) return count / 16; // at worst one copy, to change its byte order
     if (count > FOLD_WORK || !count) return count;
     switch (value->op->code) {
     case OP_REDUCE: return count + operand(value, 0)->type->element_count;

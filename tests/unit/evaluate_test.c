@@ -11,6 +11,11 @@ static void copies_a_literal_only_to_align_it(Module *module) {
     Value *shifted = build_literal(&at, type, bytes + 1);
     assert_int_equal((uintptr_t)evaluate_known(shifted) % 2, 0);
     assert_tensor(shifted, "u16[2]", 0x302, 0x504);
+
+    Value *x = tensor_of(&at, ELEMENT_F32, NUMBERS(1, 2, 3, 4), SIZES(2, 2));
+    uint8_t *file = arena_allocate(module->arena, 17, 1);
+    x = build_literal(&at, x->type, memcpy(file + 1, x->attributes[0].data->bytes, 16));
+    assert_tensor(tensor_matmul(&at, x, tensor_transpose(&at, x, INTEGERS(1, 0))), "f32[2,2]", 5, 11, 11, 25);
 }
 
 static void runs_a_deep_chain(Module *module) {
