@@ -25,6 +25,7 @@ typedef enum LocationKind {
     LOCATION_REGISTER,
     LOCATION_STACK,    // `offset` bytes above the stack pointer
     LOCATION_INCOMING, // `offset` bytes above the caller's stack pointer
+    LOCATION_SPILL,    // spill slot number `offset`, until the frame is laid out
 } LocationKind;
 
 typedef struct Location {

@@ -1,0 +1,135 @@
+// Code is gathered without its jumps and padding, whose sizes depend on each other; marks say where they go. Every jump
+// starts in its shortest form and only ever grows, so repeating the layout until all reach comes to an end.
+#include "codegen/assembly.h"
+
+#include "base/integer.h"
+
+#include <string.h>
+
+typedef enum MarkKind { MARK_LABEL, MARK_JUMP, MARK_ALIGNMENT, MARK_REFERENCE } MarkKind;
+
+typedef struct Mark {
+    MarkKind kind;
+    size_t position;     // in the emitter's code
+    size_t offset, size; // in the text
+    size_t subject;      // a label, an alignment, or the index of a relocation
+    uint64_t condition;
+} Mark;
+
+static void add_mark(Emitter *emitter, MarkKind kind, size_t subject, uint64_t condition) {
+    ARRAY_PUSH(emitter->module->scratch, &emitter->assembly->marks,
+               (Mark){.kind = kind, .position = emitter->code.size, .subject = subject, .condition = condition});
+}
+
+void emit_integer(Emitter *emitter, size_t size, uint64_t bits) {
+    write_integer(buffer_extend(&emitter->code, size), size, emitter->module->traits.big_endian, bits);
+}
+
+void emit_text(Emitter *emitter, const char *format, ...) {
+    if (!emitter->listing) return;
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_append_byte(emitter->listing, '\t');
+    buffer_print_list(emitter->listing, format, arguments);
+    buffer_append_byte(emitter->listing, '\n');
+    va_end(arguments);
+}
+
+Label label_create(Emitter *emitter) {
+    Assembly *assembly = emitter->assembly;
+    ARRAY_PUSH(emitter->module->scratch, &assembly->labels, 0);
+    return assembly->first_label + (Label)assembly->labels.count - 1;
+}
+
+void emit_label(Emitter *emitter, Label label) {
+    add_mark(emitter, MARK_LABEL, label - emitter->assembly->first_label, 0);
+    if (emitter->listing) buffer_print(emitter->listing, LABEL_FORMAT ":\n", label);
+}
+
+void emit_jump(Emitter *emitter, uint64_t condition, Label target) {
+    add_mark(emitter, MARK_JUMP, target - emitter->assembly->first_label, condition);
+}
+
+void emit_alignment(Emitter *emitter, int alignment) {
+    add_mark(emitter, MARK_ALIGNMENT, (size_t)alignment, 0);
+    emit_text(emitter, ".balign %d", alignment);
+}
+
+void emit_reference(Emitter *emitter, int kind, const Symbol *symbol, int64_t addend) {
+    Assembly *assembly = emitter->assembly;
+    add_mark(emitter, MARK_REFERENCE, assembly->relocations.count, 0);
+    ARRAY_PUSH(emitter->module->arena, &assembly->relocations, (Relocation){0, kind, symbol, addend});
+}
+
+static size_t padding(size_t offset, size_t alignment) { return (alignment - offset % alignment) % alignment; }
+
+int64_t emit_constant(Emitter *emitter, const void *bytes, size_t size) {
+    Assembly *assembly = emitter->assembly;
+    int64_t *offset = map_get(&assembly->constant_offsets, bytes, size);
+    if (offset) return *offset;
+    size_t gap = padding(assembly->constants.size, size);
+    if (gap) memset(buffer_extend(&assembly->constants, gap), 0, gap);
+    offset = NEW(emitter->module->scratch, int64_t);
+    *offset = (int64_t)assembly->constants.size;
+    buffer_append(&assembly->constants, bytes, size);
+    if (size > assembly->constant_alignment) assembly->constant_alignment = size;
+    map_set(&assembly->constant_offsets, arena_copy(emitter->module->scratch, bytes, size, 1), size, offset);
+    return *offset;
+}
+
+static void place_marks(Assembly *assembly, size_t start) {
+    size_t shift = start;
+    for (size_t i = 0; i < assembly->marks.count; i++) {
+        Mark *mark = &assembly->marks.items[i];
+        mark->offset = mark->position + shift;
+        if (mark->kind == MARK_LABEL) assembly->labels.items[mark->subject] = mark->offset;
+        if (mark->kind == MARK_ALIGNMENT) mark->size = padding(mark->offset, mark->subject);
+        shift += mark->size;
+    }
+}
+
+static int64_t jump_distance(const Assembly *assembly, const Mark *jump) {
+    return (int64_t)assembly->labels.items[jump->subject] - (int64_t)jump->offset;
+}
+
+static void relax_jumps(Assembly *assembly, const InstructionSet *instructions, size_t start) {
+    for (bool grown = true; grown;) {
+        grown = false;
+        place_marks(assembly, start);
+        for (size_t i = 0; i < assembly->marks.count; i++) {
+            Mark *mark = &assembly->marks.items[i];
+            if (mark->kind != MARK_JUMP) continue;
+            uint8_t bytes[MAX_JUMP_BYTES];
+            int64_t distance = mark->size ? jump_distance(assembly, mark) : 0;
+            size_t size = instructions->write_jump(bytes, mark->condition, distance, mark->size);
+            grown |= size != mark->size;
+            mark->size = size;
+        }
+    }
+}
+
+size_t assemble_function(Emitter *emitter) {
+    Assembly *assembly = emitter->assembly;
+    const InstructionSet *instructions = emitter->module->target->instructions;
+    Buffer *text = &assembly->text;
+    size_t gap = padding(text->size, (size_t)instructions->function_alignment);
+    if (gap) instructions->write_padding(buffer_extend(text, gap), gap);
+    size_t start = text->size, copied = 0;
+    relax_jumps(assembly, instructions, start);
+    for (size_t i = 0; i < assembly->marks.count; i++) {
+        const Mark *mark = &assembly->marks.items[i];
+        if (mark->kind == MARK_REFERENCE) assembly->relocations.items[mark->subject].offset = mark->offset;
+        if (!mark->size) continue;
+        if (mark->position > copied) buffer_append(text, emitter->code.bytes + copied, mark->position - copied);
+        copied = mark->position;
+        uint8_t *bytes = buffer_extend(text, mark->size);
+        if (mark->kind == MARK_JUMP)
+            instructions->write_jump(bytes, mark->condition, jump_distance(assembly, mark), mark->size);
+        else
+            instructions->write_padding(bytes, mark->size);
+    }
+    if (emitter->code.size > copied) buffer_append(text, emitter->code.bytes + copied, emitter->code.size - copied);
+    assembly->first_label += (Label)assembly->labels.count;
+    emitter->code.size = assembly->marks.count = assembly->labels.count = 0;
+    return start;
+}

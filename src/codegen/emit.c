@@ -1,0 +1,149 @@
+#include "codegen/emit.h"
+
+#include "codegen/assembly.h"
+#include "codegen/machine.h"
+
+enum { MAX_OPERAND_TREE = 32 };
+
+// Where jumps to a block go: to itself, or past it if it holds nothing but a jump.
+typedef struct Landing {
+    const Block *block;
+    Label label;
+    bool reached; // by a jump that needs the label
+} Landing;
+
+typedef struct Walk {
+    Emitter *emitter;
+    const InstructionSet *instructions;
+    const MachineCode *code;
+    Landing *landings; // by block id
+    const Origin *origin;
+} Walk;
+
+// The operands of one instruction, with the registers of its step handed out in order.
+typedef struct OperandTree {
+    Operand nodes[MAX_OPERAND_TREE];
+    size_t count;
+    const Register *next;
+} OperandTree;
+
+static const Operand *gather_operands(Session *session, OperandTree *tree, const Value *value) {
+    Operand *operands = tree->nodes + tree->count;
+    tree->count += value->operand_count;
+    if (tree->count > MAX_OPERAND_TREE) session_fail_internal(session, "%s has too many forms", value->op->name);
+    for (size_t i = 0; i < value->operand_count; i++) {
+        const Value *part = operand(value, i);
+        if (value_has(part, OP_FLAG_FORM))
+            operands[i] = (Operand){part, NO_REGISTER, gather_operands(session, tree, part)};
+        else
+            operands[i] = (Operand){part, *tree->next++, NULL};
+    }
+    return operands;
+}
+
+static Instruction instruction_of(const Walk *walk, const Step *step, OperandTree *tree) {
+    Instruction instruction = {.value = step->value};
+    tree->count = 0;
+    tree->next = step->inputs;
+    if (!value_is(step->value, OP_CALL))
+        instruction.operands = gather_operands(walk->emitter->module->session, tree, step->value);
+    for (size_t i = 0; i < MAX_MACHINE_RESULTS; i++) instruction.results[i] = step->results[i];
+    for (size_t i = 0; i < MAX_TEMPORARIES; i++) instruction.temporaries[i] = step->temporaries[i];
+    return instruction;
+}
+
+static Location in_frame(const Walk *walk, Location place) {
+    return place.kind == LOCATION_INCOMING ? on_stack(walk->code->frame.size + place.offset) : place;
+}
+
+static void note_origin(Walk *walk, const Origin *origin) {
+    Buffer *listing = walk->emitter->listing;
+    if (!listing || !origin || origin == walk->origin) return;
+    walk->origin = origin;
+    buffer_print(listing, "\t%s ", walk->instructions->comment);
+    print_origin(listing, origin);
+    buffer_append_byte(listing, '\n');
+}
+
+static bool is_passed_through(const Walk *walk, const Block *block) {
+    return block->previous && value_is(block->last, OP_JUMP) && !walk->code->blocks[block->id].step_count;
+}
+
+// An empty block that jumps back to an empty one is kept, so that a loop of nothing still has an instruction.
+static void find_landings(Walk *walk, const Function *function) {
+    for (const Block *block = function->last; block; block = block->previous) {
+        Landing *landing = &walk->landings[block->id];
+        if (is_passed_through(walk, block)) {
+            const Block *target = block->edges->target;
+            landing->block = is_passed_through(walk, target) ? walk->landings[target->id].block : target;
+        }
+        if (!landing->block) landing->block = block;
+    }
+}
+
+static const Block *next_emitted(const Walk *walk, const Block *block) {
+    do block = block->next;
+    while (block && walk->landings[block->id].block != block);
+    return block;
+}
+
+static Landing *landing_of(const Walk *walk, const Edge *edge) {
+    return &walk->landings[walk->landings[edge->target->id].block->id];
+}
+
+static void emit_block(Walk *walk, const Block *block, const Block *next) {
+    Emitter *emitter = walk->emitter;
+    const InstructionSet *instructions = walk->instructions;
+    const BlockCode *code = &walk->code->blocks[block->id];
+    const Landing *onward = block->edge_count ? landing_of(walk, block->edges) : NULL;
+    OperandTree tree;
+    for (const Step *step = code->steps; step != code->steps + code->step_count; step++) {
+        if (step->is_move) {
+            instructions->move(emitter, step->value->type, in_frame(walk, step->to), in_frame(walk, step->from));
+            continue;
+        }
+        note_origin(walk, step->value->origin);
+        if (value_is(step->value, OP_RETURN)) {
+            instructions->leave(emitter);
+            continue;
+        }
+        Instruction instruction = instruction_of(walk, step, &tree);
+        if (step->value != block->last) {
+            instructions->encode(emitter, &instruction);
+            continue;
+        }
+        const Landing *sides[] = {landing_of(walk, &block->edges[1]), landing_of(walk, &block->edges[0])};
+        bool when = sides[true]->block != next;
+        instructions->branch(emitter, &instruction, when, sides[when]->label);
+        onward = sides[!when];
+    }
+    if (onward && onward->block != next) instructions->jump(emitter, onward->label);
+}
+
+void emit_function(Emitter *emitter, const Function *function) {
+    Module *module = emitter->module;
+    Walk walk = {emitter, module->target->instructions, function->machine,
+                 NEW_ARRAY(module->scratch, Landing, function->block_count), NULL};
+    emitter->function = function;
+    emitter->frame = &function->machine->frame;
+    find_landings(&walk, function);
+    for (const Block *block = function->first, *next; block; block = next) {
+        next = next_emitted(&walk, block);
+        for (size_t i = 0; i < block->edge_count; i++) {
+            Landing *landing = landing_of(&walk, &block->edges[i]);
+            bool falls =
+                landing->block == next && (block->edge_count == 1 || landing_of(&walk, &block->edges[!i]) != landing);
+            if (falls || landing->reached) continue;
+            landing->reached = true;
+            landing->label = label_create(emitter);
+        }
+    }
+    walk.instructions->enter(emitter);
+    for (const Block *block = function->first, *next; block; block = next) {
+        next = next_emitted(&walk, block);
+        if (walk.code->blocks[block->id].inner_loop == block)
+            emit_alignment(emitter, walk.instructions->loop_alignment);
+        if (walk.landings[block->id].reached) emit_label(emitter, walk.landings[block->id].label);
+        emit_block(&walk, block, next);
+    }
+}

@@ -1,0 +1,127 @@
+#include "base/integer.h"
+#include "codegen/assembly.h"
+#include "codegen/emit.h"
+#include "codegen/machine.h"
+#include "codegen/passes.h"
+
+static void add_symbol(Image *image, PlacedSymbol placed) {
+    image->symbol_indices[placed.symbol->id] = (uint32_t)image->symbols.count;
+    ARRAY_PUSH(image->module->arena, &image->symbols, placed);
+}
+
+static void place_function(Image *image, Emitter *emitter, const Function *function, bool with_listing) {
+    PlacedSymbol placed = {.symbol = &function->symbol, .section = SECTION_UNDEFINED, .stack_bound = SIZE_MAX};
+    if (function->first) {
+        if (function->stage != STAGE_ALLOCATED)
+            session_fail(emitter->module->session, "code is emitted only after registers are allocated");
+        Buffer listing = {.arena = emitter->module->arena};
+        emitter->listing = with_listing ? &listing : NULL;
+        emit_function(emitter, function);
+        emitter->listing = NULL;
+        placed.section = SECTION_TEXT;
+        placed.offset = assemble_function(emitter);
+        placed.size = emitter->assembly->text.size - placed.offset;
+        placed.listing = with_listing ? buffer_string(&listing) : NULL;
+    }
+    add_symbol(image, placed);
+}
+
+static void place_global(Image *image, const Global *global) {
+    PlacedSymbol placed = {.symbol = &global->symbol, .section = SECTION_UNDEFINED};
+    if (global->symbol.linkage != LINKAGE_EXTERNAL) {
+        bool has_contents = global->bytes || global->produce;
+        placed.section = !global->writable ? SECTION_READ_ONLY : has_contents ? SECTION_DATA : SECTION_ZERO;
+        Section *section = &image->sections[placed.section];
+        size_t alignment = global->alignment ? global->alignment : 1;
+        if (alignment > section->alignment) section->alignment = alignment;
+        placed.offset = (section->size + alignment - 1) / alignment * alignment;
+        placed.size = global->size;
+        if (placed.offset < section->size || __builtin_add_overflow(placed.offset, placed.size, &section->size))
+            session_fail_out_of_memory(image->module->session);
+    }
+    add_symbol(image, placed);
+}
+
+typedef struct CallGraphNode {
+    ARRAY(uint32_t) callers; // one for each call
+    size_t unbounded_calls;
+    size_t deepest_callee;
+} CallGraphNode;
+
+// A function's bound is known once those of all its callees are; one that never gets there keeps SIZE_MAX.
+static void bound_stacks(Image *image) {
+    const Module *module = image->module;
+    CallGraphNode *nodes = NEW_ARRAY(module->scratch, CallGraphNode, module->functions.count);
+    ARRAY(uint32_t) ready = {0};
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.items[i];
+        if (!function->first) continue;
+        for (const Block *block = function->first; block && function->machine->frame.makes_calls; block = block->next) {
+            EACH_VALUE (value, block) {
+                if (!value_is(value, OP_CALL)) continue;
+                CallGraphNode *callee = &nodes[image->symbol_indices[value->attributes[CALL_CALLEE].symbol->id]];
+                ARRAY_PUSH(module->scratch, &callee->callers, i);
+                nodes[i].unbounded_calls++;
+            }
+        }
+        if (!nodes[i].unbounded_calls) ARRAY_PUSH(module->scratch, &ready, i);
+    }
+    while (ready.count) {
+        uint32_t index = ARRAY_POP(&ready);
+        size_t bound = nodes[index].deepest_callee + (size_t)module->functions.items[index]->machine->frame.size;
+        image->symbols.items[index].stack_bound = bound;
+        for (size_t i = 0; i < nodes[index].callers.count; i++) {
+            uint32_t caller = nodes[index].callers.items[i];
+            if (bound > nodes[caller].deepest_callee) nodes[caller].deepest_callee = bound;
+            if (!--nodes[caller].unbounded_calls) ARRAY_PUSH(module->scratch, &ready, caller);
+        }
+    }
+}
+
+// Resolves the references that stay within the text, and leaves the others to the linker or loader.
+static void link_text(Image *image, Assembly *assembly) {
+    for (size_t i = 0; i < assembly->relocations.count; i++) {
+        Relocation relocation = assembly->relocations.items[i];
+        const RelocationKind *kind = &image->target->instructions->relocations[relocation.kind];
+        const PlacedSymbol *placed = image_symbol(image, relocation.symbol);
+        if (!kind->relative || placed->section != SECTION_TEXT)
+            ARRAY_PUSH(image->module->arena, &image->relocations, relocation);
+        else if (!kind->apply(assembly->text.bytes + relocation.offset, relocation.offset,
+                              placed->offset + (uint64_t)relocation.addend))
+            session_fail(image->module->session, "the code is too large for its calls to reach\nSplit the program.");
+    }
+}
+
+Image *emit_module(Module *module, bool with_listing) {
+    const InstructionSet *instructions = module->target->instructions;
+    size_t global_count = module->globals.count;
+    Global *pool = module_add_global(module, module_fresh_name(module, "constants"), LINKAGE_LOCAL, 0, 1);
+    Assembly assembly = {.text = {.arena = module->arena},
+                         .constants = {.arena = module->arena},
+                         .constant_alignment = 1,
+                         .constant_offsets = {.arena = module->scratch}};
+    Emitter emitter = {
+        .module = module, .code = {.arena = module->scratch}, .pool = &pool->symbol, .assembly = &assembly};
+    Image *image = NEW(module->arena, Image);
+    image->module = module;
+    image->target = module->target;
+    image->symbol_indices = NEW_ARRAY(module->arena, uint32_t, module->symbol_count);
+    for (int i = 0; i < SECTION_COUNT; i++) image->sections[i].alignment = 1;
+
+    for (size_t i = 0; i < module->functions.count; i++)
+        place_function(image, &emitter, module->functions.items[i], with_listing);
+    image->text = assembly.text.bytes;
+    image->sections[SECTION_TEXT] =
+        (Section){assembly.text.size, (size_t)larger(instructions->function_alignment, instructions->loop_alignment)};
+
+    // The pool goes before the weights, to be near the code. It belongs to this image and not to the module.
+    pool->bytes = assembly.constants.bytes;
+    pool->size = assembly.constants.size;
+    pool->alignment = assembly.constant_alignment;
+    module->globals.count = global_count;
+    if (pool->size) place_global(image, pool);
+    for (size_t i = 0; i < global_count; i++) place_global(image, module->globals.items[i]);
+    bound_stacks(image);
+    link_text(image, &assembly);
+    return image;
+}

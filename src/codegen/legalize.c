@@ -1,0 +1,188 @@
+// A split op's lanes are remembered, so a chain of such ops passes scalars along. Each op is also put together again
+// for the users that want a vector; where there are none that is dropped, so a type that fits no register can vanish.
+#include "codegen/legalize.h"
+
+#include "base/integer.h"
+#include "codegen/machine.h"
+#include "ir/builder.h"
+
+// The stack pointer has only the ABI's alignment, so a stricter one is met by rounding the address up.
+static Value *reserve_stack(Builder *builder, const Value *cause, int64_t size, int64_t alignment) {
+    Function *function = builder->block->function;
+    const Type *pointer = type_scalar(function->module, ELEMENT_PTR);
+    int64_t given = smaller(larger(alignment, 1), function->module->target->abi->stack_alignment);
+    int64_t slack = larger(alignment, 1) - given;
+    int64_t offset = round_up(function->machine->reserved_bytes, given);
+    if (size < 0 || size > MAX_FRAME_BYTES || slack > MAX_FRAME_BYTES - size - offset)
+        refuse_value(function, cause, "the stack frame would take 2 GB or more", "Keep large data outside the stack.");
+    function->machine->reserved_bytes = (int32_t)(offset + slack + size);
+    Attribute start = attribute_integer(offset + slack);
+    Value *address = build(builder, OP_STACK_ADDRESS, pointer, NULL, 0, &start);
+    return slack ? build_binary(builder, OP_AND, address, build_integer(builder, pointer, -alignment)) : address;
+}
+
+void place_slots(Function *function) {
+    EACH_BLOCK (block, function) {
+        EACH_VALUE (value, block) {
+            if (!value_is(value, OP_SLOT)) continue;
+            Builder builder = builder_before(value);
+            value_replace(value, reserve_stack(&builder, value, value->attributes[SLOT_SIZE].integer,
+                                               value->attributes[SLOT_ALIGNMENT].integer));
+            value_remove(value);
+        }
+    }
+}
+
+typedef struct Splitter {
+    Module *module;
+    Builder builder;
+    Table lanes;    // from a vector that was put together here to its lanes
+    Value *scratch; // the address of room for one vector, once it is needed
+} Splitter;
+
+static const Type *lane_type(Splitter *splitter, const Type *vector) {
+    return type_scalar(splitter->module, vector->element);
+}
+
+// A mask's lanes are reached through integers of the same width, which are -1 for true.
+static const Type *mask_integers(Splitter *splitter, const Type *mask) {
+    int element = ELEMENT_I8;
+    while (element_bits((Element)element) < mask->lane_bits) element++;
+    return type_vector(splitter->module, (Element)element, mask->lanes);
+}
+
+static Value *select_integer(Builder *builder, Value *condition, const Type *type) {
+    Value *ones = build_integer(builder, type, -1);
+    return build_ternary(builder, OP_SELECT, condition, ones, build_integer(builder, type, 0));
+}
+
+static Value **known_lanes(const Splitter *splitter, const Value *vector) {
+    return map_get(&splitter->lanes, &vector->id, sizeof vector->id);
+}
+
+static Value **take_apart(Splitter *splitter, Value *vector) {
+    Value **lanes = known_lanes(splitter, vector);
+    if (lanes) return lanes;
+    Builder *builder = &splitter->builder;
+    bool is_mask = vector->type->element == ELEMENT_BOOL;
+    if (is_mask) vector = select_integer(builder, vector, mask_integers(splitter, vector->type));
+    lanes = NEW_ARRAY(splitter->module->scratch, Value *, (size_t)vector->type->lanes);
+    for (int i = 0; i < vector->type->lanes; i++) {
+        Attribute index = attribute_integer(i);
+        lanes[i] = build(builder, OP_EXTRACT, lane_type(splitter, vector->type), &vector, 1, &index);
+        if (is_mask) lanes[i] = build_binary(builder, OP_NE, lanes[i], build_integer(builder, lanes[i]->type, 0));
+    }
+    return lanes;
+}
+
+static Value *put_together(Splitter *splitter, const Type *type, Value **lanes) {
+    Builder *builder = &splitter->builder;
+    bool is_mask = type->element == ELEMENT_BOOL;
+    if (is_mask) type = mask_integers(splitter, type);
+    Value *zero = build_bits(builder, type, 0), *vector = zero;
+    for (int i = 0; i < type->lanes; i++) {
+        Attribute index = attribute_integer(i);
+        Value *lane = is_mask ? select_integer(builder, lanes[i], lane_type(splitter, type)) : lanes[i];
+        vector = build(builder, OP_INSERT, type, (Value *[]){vector, lane}, 2, &index);
+    }
+    if (is_mask) vector = build_binary(builder, OP_LT, vector, zero);
+    map_set(&splitter->lanes, &vector->id, sizeof vector->id, lanes);
+    return vector;
+}
+
+static Value *lane_address(Splitter *splitter, Value *address, const Type *vector, int64_t lane) {
+    return build_offset(&splitter->builder, address, lane * (int64_t)element_bytes(vector->element));
+}
+
+static Value *access_through_memory(Splitter *splitter, Value *value) {
+    Builder *builder = &splitter->builder;
+    if (!splitter->scratch) {
+        Builder entry = builder_before(value->block->function->first->first);
+        int bytes = splitter->module->traits.vector_bytes;
+        splitter->scratch = reserve_stack(&entry, value, bytes, splitter->module->target->abi->stack_alignment);
+    }
+    Value *vector = operand(value, 0);
+    build_store(builder, splitter->scratch, vector);
+    Value *address = lane_address(splitter, splitter->scratch, vector->type, value->attributes[0].integer);
+    if (value_is(value, OP_EXTRACT)) return build_load(builder, value->type, address);
+    build_store(builder, address, operand(value, 1));
+    return build_load(builder, value->type, splitter->scratch);
+}
+
+// One lane of a vector result, given the lanes of the operands that are vectors.
+static Value *compute_lane(Splitter *splitter, Value *value, Value **const *inputs, int lane) {
+    Builder *builder = &splitter->builder;
+    const Type *type = lane_type(splitter, value->type);
+    int count = value->type->lanes;
+    switch (value->op->code) {
+    case OP_LITERAL: {
+        size_t size = element_bytes(type->element);
+        const uint8_t *bytes = value->attributes[LITERAL_ELEMENTS].data->bytes + (size_t)lane * size;
+        return build_bits(builder, type, read_integer(bytes, size, false));
+    }
+    case OP_LOAD: return build_load(builder, type, lane_address(splitter, operand(value, 0), value->type, lane));
+    case OP_SPLAT: return operand(value, 0);
+    case OP_INSERT: return lane == value->attributes[INSERT_INDEX].integer ? operand(value, 1) : inputs[0][lane];
+    case OP_LOW_HALF: return inputs[0][lane];
+    case OP_HIGH_HALF: return inputs[0][lane + count];
+    case OP_JOIN: return inputs[lane / (count / 2)][lane % (count / 2)];
+    case OP_SWAP_LANES: return inputs[0][lane ^ value->attributes[SWAP_LANES_DISTANCE].integer];
+    default: {
+        Value *operands[MAX_MACHINE_OPERANDS];
+        for (size_t i = 0; i < value->operand_count; i++) operands[i] = inputs[i][lane];
+        return build(builder, value->op->code, type, operands, value->operand_count, value->attributes);
+    }
+    }
+}
+
+// Returns what stands for the op's result, if it has one.
+static Value *split(Splitter *splitter, Value *value) {
+    if (value_is(value, OP_EXTRACT) || value_is(value, OP_INSERT)) {
+        const Value *vector = operand(value, 0);
+        if (!known_lanes(splitter, vector) && vector->type->element != ELEMENT_BOOL &&
+            class_of_type(splitter->module, vector->type) != CLASS_COUNT)
+            return access_through_memory(splitter, value);
+    }
+    Value **inputs[MAX_MACHINE_OPERANDS];
+    for (size_t i = 0; i < MAX_MACHINE_OPERANDS; i++) {
+        if (i >= value->operand_count)
+            inputs[i] = NULL;
+        else if (operand(value, i)->type->kind == TYPE_VECTOR)
+            inputs[i] = take_apart(splitter, operand(value, i));
+        else
+            inputs[i] = &value->operands[i].value; // a scalar is its own only lane
+    }
+    if (value_is(value, OP_EXTRACT)) return inputs[0][value->attributes[EXTRACT_INDEX].integer];
+    if (value_is(value, OP_STORE)) {
+        const Type *type = operand(value, 1)->type;
+        for (int i = 0; i < type->lanes; i++)
+            build_store(&splitter->builder, lane_address(splitter, operand(value, 0), type, i), inputs[1][i]);
+        return NULL;
+    }
+    Value **lanes = NEW_ARRAY(splitter->module->scratch, Value *, (size_t)value->type->lanes);
+    for (int i = 0; i < value->type->lanes; i++) lanes[i] = compute_lane(splitter, value, inputs, i);
+    return value->type->kind == TYPE_VECTOR ? put_together(splitter, value->type, lanes) : lanes[0];
+}
+
+static bool is_generic_vector_op(const Value *value) {
+    if (value->op->code >= OP_COUNT || value_has(value, OP_FLAG_VARIADIC) || value_is(value, OP_FIELD)) return false;
+    for (size_t i = 0; i < value->operand_count; i++)
+        if (operand(value, i)->type->kind == TYPE_VECTOR) return true;
+    return value->type->kind == TYPE_VECTOR;
+}
+
+void split_into_lanes(Function *function) {
+    Splitter splitter = {.module = function->module, .lanes = {.arena = function->module->scratch}};
+    EACH_BLOCK (block, function) {
+        EACH_VALUE (value, block) {
+            if (!is_generic_vector_op(value)) continue;
+            splitter.builder = builder_before(value);
+            Value *replacement = split(&splitter, value);
+            if (replacement) value_replace(value, replacement);
+            value_remove(value);
+        }
+    }
+    for (Block *block = function->last; block; block = block->previous)
+        EACH_VALUE_BACKWARD (value, block)
+            if (!value->uses && value_is_removable(value)) value_remove(value);
+}

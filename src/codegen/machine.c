@@ -1,0 +1,65 @@
+#include "codegen/machine.h"
+
+void target_configure(Module *module, const Target *target, const CpuLevel *level) {
+    module->target = target;
+    module->traits = level->traits;
+    module->machine_ops = target->instructions->ops;
+    module->machine_op_count = target->instructions->op_count;
+}
+
+static size_t add_inputs(const Module *module, const Value *value, MachineInput *inputs, size_t count) {
+    const Constraints *constraints = machine_constraints(module, value);
+    for (size_t i = 0; i < value->operand_count; i++) {
+        Value *input = operand(value, i);
+        if (i == MAX_MACHINE_OPERANDS || count == MAX_INPUTS)
+            session_fail_internal(module->session, "%s has too many operands", value->op->name);
+        if (value_has(input, OP_FLAG_FORM))
+            count = add_inputs(module, input, inputs, count);
+        else
+            inputs[count++] = (MachineInput){input, constraints->operands[i], constraints->tied & OPERAND(i)};
+    }
+    return count;
+}
+
+size_t machine_inputs(const Module *module, const Value *value, MachineInput inputs[MAX_INPUTS]) {
+    return add_inputs(module, value, inputs, 0);
+}
+
+const Value *result_value(const Value *value, size_t index) {
+    if (value->type->kind != TYPE_STRUCT) return value;
+    for (const Use *use = value->uses; use; use = use->next)
+        if (use->user->attributes[FIELD_INDEX].integer == (int64_t)index) return use->user;
+    return NULL;
+}
+
+static void print_escaped(Buffer *text, const char *name) {
+    for (const uint8_t *next = (const uint8_t *)name; *next; next++) {
+        if (*next < ' ' || *next > '~' || *next == '\\' || *next == '"')
+            buffer_print(text, "\\x%02x", *next);
+        else
+            buffer_append_byte(text, *next);
+    }
+}
+
+void print_origin(Buffer *text, const Origin *origin) {
+    if (!origin->name && !origin->kind) {
+        buffer_print(text, "line %u", origin->line);
+        return;
+    }
+    print_escaped(text, origin->kind ? origin->kind : "node");
+    if (!origin->name) return;
+    buffer_append_string(text, " \"");
+    print_escaped(text, origin->name);
+    buffer_append_byte(text, '"');
+}
+
+void refuse_value(const Function *function, const Value *value, const char *cause, const char *remedy) {
+    Buffer place = {.arena = function->module->scratch};
+    if (value->origin) {
+        print_origin(&place, value->origin);
+    } else {
+        buffer_append_string(&place, "function ");
+        print_escaped(&place, function->symbol.name);
+    }
+    session_fail(function->module->session, "%s: %s\n%s", buffer_string(&place), cause, remedy);
+}
