@@ -43,11 +43,17 @@ def log_problem(degree: int) -> Problem:
     return Problem("%f", lambda f: rest(f) / f**2, lambda f: abs(rest(f) / mp.log1p(f)), -0.293, 0.4143, degree)
 
 
-def erf_problem(degree: int, high: float, least_weight: float) -> Problem:
+def erf_problem(degree: int, high: float, least_weight: float, centre: float = 0) -> Problem:
     """Where erf is all but 1, the least weight still keeps the polynomial large."""
-    return Problem(
-        "%size", lambda x: mp.root(mp.erf(x) / mp.erfc(x) / x, 4), lambda x: 4 * mp.erfc(x) + least_weight, 0, high, degree
-    )
+
+    def target(offset: Real) -> Real:
+        x = centre + offset
+        return mp.root(mp.erf(x) / mp.erfc(x) / x, 4)
+
+    def weight(offset: Real) -> Real:
+        return 4 * mp.erfc(centre + offset) + least_weight
+
+    return Problem("%offset" if centre else "%size", target, weight, -centre, high - centre, degree)
 
 
 PROBLEMS = {
@@ -58,7 +64,7 @@ PROBLEMS = {
     ("log", "f32"): log_problem(7),
     ("log", "f64"): log_problem(19),
     ("erf", "f32"): erf_problem(9, 4.2, 1e-7),
-    ("erf", "f64"): erf_problem(33, 6.2, 1e-16),
+    ("erf", "f64"): erf_problem(33, 6.2, 1e-16, centre=0.5),
 }
 
 
