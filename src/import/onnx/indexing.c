@@ -35,7 +35,7 @@ Value *onnx_slice(const Node *node) {
     for (size_t i = 0; i < starts.count; i++) {
         int axis = axes.items[i];
         int64_t size = tensor_dimension(x, axis), step = steps.count ? larger(steps.items[i], -INT64_MAX) : 1;
-        if (!step) node_invalid(node, "the step along axis %d is 0", axis);
+        if (!step) session_fail(node->session, "the step along axis %d is 0", axis);
         int64_t highest = step > 0 ? size : size - 1;
         int64_t start = clamp_index(starts.items[i], size, 0, highest);
         int64_t end = clamp_index(ends.items[i], size, step > 0 ? 0 : -1, highest);
@@ -53,14 +53,15 @@ Value *onnx_split(const Node *node) {
     int64_t count = (int64_t)node_output_count(node), total = tensor_dimension(x, axis), start = 0;
     List sizes = node_integers(node, "split", 1);
     if (sizes.count) node_expect_count(node, "split", sizes.count, (size_t)count);
-    if (node_integer(node, "num_outputs", count) != count) node_invalid(node, "'num_outputs' differs from its outputs");
+    if (node_integer(node, "num_outputs", count) != count)
+        session_fail(node->session, "'num_outputs' differs from its outputs");
     if (!sizes.count && node->opset < 18 && total % count)
-        node_invalid(node, "cannot split axis %d of %s into equal parts", axis, lower_type_text(x));
+        session_fail(node->session, "cannot split axis %d of %s into equal parts", axis, lower_type_text(x));
 
     for (size_t i = 0; i < (size_t)count; i++) {
         int64_t left = total - start, size = sizes.count ? sizes.items[i] : smaller(divide_up(total, count), left);
         if (size < 0 || size > left || (i + 1 == (size_t)count && size != left))
-            node_invalid(node, "cannot split axis %d of %s into %s", axis, lower_type_text(x),
+            session_fail(node->session, "cannot split axis %d of %s into %s", axis, lower_type_text(x),
                          integers_text(node->session, sizes.items, sizes.count));
         Slice slice = slice_of_all(x);
         slice.starts[axis] = start;

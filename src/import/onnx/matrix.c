@@ -8,7 +8,8 @@ Value *onnx_matmul(const Node *node) {
 
 static Value *matrix_input(const Node *node, size_t index, const char *transposed) {
     Value *x = node_input(node, index);
-    if (tensor_rank(x) != 2) node_invalid(node, "input %zu is %s, but should be a matrix", index, lower_type_text(x));
+    if (tensor_rank(x) != 2)
+        session_fail(node->session, "input %zu is %s, but should be a matrix", index, lower_type_text(x));
     return node_integer(node, transposed, 0) ? tensor_transpose(node->builder, x, (int64_t[]){1, 0}) : x;
 }
 

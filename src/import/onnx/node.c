@@ -7,37 +7,28 @@
 #include <inttypes.h>
 #include <string.h>
 
-void node_invalid(const Node *node, const char *format, ...) {
-    Buffer cause = {.arena = &node->session->scratch};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_print_list(&cause, format, arguments);
-    va_end(arguments);
-    session_fail(node->session, "%s\nCheck the shapes and values given for the model's inputs, or export it again.",
-                 buffer_string(&cause));
-}
-
 Value *node_optional_input(const Node *node, size_t index) {
     return index < node_input_count(node) ? node->inputs[index] : NULL;
 }
 
 Value *node_input(const Node *node, size_t index) {
     Value *x = node_optional_input(node, index);
-    if (!x) node_invalid(node, "input %zu is missing", index);
+    if (!x) session_fail(node->session, "input %zu is missing", index);
     return x;
 }
 
 Value *node_input_of_rank(const Node *node, size_t index, int least_rank) {
     Value *x = node_input(node, index);
     if (tensor_rank(x) < least_rank)
-        node_invalid(node, "input %zu is %s, but needs a rank of at least %d", index, lower_type_text(x), least_rank);
+        session_fail(node->session, "input %zu is %s, but needs a rank of at least %d", index, lower_type_text(x),
+                     least_rank);
     return x;
 }
 
 Value *node_optional_scalar(const Node *node, size_t index) {
     Value *x = node_optional_input(node, index);
     if (x && x->type->element_count != 1)
-        node_invalid(node, "input %zu is %s, but should be one number", index, lower_type_text(x));
+        session_fail(node->session, "input %zu is %s, but should be one number", index, lower_type_text(x));
     return x ? lower_reshape(node->builder, x, (Shape){0}) : NULL;
 }
 
@@ -59,7 +50,8 @@ bool node_has(const Node *node, const char *name) { return find_attribute(node, 
 
 static const OnnxAttribute *find_typed(const Node *node, const char *name, OnnxKind kind, const char *kind_name) {
     const OnnxAttribute *attribute = find_attribute(node, name);
-    if (attribute && attribute->kind != kind) node_invalid(node, "the attribute '%s' should be %s", name, kind_name);
+    if (attribute && attribute->kind != kind)
+        session_fail(node->session, "the attribute '%s' should be %s", name, kind_name);
     return attribute;
 }
 
@@ -80,7 +72,7 @@ int64_t node_integer(const Node *node, const char *name, int64_t otherwise) {
 }
 
 int64_t node_required_integer(const Node *node, const char *name) {
-    if (!node_has(node, name)) node_invalid(node, "the attribute '%s' is missing", name);
+    if (!node_has(node, name)) session_fail(node->session, "the attribute '%s' is missing", name);
     return node_integer(node, name, 0);
 }
 
@@ -125,7 +117,7 @@ Value *node_tensor(const Node *node, const char *name) {
     case ONNX_SPARSE_TENSOR:
         message = find_field(attribute, ONNX_FIELD_SPARSE_TENSOR, WIRE_BYTES);
         return onnx_build_sparse_tensor(node->builder, protobuf_message(&message));
-    default: node_invalid(node, "the attribute '%s' should hold numbers", name);
+    default: session_fail(node->session, "the attribute '%s' should hold numbers", name);
     }
 }
 
@@ -134,13 +126,13 @@ static const void *known_list(const Node *node, const char *name, const Value *x
     enum { MAX_COUNT = 1 << 24 };
     if (!x) return NULL;
     if (x->type->element_count > MAX_COUNT || (element == ELEMENT_I64 && !element_is_integer(x->type->element)))
-        node_invalid(node, "'%s' cannot be %s", name, lower_type_text(x));
+        session_fail(node->session, "'%s' cannot be %s", name, lower_type_text(x));
     *count = (size_t)x->type->element_count;
     void *items = arena_allocate_uninitialized(&node->session->scratch, *count, element_bytes(element));
     if (!*count) return items;
     if (!x->known) {
         *node->needed = x;
-        node_invalid(node, "'%s' is not known when compiling", name);
+        session_fail(node->session, "'%s' is not known when compiling", name);
     }
     const void *elements = evaluate_known(x);
     for (size_t i = 0; i < *count; i++) {
@@ -169,7 +161,7 @@ List node_integers(const Node *node, const char *name, size_t index) {
 
 List node_required_integers(const Node *node, const char *name, size_t index) {
     List list = node_integers(node, name, index);
-    if (!list.items) node_invalid(node, "'%s' is missing", name);
+    if (!list.items) session_fail(node->session, "'%s' is missing", name);
     return list;
 }
 
@@ -181,11 +173,13 @@ Floats node_floats(const Node *node, const char *name, size_t index) {
 }
 
 void node_expect_count(const Node *node, const char *name, size_t count, size_t expected) {
-    if (count != expected) node_invalid(node, "'%s' should have %zu numbers, but has %zu", name, expected, count);
+    if (count != expected)
+        session_fail(node->session, "'%s' should have %zu numbers, but has %zu", name, expected, count);
 }
 
 int node_axis(const Node *node, int64_t axis, int rank) {
-    if (axis < -rank || axis >= rank) node_invalid(node, "axis %" PRId64 " is out of range for rank %d", axis, rank);
+    if (axis < -rank || axis >= rank)
+        session_fail(node->session, "axis %" PRId64 " is out of range for rank %d", axis, rank);
     return (int)(axis < 0 ? axis + rank : axis);
 }
 
@@ -193,7 +187,7 @@ Axes node_axes(const Node *node, List axes, int rank) {
     Axes result = {0};
     for (size_t i = 0; i < axes.count; i++) {
         int axis = node_axis(node, axes.items[i], rank);
-        if (result.has[axis]) node_invalid(node, "axis %d is given twice", axis);
+        if (result.has[axis]) session_fail(node->session, "axis %d is given twice", axis);
         result.has[axis] = true;
         result.items[result.count++] = axis;
     }

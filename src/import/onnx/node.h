@@ -1,5 +1,5 @@
-// What a lowering sees of one ONNX node. Any refusal raised meanwhile gets the file, the node and the operator in
-// front.
+// What a lowering sees of one ONNX node. A refusal raised meanwhile gets the file, the node and the operator in front,
+// and a general remedy if it has none.
 #ifndef INGOT_IMPORT_ONNX_NODE_H
 #define INGOT_IMPORT_ONNX_NODE_H
 
@@ -16,9 +16,6 @@ typedef struct Node {
     Value **inputs, **outputs;
     const Value **needed; // tells the walk which value had to be known and was not
 } Node;
-
-// Refuses a node that breaks the specification.
-_Noreturn void node_invalid(const Node *node, const char *format, ...) PRINTF_LIKE(2);
 
 // ---- Inputs and outputs
 

@@ -47,8 +47,8 @@ Value *onnx_batch_normalization(const Node *node) {
         Value *vector = node_input(node, i + 1);
         Shape shape = {1, {tensor_dimension(x, 1)}};
         if (vector->type->element_count != shape.sizes[0])
-            node_invalid(node, "input %zu is %s, which does not fit the channels of %s", i + 1, lower_type_text(vector),
-                         lower_type_text(given));
+            session_fail(node->session, "input %zu is %s, which does not fit the channels of %s", i + 1,
+                         lower_type_text(vector), lower_type_text(given));
         vectors[i] = tensor_convert(builder, lower_reshape(builder, vector, shape), x->type->element);
     }
     Moments moments = {vectors[2], vectors[3]};

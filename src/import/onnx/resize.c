@@ -31,7 +31,7 @@ static void apply_scales(const Node *node, const Axes *axes, Floats scales, Resi
     node_expect_count(node, "scales", scales.count, (size_t)axes->count);
     for (int i = 0; i < axes->count; i++) {
         ResizeAxis *axis = &resize->axes[axes->items[i]];
-        if (!(scales.items[i] > 0)) node_invalid(node, "the scale of axis %d is not positive", axes->items[i]);
+        if (!(scales.items[i] > 0)) session_fail(node->session, "the scale of axis %d is not positive", axes->items[i]);
         axis->scale = (Ratio){scales.items[i], 1};
         // The product is a float, so that 10 elements scaled by 0.7 give 7.
         if (scales.items[i] != 1) axis->size = truncated((float)((double)axis->size * scales.items[i]));

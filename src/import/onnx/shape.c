@@ -24,7 +24,7 @@ Value *onnx_constant(const Node *node) {
         if (node_has(node, names[i])) return node_tensor(node, names[i]);
     if (node_has(node, "value_string") || node_has(node, "value_strings"))
         session_fail(node->session, "it has the unsupported type string\nExport the model without strings.");
-    node_invalid(node, "it has no value");
+    session_fail(node->session, "it has no value");
 }
 
 Value *onnx_constant_of_shape(const Node *node) {
@@ -61,7 +61,7 @@ Value *onnx_reshape(const Node *node) {
             fits = *size >= 0 && !__builtin_mul_overflow(product, *size, &product);
     }
     if (!fits || (inferred ? !product || count % product : product != count))
-        node_invalid(node, "cannot reshape %s to %s", lower_type_text(x),
+        session_fail(node->session, "cannot reshape %s to %s", lower_type_text(x),
                      integers_text(node->session, given.sizes, (size_t)given.rank));
     if (inferred) *inferred = count / product;
     return lower_reshape(node->builder, x, shape);
@@ -80,7 +80,8 @@ Value *onnx_squeeze(const Node *node) {
     Shape shape = {0};
     for (int axis = 0; axis < tensor_rank(x); axis++) {
         int64_t size = tensor_dimension(x, axis);
-        if (axes.has[axis] && size != 1) node_invalid(node, "cannot squeeze axis %d of %s", axis, lower_type_text(x));
+        if (axes.has[axis] && size != 1)
+            session_fail(node->session, "cannot squeeze axis %d of %s", axis, lower_type_text(x));
         if (axes.count ? !axes.has[axis] : size != 1) shape_append(&shape, size);
     }
     return lower_reshape(node->builder, x, shape);

@@ -63,11 +63,11 @@ static void lower_node(Walk *walk, const Scope *scope, const OnnxNode *source) {
 
     set_origin(walk, source->name, row->name);
     if (source->inputs.count > row->most_inputs)
-        node_invalid(&node, "it has %zu inputs, but takes at most %zu", source->inputs.count, row->most_inputs);
+        session_fail(node.session, "it has %zu inputs, but takes at most %zu", source->inputs.count, row->most_inputs);
     node_set_output(&node, 0, row->lower(&node));
     for (size_t i = 0; i < source->outputs.count; i++) {
         if (!node_has_output(&node, i)) continue;
-        if (!node.outputs[i]) node_invalid(&node, "the operator has no output %zu", i);
+        if (!node.outputs[i]) session_fail(node.session, "the operator has no output %zu", i);
         bind(scope, source->outputs.items[i], node.outputs[i]);
     }
 }
@@ -94,6 +94,14 @@ static void fix_inputs(void *context) {
     inputs_fix_for(&walk->inputs, walk->needed);
 }
 
+static _Noreturn void fail_at_origin(Session *session, const Origin *origin) {
+    static const char remedy[] = "Check the shapes and values given for the model's inputs, or export it again.";
+    if (!origin || session->failure != FAILURE_REFUSED) session_fail_again(session);
+    const char *message = session->message;
+    if (!strchr(message, '\n')) message = arena_format(&session->arena, "%s\n%s", message, remedy);
+    session_fail(session, "node '%s' (%s): %s", printable(session, origin->name), origin->kind, message);
+}
+
 void onnx_lower(Module *module, const OnnxModel *model, Inputs inputs) {
     Session *session = module->session;
     if (!model->graph->outputs.count) session_fail(session, "the graph has no outputs\nExport the model again.");
@@ -101,12 +109,7 @@ void onnx_lower(Module *module, const OnnxModel *model, Inputs inputs) {
     for (;;) {
         Walk walk = {module, model, inputs, builder_at_end(function_entry(function)), NULL};
         if (session_attempt(session, lower_main, &walk)) return;
-        if (!walk.needed || !session_attempt(session, fix_inputs, &walk)) {
-            const Origin *origin = walk.builder.origin;
-            if (!origin) session_fail_again(session);
-            fail_again_at(
-                session, arena_format(module->arena, "node '%s' (%s)", printable(session, origin->name), origin->kind));
-        }
+        if (!walk.needed || !session_attempt(session, fix_inputs, &walk)) fail_at_origin(session, walk.builder.origin);
         block_remove(function->first);
         function->parameters.count = 0;
         function->value_count = function->block_count = 0;

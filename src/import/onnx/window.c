@@ -12,7 +12,8 @@ static void read_amounts(const Node *node, const char *name, int count, int64_t 
     for (int i = 0; i < count; i++) {
         amounts[i] = list.count ? list.items[i] : least;
         if (amounts[i] < least || amounts[i] > INT32_MAX)
-            node_invalid(node, "'%s' is out of range: %s", name, integers_text(node->session, list.items, list.count));
+            session_fail(node->session, "'%s' is out of range: %s", name,
+                         integers_text(node->session, list.items, list.count));
     }
 }
 
@@ -40,19 +41,21 @@ Value *onnx_conv(const Node *node) {
     List stated = node_integers(node, "kernel_shape", NO_INPUT);
     int count = tensor_rank(x) - 2;
     if (tensor_rank(weights) != tensor_rank(x))
-        node_invalid(node, "the weights %s do not fit the input %s", lower_type_text(weights), lower_type_text(x));
+        session_fail(node->session, "the weights %s do not fit the input %s", lower_type_text(weights),
+                     lower_type_text(x));
     if (stated.count) node_expect_count(node, "kernel_shape", stated.count, (size_t)count);
     Window window = {0};
     for (int i = 0; i < count; i++) {
         window.sizes[i] = tensor_dimension(weights, i + 2);
         if (window.sizes[i] > INT32_MAX || (stated.count && stated.items[i] != window.sizes[i]))
-            node_invalid(node, "'kernel_shape' does not fit the weights %s", lower_type_text(weights));
+            session_fail(node->session, "'kernel_shape' does not fit the weights %s", lower_type_text(weights));
     }
     read_sliding(node, x, &window);
     Value *y = tensor_conv(builder, x, weights, node_integer(node, "group", 1), &window.sliding);
     if (!bias) return y;
     if (tensor_rank(bias) != 1 || tensor_dimension(bias, 0) != tensor_dimension(y, 1))
-        node_invalid(node, "the bias %s does not fit the weights %s", lower_type_text(bias), lower_type_text(weights));
+        session_fail(node->session, "the bias %s does not fit the weights %s", lower_type_text(bias),
+                     lower_type_text(weights));
     return lower_with_vector(builder, OP_ADD, y, bias, 1);
 }
 
