@@ -20,9 +20,10 @@ const char *shell_word(Session *session, const char *name) {
     Buffer text = {.arena = &session->arena};
     buffer_append_byte(&text, '\'');
     for (const char *letter = printable(session, name); *letter; letter++) {
-        if (*letter == '\'') buffer_append_string(&text, "'\\'");
-        buffer_append(&text, letter, 1);
-        if (*letter == '\'') buffer_append_byte(&text, '\'');
+        if (*letter == '\'')
+            buffer_append_string(&text, "'\\''");
+        else
+            buffer_append(&text, letter, 1);
     }
     buffer_append_byte(&text, '\'');
     return buffer_string(&text);

@@ -59,10 +59,13 @@ def test_node(folder, flags):
     actual = run_model(folder / "model.onnx", inputs, *flags)
     assert list(actual) == list(expected)
     for name, wanted in expected.items():
-        if wanted.dtype == actual[name].dtype == np.float16 and wanted.shape == actual[name].shape:
-            np.testing.assert_allclose(actual[name], wanted, rtol=1e-3, atol=1e-3)
+        assert (actual[name].dtype, actual[name].shape) == (wanted.dtype, wanted.shape)
+        if wanted.dtype.kind == "f":
+            # The package's own relative tolerance, since it writes some results with four digits.
+            rounding = np.finfo(wanted.dtype).eps * np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
+            np.testing.assert_allclose(actual[name], wanted, rtol=1e-3, atol=rounding)
         else:
-            assert_close(actual[name], wanted, name)
+            np.testing.assert_array_equal(actual[name], wanted)
 
 
 def noise(*shape):
@@ -87,16 +90,20 @@ def case(op, x, *weights, opset=19, outputs="y", **attributes):
 
 def window_cases():
     x = noise(2, 3, 7, 8)
-    for pads, ceil, dilation in itertools.product(([0, 0, 0, 0], [1, 0, 2, 1]), (0, 1), (1, 2)):
+    # From opset 19, ONNX Runtime 1.24 counts an average's padding wrongly unless the second and third pads are equal.
+    for pads, ceil, dilation in itertools.product(([0, 0, 0, 0], [2, 1, 1, 0]), (0, 1), (1, 2)):
         window = {"kernel_shape": [3, 2], "strides": [2, 3], "pads": pads, "ceil_mode": ceil}
         for choice in (0, 1):
             yield case("AveragePool", x, dilations=[dilation, 1], count_include_pad=choice, **window)
             yield case("MaxPool", x.round(), outputs="y i", dilations=[dilation, 1], storage_order=choice, **window)
     for padding in ("SAME_UPPER", "SAME_LOWER", "VALID"):
         yield case("Conv", x, noise(6, 1, 2, 3), noise(6), group=3, strides=[1, 2], auto_pad=padding)
-        yield case("AveragePool", x, kernel_shape=[2, 3], strides=[1, 2], auto_pad=padding, count_include_pad=1)
+        yield case(
+            "AveragePool", x, kernel_shape=[2, 3], strides=[1, 2], auto_pad=padding, count_include_pad=1, opset=18
+        )
     yield case("MaxPool", noise(1, 2, 4, 5, 3), outputs="y i", kernel_shape=[2, 3, 2], storage_order=1)
     yield case("MaxPool", noise(2, 2, 5), outputs="y i", kernel_shape=[5])
+    yield case("AveragePool", x, kernel_shape=[3, 2], pads=[1, 0, 2, 1], count_include_pad=1, opset=18)
     yield case("AveragePool", x, kernel_shape=[7, 8], opset=7)
 
 
