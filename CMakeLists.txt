@@ -39,7 +39,7 @@ foreach(part rulec prelude src/cli bench)
   endif()
 endforeach()
 
-file(GLOB_RECURSE rulec_inputs CONFIGURE_DEPENDS src/*.ops)
+file(GLOB_RECURSE rulec_inputs CONFIGURE_DEPENDS src/*.ops src/*.rules)
 rulec_compile(ingot_library ${rulec_inputs})
 
 if(INGOT_TESTS)

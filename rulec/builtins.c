@@ -70,6 +70,7 @@ static const Builtin builtins[] = {
     {"true", "", 'b', 0, "true", NULL},
     {"false", "", 'b', 0, "false", NULL},
     {"known", "v", 'b', 0, "$0->known", NULL},
+    {"form", "v", 'b', 0, "value_has($0, OP_FLAG_FORM)", NULL},
     {"once", "v", 'b', 0, "value_has_one_use($0)", NULL},
 
     {"shape", "S", 'l', 0, "$0->shape", NULL},

@@ -39,6 +39,11 @@ static void run(void *context) {
     for (int i = 0; i < command->path_count; i++) parse_file(&program, command->paths[i]);
     Outputs outputs = {0};
     if (!program.groups.count) emit_table(&program, ARRAY_LAST(&program.tables), &outputs);
+    EACH_ITEM (RuleGroup *, group, program.groups) {
+        TypedRules rules = {0};
+        EACH_ITEM (Rule, rule, (*group)->rules) ARRAY_PUSH(program.arena, &rules, check_rule(&program, rule));
+        emit_rules(&program, *group, &rules, &outputs);
+    }
     EACH_ITEM (Output *, output, outputs) write_output(command, *output);
 }
 

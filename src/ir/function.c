@@ -122,6 +122,15 @@ void edge_remove_argument(Edge *edge, size_t index) {
     use_set(&edge->arguments[--edge->argument_count], NULL);
 }
 
+bool value_update_known(Value *value) {
+    bool before = value->known;
+    bool pure = !value_has(value, OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_UNIQUE);
+    value->known = value_is(value, OP_CONST) || value_is(value, OP_LITERAL) || (pure && value->operand_count);
+    for (size_t i = 0; i < value->operand_count && value->known; i++)
+        value->known = operand(value, i) && operand(value, i)->known;
+    return value->known != before;
+}
+
 static void define(Arena *arena, Value *value, const Op *op, Value *const *operands, size_t operand_count,
                    const Attribute *attributes) {
     if (operand_count > value->operand_count) value->operands = NEW_ARRAY(arena, Use, operand_count);
@@ -129,13 +138,11 @@ static void define(Arena *arena, Value *value, const Op *op, Value *const *opera
     value->operand_count = (uint32_t)operand_count;
     value->attributes =
         op->attribute_count ? arena_copy(arena, attributes, op->attribute_count, sizeof *attributes) : NULL;
-    bool pure = !(op->flags & (OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_UNIQUE));
-    value->known = op->code == OP_CONST || op->code == OP_LITERAL || (pure && operand_count);
     for (size_t i = 0; i < operand_count; i++) {
         value->operands[i].user = value;
         use_set(&value->operands[i], operands[i]);
-        value->known = value->known && operands[i] && operands[i]->known;
     }
+    value_update_known(value);
 }
 
 Value *value_create(Function *function, const Op *op, const Type *type, Value *const *operands, size_t operand_count,

@@ -154,6 +154,9 @@ void value_replace(Value *value, Value *replacement);
 void value_change(Value *value, const Op *op, Value *const *operands, size_t operand_count,
                   const Attribute *attributes);
 
+// Brings `known` up to date after an operand changed, and returns whether it differs.
+bool value_update_known(Value *value);
+
 void use_set(Use *use, Value *value);
 
 #endif
