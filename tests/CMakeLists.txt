@@ -15,3 +15,6 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# This one makes the library's allocations fail.
+target_link_options(api_test PRIVATE -Wl,--wrap=malloc,--wrap=calloc)

@@ -30,8 +30,10 @@ static void inspect(Compilation *compilation) {
 
     Buffer text = {.arena = module->arena};
     print_program(&text, module, compilation->options->omit_weights);
-    *inspection->text = strdup(buffer_string(&text));
+    const char *string = buffer_string(&text);
+    *inspection->text = malloc(text.size + 1);
     if (!*inspection->text) session_fail_out_of_memory(module->session);
+    memcpy(*inspection->text, string, text.size + 1);
 }
 
 static ingot_error *unknown_pass(const char *name) {

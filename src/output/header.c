@@ -17,6 +17,8 @@ const StatusInfo statuses[] = {
 };
 const size_t status_count = COUNT_OF(statuses);
 
+enum { LONGEST_PROTOTYPE = 110 };
+
 typedef struct Header {
     const Image *image;
     const Module *module;
@@ -49,13 +51,13 @@ static void print_undeclared(const Header *header, const Symbol *symbol) {
 
 // ---- Models
 
-// Prints an argument's macros, and adds it to the parameters.
+// Prints an argument's macros, and adds it to the parameters, which have a line each.
 static void print_argument(const Header *header, Buffer *parameters, Table *names, const char *scope, const Port *port,
                            bool input) {
     Buffer *text = header->text;
     const Type *type = port->type;
     const char *role = input ? "input" : "output", *name = c_parameter_name(names, port->name, role);
-    buffer_print(parameters, ",\n    %s%s *%s", input ? "const " : "", c_element(header, type->element), name);
+    buffer_print(parameters, ",\n%s%s *%s", input ? "const " : "", c_element(header, type->element), name);
 
     const char *macro = arena_format(header->arena, "%s_%s", scope, upper_case(header->arena, name));
     buffer_print(text, "\n/* %s: the %s ", name, role);
@@ -82,10 +84,17 @@ static void print_entry(const Header *header, const ModelEntry *entry) {
         print_argument(header, &parameters, &names, scope, &entry->inputs.items[i], true);
     for (size_t i = 0; i < entry->outputs.count; i++)
         print_argument(header, &parameters, &names, scope, &entry->outputs.items[i], false);
-    buffer_print(header->text,
-                 "\n/* Buffers are dense and row-major. An output may overlap no other argument. Returns a status. */\n"
-                 "int %s(\n    %s);\n",
-                 symbol->name, buffer_string(&parameters));
+    buffer_append_string(header->text, "\n/* Buffers are dense and row-major. An output may overlap no other argument. "
+                                       "Returns a status. */\n");
+    buffer_print(header->text, "int %s(", symbol->name);
+    bool one_line = strlen(symbol->name) + parameters.size <= LONGEST_PROTOTYPE;
+    for (size_t i = 0; i < parameters.size; i++) {
+        if (parameters.bytes[i] == '\n')
+            buffer_append_string(header->text, one_line ? " " : "\n    ");
+        else
+            buffer_append_byte(header->text, parameters.bytes[i]);
+    }
+    buffer_append_string(header->text, ");\n");
     header->declared[symbol->id] = true;
 }
 
