@@ -49,11 +49,14 @@ static Survey survey_module(Module *module) {
     Survey survey = {.format = "Ingot IR"};
     const Symbol *symbol = module_find_symbol(module, "main");
     const Function *function = symbol ? symbol->function : NULL;
+    ModelEntry entry = {0};
+    if (function) entry = (ModelEntry){.inputs = function->parameters, .outputs = function->results};
+    if (module->entries.count) entry = module->entries.items[0];
+    for (size_t i = 0; i < entry.inputs.count; i++)
+        ARRAY_PUSH(module->arena, &survey.inputs, declare_port(module, &entry.inputs.items[i]));
+    for (size_t i = 0; i < entry.outputs.count; i++)
+        ARRAY_PUSH(module->arena, &survey.outputs, declare_port(module, &entry.outputs.items[i]));
     if (!function) return survey;
-    for (size_t i = 0; i < function->parameters.count; i++)
-        ARRAY_PUSH(module->arena, &survey.inputs, declare_port(module, &function->parameters.items[i]));
-    for (size_t i = 0; i < function->results.count; i++)
-        ARRAY_PUSH(module->arena, &survey.outputs, declare_port(module, &function->results.items[i]));
 
     size_t counts[OP_COUNT] = {0};
     EACH_BLOCK (block, function) {
