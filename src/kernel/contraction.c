@@ -1,0 +1,99 @@
+#include "kernel/contraction.h"
+
+#include "base/integer.h"
+
+int64_t border_first_tap(const Border *border, int64_t p) {
+    return larger(0, divide_up(border->low - p * border->stride, border->dilation));
+}
+
+int64_t border_end_tap(const Border *border, int64_t p) {
+    return smaller(border->taps, divide_up(border->size + border->low - p * border->stride, border->dilation));
+}
+
+static void set_strides(const Contraction *contraction, Axis axis, int64_t input, int64_t weights) {
+    if (axis.size == 1) return;
+    axis_set_stride(contraction->kernel, axis, contraction->input, input);
+    if (contraction->has_weights) axis_set_stride(contraction->kernel, axis, contraction->weights, weights);
+}
+
+static void add_tap(Contraction *contraction, int64_t size, int64_t input, int64_t weights, Border *border) {
+    Axis tap = axis_create(contraction->kernel, size);
+    set_strides(contraction, tap, input, weights);
+    tap.border = border;
+    ARRAY_PUSH(contraction->kernel->arena, &contraction->taps, tap);
+}
+
+static void describe_matmul(Contraction *contraction, const Value *matmul, const View *input, const View *weights) {
+    Kernel *kernel = contraction->kernel;
+    int rank = type_rank(matmul->type), side = (int)matmul_vector_operand(matmul);
+    int column = rank - 2 + side, row = rank - 1 - side;
+    for (int index = 0; index < rank; index++) {
+        Axis axis = axis_of_domain(kernel, index);
+        set_strides(contraction, axis, index == column ? 0 : input->strides[index], index == row ? 0 : weights->strides[index]);
+        if (index == column)
+            contraction->column = axis;
+        else
+            ARRAY_PUSH(kernel->arena, &contraction->outer, axis);
+    }
+    add_tap(contraction, type_dimension(operand(matmul, 0)->type, rank - 1), input->strides[column], weights->strides[row], NULL);
+}
+
+static void describe_spatial_axes(Contraction *contraction, const Value *value, const View *input, const View *weights) {
+    Kernel *kernel = contraction->kernel;
+    bool conv = value_is(value, OP_CONV);
+    for (int index = 2; index < type_rank(value->type); index++) {
+        Border *border = NEW(kernel->arena, Border);
+        *border = (Border){
+            .stride = value->attributes[conv ? CONV_STRIDES : WINDOW_STRIDES].list->items[index - 2],
+            .dilation = value->attributes[conv ? CONV_DILATIONS : WINDOW_DILATIONS].list->items[index - 2],
+            .low = value->attributes[conv ? CONV_LOW : WINDOW_LOW].list->items[index - 2],
+            .size = type_dimension(operand(value, 0)->type, index),
+            .taps = conv ? type_dimension(operand(value, 1)->type, index) : value->attributes[WINDOW_SIZES].list->items[index - 2],
+        };
+        Axis axis = axis_of_domain(kernel, index);
+        set_strides(contraction, axis, border->stride * input->strides[index], 0);
+        if (border->low || border_end_tap(border, axis.size - 1) < border->taps) axis.border = border;
+        Stream *stream = &kernel->streams[contraction->input];
+        stream->offset -= border->low * input->strides[index] * (int64_t)element_bytes(stream->element);
+        ARRAY_PUSH(kernel->arena, &contraction->outer, axis);
+        add_tap(contraction, border->taps, border->dilation * input->strides[index], weights->strides[index], axis.border);
+    }
+}
+
+// A window is a convolution with one group for each channel, and without weights.
+static void describe_sliding(Contraction *contraction, const Value *value, const View *input, const View *weights) {
+    Kernel *kernel = contraction->kernel;
+    Axis batch = axis_of_domain(kernel, 0), channels = axis_of_domain(kernel, 1);
+    int64_t group_count = contraction->has_weights ? value->attributes[CONV_GROUPS].integer : channels.size;
+    int64_t inputs = type_dimension(operand(value, 0)->type, 1) / group_count, outputs = channels.size / group_count;
+    Axis groups = axis_scaled(kernel, channels, outputs, group_count), members = axis_scaled(kernel, channels, outputs > 1, outputs);
+    set_strides(contraction, batch, input->strides[0], 0);
+    set_strides(contraction, groups, inputs * input->strides[1], outputs * weights->strides[0]);
+    set_strides(contraction, members, 0, weights->strides[0]);
+    contraction->column = outputs == 1 ? groups : members;
+    ARRAY_PUSH(kernel->arena, &contraction->outer, outputs == 1 ? members : groups);
+    ARRAY_PUSH(kernel->arena, &contraction->outer, batch);
+    describe_spatial_axes(contraction, value, input, weights);
+    add_tap(contraction, inputs, input->strides[1], weights->strides[1], NULL);
+}
+
+Contraction contraction_describe(Kernel *kernel) {
+    const Group *group = kernel->group;
+    const Value *value = group->members.items[0].value;
+    Contraction contraction = {.kernel = kernel, .has_weights = !value_is(value, OP_WINDOW)};
+    contraction.combine = contraction.has_weights ? OP_ADD : (Opcode)value->attributes[WINDOW_COMBINE].integer;
+    size_t side = value_is(value, OP_MATMUL) ? matmul_vector_operand(value) : 1;
+    const View *input = &group->sources[1 - side], *weights = &group->sources[side];
+    contraction.input = kernel_add_stream(kernel, input, value->type->element);
+    if (contraction.has_weights) contraction.weights = kernel_add_stream(kernel, weights, value->type->element);
+    (value_is(value, OP_MATMUL) ? describe_matmul : describe_sliding)(&contraction, value, input, weights);
+
+    axes_merge(kernel, &contraction.outer);
+    axes_merge(kernel, &contraction.taps);
+    // One more outer axis lets a tile have a single row where the weights move along all the others.
+    ARRAY_PUSH(kernel->arena, &contraction.outer, axis_create(kernel, 1));
+    if (!contraction.taps.count) add_tap(&contraction, 1, 0, 0, NULL);
+    kernel->lanes = kernel_lanes_for(kernel, contraction.column.size);
+    kernel->lane_strides = contraction.column.strides;
+    return contraction;
+}

@@ -1,0 +1,55 @@
+#include "kernel/gather.h"
+
+#include "kernel/weights.h"
+
+Gather gather_describe(Kernel *kernel, Axis *domain) {
+    const Value *value = kernel->group->members.items[0].value;
+    const Type *table_type = operand(value, 0)->type, *index_type = operand(value, 1)->type;
+    const View *table = &kernel->group->sources[0], *indices = &kernel->group->sources[1];
+    int picked = (int)value->attributes[GATHER_AXIS].integer, index_rank = type_rank(index_type);
+    Gather gather = {.value = value, .axis = axis_create(kernel, type_dimension(table_type, picked))};
+    gather.table = kernel_add_stream(kernel, table, table_type->element);
+    gather.indices = kernel_add_stream(kernel, indices, index_type->element);
+
+    for (int axis = 0; axis < type_rank(table_type); axis++) {
+        Axis walker = axis < picked ? domain[axis] : axis == picked ? gather.axis : domain[axis + index_rank - 1];
+        axis_set_stride(kernel, walker, gather.table, table->strides[axis]);
+    }
+    for (int axis = 0; axis < index_rank; axis++) axis_set_stride(kernel, domain[picked + axis], gather.indices, indices->strides[axis]);
+    keep_stream_layout(kernel, gather.table);
+    return gather;
+}
+
+static void check_range(Kernel *kernel, Value *index, int64_t size) {
+    Builder *builder = &kernel->builder;
+    if (!kernel->out_of_range) kernel->out_of_range = block_create(kernel->function);
+    Block *inside = block_create(kernel->function);
+    index = build_convert(builder, index, ELEMENT_U64);
+    build_branch(builder, build_binary(builder, OP_LT, index, kernel_integer(kernel, ELEMENT_U64, size)), inside, kernel->out_of_range);
+    builder->block = inside;
+}
+
+// Where the table's element for one lane is.
+static Pointer locate(Kernel *kernel, const Gather *gather, Cursor cursor, int lane) {
+    Builder *builder = &kernel->builder;
+    Pointer pointer = cursor[gather->indices];
+    pointer.offset += lane * kernel->lane_strides[gather->indices];
+    const Type *type = type_scalar(kernel->module, kernel->streams[gather->indices].element);
+    Value *index = build_convert(builder, build_load(builder, type, pointer_address(kernel, pointer)), ELEMENT_I64);
+    Value *sign = build_binary(builder, OP_SHR, index, kernel_integer(kernel, ELEMENT_I64, 63));
+    index = build_binary(builder, OP_ADD, index, build_binary(builder, OP_AND, sign, kernel_integer(kernel, ELEMENT_I64, gather->axis.size)));
+    check_range(kernel, index, gather->axis.size);
+    pointer = cursor_advance_by(kernel, cursor, gather->axis, build_convert(builder, index, ELEMENT_PTR))[gather->table];
+    pointer.offset += lane * kernel->lane_strides[gather->table];
+    return pointer;
+}
+
+Value *gather_compute(Kernel *kernel, const Gather *gather, Piece piece) {
+    kernel->builder.origin = gather->value->origin;
+    if (!kernel->lane_strides[gather->indices]) return load_lanes(kernel, gather->table, locate(kernel, gather, piece.cursor, 0), piece.count);
+    Value *scalars[MAX_LANES];
+    const Type *type = type_scalar(kernel->module, gather->value->type->element);
+    for (int lane = 0; lane < piece.count; lane++)
+        scalars[lane] = build_load(&kernel->builder, type, pointer_address(kernel, locate(kernel, gather, piece.cursor, lane)));
+    return assemble_lanes(kernel, scalars, piece.count);
+}

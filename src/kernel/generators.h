@@ -1,0 +1,10 @@
+// The kernel generators. Each fills the function that `kernel_begin` started.
+#ifndef INGOT_KERNEL_GENERATORS_H
+#define INGOT_KERNEL_GENERATORS_H
+
+#include "kernel/kernel.h"
+
+void generate_row_kernel(Kernel *kernel);
+void generate_contraction_kernel(Kernel *kernel);
+
+#endif

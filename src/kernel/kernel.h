@@ -1,0 +1,109 @@
+// What every kernel generator builds with: streams of memory, axes along which they advance, and loops.
+//
+// A stream is one pointer that the kernel's loops move. The first ones are the group's accesses, in their order.
+#ifndef INGOT_KERNEL_KERNEL_H
+#define INGOT_KERNEL_KERNEL_H
+
+#include "ir/builder.h"
+#include "tensor/schedule.h"
+
+typedef struct Weight Weight;
+
+typedef struct Stream {
+    Storage *storage; // null for one that the kernel sets up itself
+    Weight *weight;   // the packed form of a known storage
+    int64_t offset;   // in bytes
+    Element element;
+    Value *start; // the address in the kernel
+} Stream;
+
+// The limits that an input's edges put on a sliding window. The axis of positions and that of taps share one.
+typedef struct Border Border;
+
+typedef struct Axis {
+    int64_t size;
+    int64_t *strides; // in bytes, by stream
+    Border *border;
+} Axis;
+
+typedef ARRAY(Axis) Axes;
+
+typedef struct Pointer {
+    Value *base;
+    int64_t offset;
+} Pointer;
+
+// Where each stream stands. A cursor never changes: moving gives a new one.
+typedef const Pointer *Cursor;
+
+typedef struct Kernel {
+    Module *module;
+    Arena *arena; // scratch
+    const Group *group;
+    Table *weights; // of the whole module
+    Function *function;
+    Builder builder;
+    Stream *streams;
+    size_t stream_count, stream_capacity;
+    int lanes;               // of every vector in the kernel; 1 for scalar code
+    const int64_t *lane_strides; // by stream, from one lane to the next
+    ARRAY(struct Loaded) loaded; // see lanes.h
+    Block *out_of_range;     // returns that status; made when first needed
+} Kernel;
+
+// Starts a local function for the group, with a stream for each access.
+Kernel kernel_begin(Module *module, const Group *group, Table *weights);
+size_t kernel_add_stream(Kernel *kernel, const View *view, Element element);
+// Makes each stream with a storage a parameter, and returns where all start.
+Cursor kernel_bind(Kernel *kernel);
+void kernel_end(Kernel *kernel);
+
+// The widest vector that is worth using for `count` elements of the group. Only 32 and 64-bit numbers get vectors.
+int kernel_lanes_for(const Kernel *kernel, int64_t count);
+const Type *kernel_vector_type(const Kernel *kernel, Element element);
+Value *kernel_integer(Kernel *kernel, Element element, int64_t number);
+
+// An axis along which nothing moves yet.
+Axis axis_create(Kernel *kernel, int64_t size);
+// An axis of the group's domain.
+Axis axis_of_domain(Kernel *kernel, int index);
+// Sets a stream's stride from one in elements.
+void axis_set_stride(const Kernel *kernel, Axis axis, size_t stream, int64_t elements);
+// `size` steps, each `factor` of the axis's own.
+Axis axis_scaled(Kernel *kernel, Axis axis, int64_t factor, int64_t size);
+// Drops axes of size 1, and joins neighbours that every stream walks as one.
+void axes_merge(const Kernel *kernel, Axes *axes);
+// Puts the axes along which the streams move furthest first.
+void axes_sort(const Kernel *kernel, Axes *axes);
+
+Cursor cursor_advance(Kernel *kernel, Cursor cursor, Axis axis, int64_t steps);
+// The same for a number of steps, of type `ptr`, that is known only at run time.
+Cursor cursor_advance_by(Kernel *kernel, Cursor cursor, Axis axis, Value *steps);
+Value *pointer_address(Kernel *kernel, Pointer pointer);
+
+// A loop that runs at least once. One of a single round has no blocks of its own.
+typedef struct Loop {
+    Value *rounds;   // of type `ptr`, in place of the axis's size; or null
+    Value **carried; // updated in place: by `loop_open` to the loop's parameters, and by its body to their next values
+    size_t carried_count;
+    // Set by `loop_open`.
+    Axis axis;
+    Block *head;
+    Value *end; // it ends when its last parameter gets here
+} Loop;
+
+// Returns the cursor for the loop's body.
+Cursor loop_open(Kernel *kernel, Loop *loop, Cursor cursor, Axis axis);
+void loop_close(Kernel *kernel, Loop *loop);
+
+// A nest of loops over `count` axes, the first outermost.
+typedef struct Nest {
+    Loop *loops;
+    size_t count;
+    Cursor cursor; // for its body
+} Nest;
+
+Nest nest_open(Kernel *kernel, Cursor cursor, const Axis *axes, size_t count, Value **carried, size_t carried_count);
+void nest_close(Kernel *kernel, Nest nest);
+
+#endif

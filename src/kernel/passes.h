@@ -1,0 +1,11 @@
+// The pass that turns tensor functions into scalar and vector code.
+#ifndef INGOT_KERNEL_PASSES_H
+#define INGOT_KERNEL_PASSES_H
+
+#include "ir/module.h"
+
+// Replaces each scheduled function by its kernels, its weights and an entry that calls them, and adds the functions that
+// go with a model's context.
+void generate_kernels(Module *module);
+
+#endif

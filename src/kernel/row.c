@@ -1,0 +1,325 @@
+// Generates the kernel of a group of element-wise ops and reductions.
+//
+// The reduced axes make a row, and the others are outer loops. Vectors run either along the row, or across several rows
+// at once, whichever moves data more cheaply. Without a reduction a row is a single element.
+//
+// A member's level counts the reductions that it waits for, and each level is one sweep over the row: softmax takes
+// three. A sweep computes again what an earlier one did, unless that is costly and the row is short enough to keep on the
+// stack. A reduction's result stays a vector, with the same number in every lane if the vectors run along the row.
+#include "base/integer.h"
+#include "ir/evaluate.h"
+#include "kernel/gather.h"
+#include "kernel/generators.h"
+#include "kernel/members.h"
+#include "kernel/weights.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LOGICAL_LANES = 16,  // of a reduction whose order is fixed
+    INDEPENDENT_CHAINS = 4, // hide the latency of one add
+    UNROLLED_COST = 16,  // a loop's body is unrolled up to about this many instructions
+    MAX_KEPT_BYTES = 16384,
+};
+
+typedef struct Step {
+    int level, last_level; // of the first and the last sweep that needs it
+    bool kept;             // in a buffer, between sweeps
+    size_t buffer;         // stream
+} Step;
+
+typedef struct Row {
+    Kernel *kernel;
+    const Member *members;
+    size_t member_count;
+    Gather gather;
+    Axes outer, inner; // `inner` is the row, and has at least one axis
+    Axis across;       // the outer axis that the vectors run along; of size 1 if they run along the row
+    bool along;
+    bool ordered; // the order of a reduction shows in its result, and is fixed
+    int cost;     // of the members, for one vector
+    int pieces;   // vectors side by side across rows
+    int sets;     // of accumulators for one piece; consecutive steps along the row take turns
+    Step *steps;  // by member
+    int last_level;
+} Row;
+
+static bool is_reduction(const Member *member) { return value_is(member->value, OP_REDUCE); }
+static Opcode combine_of(const Member *reduction) { return (Opcode)reduction->value->attributes[REDUCE_COMBINE].integer; }
+static uint64_t identity_of(const Member *reduction) {
+    return combine_identity(combine_of(reduction), reduction->value->type->element).bits;
+}
+
+// The member that is operand `index` of another, or -1.
+static ptrdiff_t source_of(const Member *member, size_t index) {
+    bool has_inputs = !value_is(member->value, OP_GATHER);
+    return has_inputs && member->inputs[index].kind == INPUT_MEMBER ? (ptrdiff_t)member->inputs[index].index : -1;
+}
+
+// The sweep in which a member reads its operands.
+static int sweep_of(const Row *row, size_t member) { return row->steps[member].level - is_reduction(&row->members[member]); }
+
+static void find_levels(Row *row) {
+    row->steps = NEW_ARRAY(row->kernel->arena, Step, row->member_count);
+    for (size_t i = 0; i < row->member_count; i++) {
+        const Member *member = &row->members[i];
+        Step *step = &row->steps[i];
+        for (size_t k = 0; k < member->value->operand_count; k++)
+            if (source_of(member, k) >= 0) step->level = (int)larger(step->level, row->steps[source_of(member, k)].level);
+        step->last_level = step->level;
+        step->level += is_reduction(member);
+        row->last_level = (int)larger(row->last_level, step->level);
+        row->cost += member_cost(member);
+        row->ordered |= is_reduction(member) && element_is_float(member->value->type->element) && !row->kernel->module->relaxed &&
+                        (combine_of(member) == OP_ADD || combine_of(member) == OP_MUL);
+    }
+    for (size_t i = row->member_count; i--;) {
+        for (size_t k = 0; k < row->members[i].value->operand_count; k++) {
+            ptrdiff_t source = source_of(&row->members[i], k);
+            if (source >= 0 && !row->members[source].per_row) row->steps[source].last_level = (int)larger(row->steps[source].last_level, row->steps[i].last_level);
+        }
+    }
+}
+
+static void find_axes(Row *row) {
+    Kernel *kernel = row->kernel;
+    const Group *group = kernel->group;
+    Axis domain[MAX_RANK] = {0};
+    int rank = (int)group->domain->count;
+    for (int axis = 0; axis < rank; axis++) domain[axis] = axis_of_domain(kernel, axis);
+    if (group->source_count) row->gather = gather_describe(kernel, domain);
+    for (int axis = 0; axis < rank; axis++) {
+        if (row->ordered && axis == group->lane_axis) continue;
+        ARRAY_PUSH(kernel->arena, group->reduced_axes >> axis & 1 ? &row->inner : &row->outer, domain[axis]);
+    }
+    axes_sort(kernel, &row->outer);
+    axes_merge(kernel, &row->outer);
+    if (!row->ordered) axes_sort(kernel, &row->inner);
+    axes_merge(kernel, &row->inner);
+    if (row->ordered || !row->inner.count)
+        ARRAY_PUSH(kernel->arena, &row->inner, row->ordered && group->lane_axis >= 0 ? domain[group->lane_axis] : axis_create(kernel, 1));
+}
+
+// Instructions for one element, if vectors of `lanes` run along the axis.
+static double cost_along(const Row *row, Axis axis, int lanes, bool reduced) {
+    const Kernel *kernel = row->kernel;
+    int64_t cost = row->cost;
+    for (size_t i = 0; i < kernel->stream_count; i++) {
+        const Stream *stream = &kernel->streams[i];
+        bool contiguous = (stream->storage->kind == STORAGE_KNOWN && !stream->weight) || axis.strides[i] == (int64_t)element_bytes(stream->element);
+        bool picks = row->gather.value && i == row->gather.indices;
+        cost += !axis.strides[i] ? 1 : picks ? 8 * lanes : contiguous && stream->element != ELEMENT_BOOL ? 1 : lanes + 1;
+    }
+    int64_t finish = reduced ? 8 * row->last_level : 0;
+    return (double)(cost * divide_up(axis.size, lanes) + finish) / (double)axis.size;
+}
+
+static void choose_vectors(Row *row) {
+    Kernel *kernel = row->kernel;
+    Axis last = ARRAY_LAST(&row->inner);
+    size_t chosen = row->outer.count;
+    kernel->lanes = kernel_lanes_for(kernel, last.size);
+    double best = cost_along(row, last, kernel->lanes, true);
+    for (size_t i = row->outer.count; i--;) {
+        int lanes = kernel_lanes_for(kernel, row->outer.items[i].size);
+        double cost = cost_along(row, row->outer.items[i], lanes, false);
+        bool has_rival = last.size > 1 || chosen < row->outer.count;
+        if (has_rival && cost >= best) continue;
+        best = cost;
+        chosen = i;
+        kernel->lanes = lanes;
+    }
+    row->along = chosen == row->outer.count;
+    row->across = row->along ? axis_create(kernel, 1) : row->outer.items[chosen];
+    if (!row->along) memmove(&row->outer.items[chosen], &row->outer.items[chosen + 1], (--row->outer.count - chosen) * sizeof(Axis));
+    kernel->lane_strides = row->along ? last.strides : row->across.strides;
+
+    int width = row->along ? kernel->lanes : 1, chains = INDEPENDENT_CHAINS;
+    while (chains > 1 && chains * row->cost > UNROLLED_COST) chains /= 2;
+    row->pieces = row->ordered || row->along ? 1 : (int)smaller(chains, divide_up(row->across.size, kernel->lanes));
+    row->sets = row->ordered ? LOGICAL_LANES / width : (int)larger(chains / row->pieces, 1);
+    row->sets = (int)smaller(row->sets, divide_up(last.size, width));
+}
+
+static void add_buffers(Row *row) {
+    Kernel *kernel = row->kernel;
+    int64_t total = 0;
+    for (size_t i = 0; i < row->member_count; i++) {
+        const Member *member = &row->members[i];
+        Element element = member->value->type->element;
+        Step *step = &row->steps[i];
+        if (member->per_row || step->level == step->last_level || member_cost(member) == 1) continue;
+        int64_t count = row->along ? 1 : row->pieces * kernel->lanes, elements = count;
+        for (size_t k = 0; k < row->inner.count; k++) elements *= row->inner.items[k].size;
+        int64_t bytes = (elements + kernel->lanes) * (int64_t)element_bytes(element);
+        if (total + bytes > MAX_KEPT_BYTES) continue;
+        total += bytes;
+        step->kept = true;
+        step->buffer = kernel_add_stream(kernel, NULL, element);
+        Attribute slot[] = {attribute_integer(bytes), attribute_integer(larger(kernel->module->traits.vector_bytes, 8))};
+        kernel->streams[step->buffer].start = build(&kernel->builder, OP_SLOT, NULL, NULL, 0, slot);
+        if (!row->along) axis_set_stride(kernel, row->across, step->buffer, 1);
+        for (size_t k = row->inner.count; k--; count *= row->inner.items[k].size) axis_set_stride(kernel, row->inner.items[k], step->buffer, count);
+    }
+}
+
+// One sweep over the rows of `piece_count` pieces.
+typedef struct Sweep {
+    int level;
+    const Piece *pieces;
+    int piece_count;
+    Value **values;       // by piece, then member
+    bool *needed;         // by member
+    Value **accumulators; // by reduction of this sweep, then piece, then set
+    size_t accumulator_count;
+} Sweep;
+
+static bool reloads(const Row *row, size_t member, int level) { return row->steps[member].kept && row->steps[member].level < level; }
+
+static bool mark_needed(const Row *row, Sweep *sweep) {
+    bool any = false;
+    for (size_t i = row->member_count; i--;) {
+        const Member *member = &row->members[i];
+        bool shows = is_reduction(member) || (!member->per_row && (member->stores.count || row->steps[i].kept));
+        if (shows && sweep_of(row, i) == sweep->level) any = sweep->needed[i] = true;
+        if (!sweep->needed[i] || reloads(row, i, sweep->level)) continue;
+        for (size_t k = 0; k < member->value->operand_count; k++)
+            if (source_of(member, k) >= 0 && !row->members[source_of(member, k)].per_row) sweep->needed[source_of(member, k)] = true;
+    }
+    return any;
+}
+
+static void compute_piece(Row *row, const Sweep *sweep, int piece_index, int set, Piece piece) {
+    Kernel *kernel = row->kernel;
+    Value **values = sweep->values + (size_t)piece_index * row->member_count;
+    size_t accumulator = (size_t)(piece_index * row->sets + set);
+    for (size_t i = 0; i < row->member_count; i++) {
+        const Member *member = &row->members[i];
+        const Step *step = &row->steps[i];
+        if (!sweep->needed[i]) continue;
+        if (is_reduction(member)) {
+            kernel->builder.origin = member->value->origin;
+            Value *x = member_input(kernel, member, 0, piece, values);
+            if (row->along) x = fill_other_lanes(kernel, x, piece.count, identity_of(member));
+            sweep->accumulators[accumulator] = build_binary(&kernel->builder, combine_of(member), sweep->accumulators[accumulator], x);
+            accumulator += (size_t)(sweep->piece_count * row->sets);
+        } else if (reloads(row, i, sweep->level)) {
+            values[i] = load_lanes(kernel, step->buffer, piece.cursor[step->buffer], kernel->lanes);
+        } else {
+            values[i] = value_is(member->value, OP_GATHER) ? gather_compute(kernel, &row->gather, piece) : member_compute(kernel, member, piece, values);
+            if (step->level != sweep->level) continue;
+            member_store(kernel, member, piece, values[i]);
+            if (step->kept) store_lanes(kernel, step->buffer, piece.cursor[step->buffer], kernel->lanes, values[i]);
+        }
+    }
+}
+
+// Computes `count` consecutive elements of the last axis of each row, at most one step for each set.
+static void compute_stretch(Row *row, const Sweep *sweep, Cursor cursor, int64_t count) {
+    Kernel *kernel = row->kernel;
+    int64_t width = row->along ? kernel->lanes : 1;
+    for (int set = 0; set * width < count; set++) {
+        Cursor step = cursor_advance(kernel, cursor, ARRAY_LAST(&row->inner), set * width);
+        for (int i = 0; i < sweep->piece_count; i++) {
+            Piece piece = {cursor_advance(kernel, step, row->across, (int64_t)i * kernel->lanes), row->along ? (int)smaller(width, count - set * width) : sweep->pieces[i].count};
+            compute_piece(row, sweep, i, set, piece);
+        }
+    }
+}
+
+// Folds the sets, then the lanes, in the one tree that `reduce` is defined by.
+static Value *finish_reduction(Row *row, const Member *member, Value **sets) {
+    Builder *builder = &row->kernel->builder;
+    for (int distance = LOGICAL_LANES / 2; distance; distance /= 2)
+        for (int i = 0; i < distance && i + distance < row->sets; i++) sets[i] = build_binary(builder, combine_of(member), sets[i], sets[i + distance]);
+    Value *result = sets[0];
+    for (int distance = row->kernel->lanes / 2; row->along && distance; distance /= 2)
+        result = build_binary(builder, combine_of(member), result, build(builder, OP_SWAP_LANES, NULL, &result, 1, &(Attribute){.integer = distance}));
+    return result;
+}
+
+static void sweep_rows(Row *row, Sweep *sweep) {
+    Kernel *kernel = row->kernel;
+    size_t per_reduction = (size_t)sweep->piece_count * (size_t)row->sets;
+    sweep->needed = NEW_ARRAY(kernel->arena, bool, row->member_count);
+    sweep->accumulators = NEW_ARRAY(kernel->arena, Value *, row->member_count * per_reduction);
+    sweep->accumulator_count = 0;
+    if (!mark_needed(row, sweep)) return;
+    for (size_t i = 0; i < row->member_count; i++) {
+        const Member *member = &row->members[i];
+        for (size_t k = 0; k < per_reduction && sweep->needed[i] && is_reduction(member); k++)
+            sweep->accumulators[sweep->accumulator_count++] = build_bits(&kernel->builder, kernel_vector_type(kernel, member->value->type->element), identity_of(member));
+    }
+
+    Nest nest = nest_open(kernel, sweep->pieces[0].cursor, row->inner.items, row->inner.count - 1, sweep->accumulators, sweep->accumulator_count);
+    Axis last = ARRAY_LAST(&row->inner);
+    int64_t stretch = (int64_t)row->sets * (row->along ? kernel->lanes : 1), rounds = last.size / stretch;
+    if (rounds) {
+        Loop loop = {.carried = sweep->accumulators, .carried_count = sweep->accumulator_count};
+        compute_stretch(row, sweep, loop_open(kernel, &loop, nest.cursor, axis_scaled(kernel, last, stretch, rounds)), stretch);
+        loop_close(kernel, &loop);
+    }
+    compute_stretch(row, sweep, cursor_advance(kernel, nest.cursor, last, rounds * stretch), last.size % stretch);
+    nest_close(kernel, nest);
+
+    Value **sets = sweep->accumulators;
+    for (size_t i = 0; i < row->member_count; i++)
+        for (int k = 0; k < sweep->piece_count && sweep->needed[i] && is_reduction(&row->members[i]); k++, sets += row->sets)
+            sweep->values[(size_t)k * row->member_count + i] = finish_reduction(row, &row->members[i], sets);
+}
+
+// Computes `count` neighbouring rows.
+static void compute_rows(Row *row, Cursor cursor, int64_t count) {
+    Kernel *kernel = row->kernel;
+    Piece pieces[INDEPENDENT_CHAINS];
+    Sweep sweep = {.pieces = pieces, .piece_count = (int)divide_up(count, kernel->lanes)};
+    sweep.values = NEW_ARRAY(kernel->arena, Value *, (size_t)sweep.piece_count * row->member_count);
+    for (int i = 0; i < sweep.piece_count; i++) {
+        int64_t start = (int64_t)i * kernel->lanes;
+        pieces[i] = (Piece){cursor_advance(kernel, cursor, row->across, start), (int)smaller(kernel->lanes, count - start)};
+    }
+    for (; sweep.piece_count && sweep.level <= row->last_level; sweep.level++) {
+        for (int k = 0; k < sweep.piece_count; k++) {
+            Value **values = sweep.values + (size_t)k * row->member_count;
+            for (size_t i = 0; i < row->member_count; i++) {
+                const Member *member = &row->members[i];
+                if (!member->per_row || row->steps[i].level != sweep.level) continue;
+                if (!is_reduction(member)) values[i] = member_compute(kernel, member, pieces[k], values);
+                member_store(kernel, member, pieces[k], values[i]);
+            }
+        }
+        sweep_rows(row, &sweep);
+    }
+}
+
+static void pack_weights(Row *row) {
+    Axis axes[MAX_RANK + 2];
+    size_t count = 0;
+    for (size_t i = 0; i < row->outer.count; i++) axes[count++] = row->outer.items[i];
+    for (size_t i = 0; i < row->inner.count; i++) axes[count++] = row->inner.items[i];
+    axes[count++] = row->across;
+    pack_other_streams(row->kernel, axes, count);
+}
+
+void generate_row_kernel(Kernel *kernel) {
+    Row row = {.kernel = kernel, .members = kernel->group->members.items, .member_count = kernel->group->members.count};
+    find_levels(&row);
+    find_axes(&row);
+    choose_vectors(&row);
+    pack_weights(&row);
+    add_buffers(&row);
+
+    Nest nest = nest_open(kernel, kernel_bind(kernel), row.outer.items, row.outer.count, NULL, 0);
+    int64_t width = (int64_t)row.pieces * kernel->lanes, rounds = row.across.size / width;
+    Axis tiles = axis_scaled(kernel, row.across, width, rounds);
+    for (size_t i = 0; i < row.member_count; i++)
+        if (row.steps[i].kept) tiles.strides[row.steps[i].buffer] = 0;
+    if (rounds) {
+        Loop loop = {0};
+        compute_rows(&row, loop_open(kernel, &loop, nest.cursor, tiles), width);
+        loop_close(kernel, &loop);
+    }
+    compute_rows(&row, cursor_advance(kernel, nest.cursor, tiles, rounds), row.across.size % width);
+    nest_close(kernel, nest);
+}

@@ -1,0 +1,130 @@
+// Generates the loops of a contraction around its tiles:
+//
+//     for each block of panels, whose weights fit the outer cache
+//         for each point of the outer axes
+//             for each tile of rows, whose inputs stay in the inner cache
+//                 for each panel of the block
+//                     one tile
+//
+// Tiles that meet a border or an end get code of their own, and all the others share a loop.
+#include "base/integer.h"
+#include "kernel/generators.h"
+#include "kernel/tile.h"
+#include "kernel/weights.h"
+
+typedef struct Tiling {
+    Contraction contraction;
+    Kernel *kernel;
+    Axis row;
+    Axes others; // the outer axes but for the row
+    Axis panel;  // from one panel to the next
+    int64_t width; // of a panel
+} Tiling;
+
+static void pack_weights(Tiling *tiling) {
+    Kernel *kernel = tiling->kernel;
+    const Contraction *contraction = &tiling->contraction;
+    Axis axes[2 * MAX_RANK + 2];
+    size_t count = 0;
+    for (size_t i = 0; i < tiling->others.count; i++) axes[count++] = tiling->others.items[i];
+    axes[count++] = tiling->row;
+    size_t first_tap = count;
+    int64_t panel_elements = tiling->width;
+    for (size_t i = 0; i < contraction->taps.count; i++) {
+        axes[count++] = contraction->taps.items[i];
+        if (contraction->has_weights && contraction->taps.items[i].strides[contraction->weights]) panel_elements *= contraction->taps.items[i].size;
+    }
+    axes[count++] = contraction->column;
+
+    bool panels = contraction->has_weights && kernel->streams[contraction->weights].storage->kind == STORAGE_KNOWN;
+    if (panels) pack_stream_in_panels(kernel, contraction->weights, axes, count, first_tap, tiling->width);
+    // Windows overlap, so a known input keeps its own layout.
+    keep_stream_layout(kernel, contraction->input);
+    pack_other_streams(kernel, axes, count);
+    tiling->panel = axis_scaled(kernel, contraction->column, tiling->width, contraction->column.size / tiling->width);
+    if (panels) axis_set_stride(kernel, tiling->panel, contraction->weights, panel_elements);
+}
+
+static void track_positions(Tiling *tiling) {
+    Kernel *kernel = tiling->kernel;
+    for (size_t i = 0; i < tiling->others.count; i++) {
+        Border *border = tiling->others.items[i].border;
+        if (!border) continue;
+        border->position = kernel_add_stream(kernel, NULL, ELEMENT_U8);
+        kernel->streams[border->position].start = kernel_integer(kernel, ELEMENT_PTR, -border->low);
+        tiling->others.items[i].strides[border->position] = border->stride;
+    }
+}
+
+// How many taps lie within `distance` of the window's start, if that is positive.
+static Value *taps_within(Kernel *kernel, const Border *border, Value *distance) {
+    Builder *builder = &kernel->builder;
+    distance = build_binary(builder, OP_MAX, distance, kernel_integer(kernel, ELEMENT_I64, 0));
+    if (border->dilation == 1) return distance;
+    return build_binary(builder, OP_DIV, build_offset(builder, distance, border->dilation - 1), kernel_integer(kernel, ELEMENT_I64, border->dilation));
+}
+
+static void find_tap_range(Kernel *kernel, Border *border, Cursor cursor) {
+    Builder *builder = &kernel->builder;
+    Value *position = build_convert(builder, pointer_address(kernel, cursor[border->position]), ELEMENT_I64);
+    Value *first = taps_within(kernel, border, build_unary(builder, OP_NEG, position));
+    Value *end = taps_within(kernel, border, build_binary(builder, OP_SUB, kernel_integer(kernel, ELEMENT_I64, border->size), position));
+    end = build_binary(builder, OP_MIN, end, kernel_integer(kernel, ELEMENT_I64, border->taps));
+    border->first = build_convert(builder, first, ELEMENT_PTR);
+    border->count = build_convert(builder, build_binary(builder, OP_SUB, end, first), ELEMENT_PTR);
+}
+
+// How many whole tiles from this row on are clear of the borders.
+static int64_t count_plain_tiles(const Tiling *tiling, int64_t row) {
+    const Border *border = tiling->row.border;
+    int64_t end = tiling->row.size;
+    if (border && border_first_tap(border, row)) return 0;
+    while (border && end > row && border_end_tap(border, end - 1) < border->taps) end--;
+    return (end - row) / tiling->contraction.tile.rows;
+}
+
+// All rows of `panels` whole panels, and of `rest` more columns.
+static void generate_block(Tiling *tiling, Cursor cursor, int64_t panels, int64_t rest) {
+    Kernel *kernel = tiling->kernel;
+    Nest nest = nest_open(kernel, cursor, tiling->others.items, tiling->others.count, NULL, 0);
+    for (size_t i = 0; i < tiling->others.count; i++)
+        if (tiling->others.items[i].border) find_tap_range(kernel, tiling->others.items[i].border, nest.cursor);
+    for (int64_t row = 0; row < tiling->row.size;) {
+        int64_t tiles = larger(count_plain_tiles(tiling, row), 1);
+        int rows = (int)smaller(tiling->contraction.tile.rows, tiling->row.size - row);
+        Loop row_loop = {0}, panel_loop = {0};
+        cursor = loop_open(kernel, &row_loop, cursor_advance(kernel, nest.cursor, tiling->row, row), axis_scaled(kernel, tiling->row, rows, tiles));
+        if (panels) {
+            generate_tile(&tiling->contraction, loop_open(kernel, &panel_loop, cursor, axis_scaled(kernel, tiling->panel, 1, panels)), row, rows, tiling->width);
+            loop_close(kernel, &panel_loop);
+        }
+        if (rest) generate_tile(&tiling->contraction, cursor_advance(kernel, cursor, tiling->panel, panels), row, rows, rest);
+        loop_close(kernel, &row_loop);
+        row += tiles * rows;
+    }
+    nest_close(kernel, nest);
+}
+
+void generate_contraction_kernel(Kernel *kernel) {
+    Tiling tiling = {.contraction = contraction_describe(kernel), .kernel = kernel};
+    const Contraction *contraction = &tiling.contraction;
+    Tile tile = tiling.contraction.tile = choose_tile(contraction);
+    tiling.row = contraction->outer.items[tile.row_axis];
+    tiling.width = (int64_t)tile.vectors * kernel->lanes;
+    for (size_t i = 0; i < contraction->outer.count; i++)
+        if (i != tile.row_axis) ARRAY_PUSH(kernel->arena, &tiling.others, contraction->outer.items[i]);
+    pack_weights(&tiling);
+    track_positions(&tiling);
+
+    Cursor cursor = kernel_bind(kernel);
+    int64_t panels = tiling.panel.size, rest = contraction->column.size % tiling.width;
+    if (tile.panels_per_block == panels) {
+        generate_block(&tiling, cursor, panels, rest);
+        return;
+    }
+    Loop loop = {0};
+    Axis blocks = axis_scaled(kernel, tiling.panel, tile.panels_per_block, panels / tile.panels_per_block);
+    generate_block(&tiling, loop_open(kernel, &loop, cursor, blocks), tile.panels_per_block, 0);
+    loop_close(kernel, &loop);
+    if (rest) generate_block(&tiling, cursor_advance(kernel, cursor, tiling.panel, panels), 0, rest);
+}

@@ -1,0 +1,237 @@
+// Gathers ops into groups, each of which becomes one kernel.
+//
+// One forward walk offers each element-wise op and reduction to the last group that it waits for. All else that it needs
+// is ready earlier, so groups can run in the order in which they start, and no cycle can arise.
+//
+// The elements of a group's domain are numbered row-major, and that numbering follows each member through reshapes,
+// transposes, and the broadcast that spreads a reduction's result back over its row. An op may join if its operands from
+// the group arrive with the same numbering, for then they meet in registers, and if everything that it reads and writes
+// in memory has strides along the domain.
+#include "tensor/passes.h"
+#include "tensor/schedule.h"
+
+#include <string.h>
+
+// Larger groups would only spill.
+enum { MAX_MEMBERS = 96, MAX_LOADS = 12, MIXED_WIDTHS = -1 };
+
+// How a value relates to the group that computes it.
+typedef struct Trace {
+    Group *group; // null if the value can only be read from memory
+    size_t member;
+    bool per_row;
+    Numbering numbering;
+    View home; // of a member, along the domain
+} Trace;
+
+typedef struct Fusion {
+    Schedule *schedule;
+    Arena *arena;
+    Trace *traces; // by value id
+} Fusion;
+
+static const View *home_of(const Fusion *fusion, const Value *value) {
+    return &placement_of(fusion->schedule, value)->home;
+}
+
+// Numbers the axes that a broadcast adds as the group's reduced axes, if they are the same.
+static bool spread_over_row(const Group *group, Numbering *numbering) {
+    Numbering domain = numbering_row_major(group->domain);
+    unsigned remaining = group->reduced_axes;
+    for (size_t axis = 0; axis < numbering->shape->count; axis++) {
+        if (numbering->keys[axis] || numbering->shape->items[axis] == 1) continue;
+        if (!remaining) return false;
+        int reduced = __builtin_ctz(remaining);
+        if (group->domain->items[reduced] != numbering->shape->items[axis]) return false;
+        numbering->keys[axis] = domain.keys[reduced];
+        remaining &= remaining - 1;
+    }
+    return !remaining;
+}
+
+static void trace_view(Fusion *fusion, const Value *value) {
+    Trace trace = fusion->traces[operand(value, 0)->id];
+    View keys = {0};
+    memcpy(keys.strides, trace.numbering.keys, sizeof keys.strides);
+    if (!trace.group || value_is(value, OP_SLICE) || !view_through(value, &keys)) return;
+    trace.numbering.shape = value->type->shape;
+    memcpy(trace.numbering.keys, keys.strides, sizeof keys.strides);
+    if (value->type->element_count != operand(value, 0)->type->element_count) {
+        if (!trace.per_row || !spread_over_row(trace.group, &trace.numbering)) return;
+        trace.per_row = false;
+    }
+    fusion->traces[value->id] = trace;
+}
+
+// The one width of the numbers that an op works on: 0 if it has only bools.
+static int lane_bits_of(const Value *value) {
+    int bits = value->type->element == ELEMENT_BOOL ? 0 : value->type->lane_bits;
+    for (size_t i = 0; i < value->operand_count && !value_is(value, OP_GATHER); i++) {
+        const Type *type = operand(value, i)->type;
+        if (type->element == ELEMENT_BOOL) continue;
+        if (bits && bits != type->lane_bits) return MIXED_WIDTHS;
+        bits = type->lane_bits;
+    }
+    return bits;
+}
+
+static bool along_domain(const Group *group, const Numbering *numbering, View *view) {
+    Numbering domain = numbering_row_major(group->domain);
+    return strides_renumber(numbering, view->strides, &domain, view->strides);
+}
+
+static size_t add_access(Fusion *fusion, Group *group, const View *view) {
+    for (size_t i = 0; i < group->accesses.count; i++) {
+        const View *other = &group->accesses.items[i];
+        if (other->storage == view->storage && other->offset == view->offset && strides_equal(other->strides, view->strides, MAX_RANK)) return i;
+    }
+    ARRAY_PUSH(fusion->arena, &group->accesses, *view);
+    return group->accesses.count - 1;
+}
+
+static void add_store(Fusion *fusion, Group *group, Member *member, const View *view) {
+    size_t access = add_access(fusion, group, view);
+    ARRAY_PUSH(fusion->arena, &member->stores, access);
+}
+
+// Turns the numbering of a reduction's operand into that of its result, and gives the group its reduced axes.
+static bool reduce_numbering(Group *group, const Value *reduce, Numbering *numbering) {
+    const List *axes = reduce->attributes[REDUCE_AXES].list;
+    Numbering domain = numbering_row_major(group->domain), result = {.shape = reduce->type->shape};
+    unsigned reduced = 0;
+    int lane_axis = -1;
+    for (size_t axis = 0, kept = 0; axis < numbering->shape->count; axis++) {
+        if (list_find(axes, (int64_t)axis) < 0) {
+            result.keys[kept++] = numbering->keys[axis];
+            continue;
+        }
+        lane_axis = list_find(&(List){group->domain->count, domain.keys}, numbering->keys[axis]);
+        if (numbering->shape->items[axis] == 1) {
+            lane_axis = -1;
+            continue;
+        }
+        if (lane_axis < 0 || group->domain->items[lane_axis] != numbering->shape->items[axis] || reduced >> lane_axis) return false;
+        reduced |= 1U << lane_axis;
+    }
+    if (group->reduces && (reduced != group->reduced_axes || lane_axis != group->lane_axis)) return false;
+    group->reduces = true;
+    group->reduced_axes = reduced;
+    group->lane_axis = lane_axis;
+    *numbering = result;
+    return true;
+}
+
+// Adds `value` to the group with this number, if it can be done. `trace` numbers the value's operands.
+static bool join(Fusion *fusion, size_t number, Value *value, Trace trace) {
+    Group *const group = fusion->schedule->groups.items[number - 1];
+    Group joined = *group;
+    Member member = {.value = value, .per_row = trace.per_row};
+    View loads[MAX_MEMBER_INPUTS];
+    size_t input_count = value_is(value, OP_REDUCE) || value_has(value, OP_FLAG_ELEMENTWISE) ? value->operand_count : 0;
+    for (size_t i = 0; i < input_count; i++) {
+        const Trace *source = &fusion->traces[operand(value, i)->id];
+        loads[i] = *home_of(fusion, operand(value, i));
+        const Storage *storage = loads[i].storage;
+        if (value_is(storage->value, OP_CONST)) {
+            member.inputs[i] = (Input){INPUT_CONSTANT, storage->value->attributes[CONST_VALUE].bits};
+        } else if (storage->ready < number) {
+            member.inputs[i].kind = INPUT_ACCESS;
+            if (!along_domain(group, &trace.numbering, &loads[i])) return false;
+        } else {
+            member.inputs[i] = (Input){INPUT_MEMBER, source->member};
+            if (source->group != group || source->per_row != trace.per_row || !strides_equal(source->numbering.keys, trace.numbering.keys, MAX_RANK)) return false;
+        }
+    }
+    if (value_is(value, OP_REDUCE)) {
+        if (group->kind != GROUP_ROW || trace.per_row || !reduce_numbering(&joined, value, &trace.numbering)) return false;
+        member.per_row = trace.per_row = true;
+    }
+    const Placement *placement = placement_of(fusion->schedule, value);
+    View *stores = arena_copy(fusion->schedule->function->module->scratch, placement->destinations.items, placement->destinations.count, sizeof(View));
+    trace.home = placement->home;
+    if (!along_domain(group, &trace.numbering, &trace.home)) return false;
+    for (size_t i = 0; i < placement->destinations.count; i++)
+        if (!along_domain(group, &trace.numbering, &stores[i])) return false;
+
+    *group = joined;
+    for (size_t i = 0; i < input_count; i++) {
+        if (member.inputs[i].kind != INPUT_ACCESS) continue;
+        member.inputs[i].index = add_access(fusion, group, &loads[i]);
+        loads[i].storage->read = true;
+    }
+    for (size_t i = 0; i < placement->destinations.count; i++) {
+        add_store(fusion, group, &member, &stores[i]);
+        if (stores[i].storage->ready < number) stores[i].storage->ready = number;
+    }
+    trace.home.storage->ready = number;
+    trace.group = group;
+    trace.member = group->members.count;
+    fusion->traces[value->id] = trace;
+    ARRAY_PUSH(fusion->arena, &group->members, member);
+    return true;
+}
+
+static bool has_room(const Group *group, const Value *value) {
+    int bits = lane_bits_of(value);
+    return group->members.count < MAX_MEMBERS && group->accesses.count < MAX_LOADS &&
+           (!bits || (bits == MIXED_WIDTHS ? 0 : bits) == group->lane_bits);
+}
+
+static bool join_existing(Fusion *fusion, Value *value) {
+    const Schedule *schedule = fusion->schedule;
+    size_t latest = 0;
+    const Trace *source = NULL;
+    for (size_t i = 0; i < value->operand_count; i++) {
+        size_t ready = home_of(fusion, operand(value, i))->storage->ready;
+        if (ready <= latest) continue;
+        latest = ready;
+        source = &fusion->traces[operand(value, i)->id];
+    }
+    if (source && source->group && has_room(source->group, value) && join(fusion, latest, value, *source)) return true;
+
+    // Ops that do not depend on each other, such as the gates of a recurrent cell, share a loop if they lie alike.
+    if (latest == schedule->groups.count || value_is(value, OP_REDUCE)) return false;
+    const Group *last = ARRAY_LAST(&schedule->groups);
+    const Value *first = last->members.items[0].value;
+    return last->kind == GROUP_ROW && !last->reduces && last->domain == value->type->shape && has_room(last, value) &&
+           strides_equal(home_of(fusion, first)->strides, home_of(fusion, value)->strides, MAX_RANK) &&
+           join(fusion, schedule->groups.count, value, (Trace){.numbering = numbering_row_major(last->domain)});
+}
+
+static void start_group(Fusion *fusion, Value *value) {
+    Group *group = NEW(fusion->arena, Group);
+    int bits = lane_bits_of(value);
+    group->kind = is_contraction(value) ? GROUP_CONTRACTION : GROUP_ROW;
+    group->domain = (value_is(value, OP_REDUCE) ? operand(value, 0) : value)->type->shape;
+    group->lane_bits = bits == MIXED_WIDTHS ? 0 : bits;
+    if (is_contraction(value) || value_is(value, OP_GATHER)) group->source_count = value->operand_count;
+    for (size_t i = 0; i < group->source_count; i++) {
+        group->sources[i] = *home_of(fusion, operand(value, i));
+        group->sources[i].storage->read = true;
+    }
+    ARRAY_PUSH(fusion->arena, &fusion->schedule->groups, group);
+    join(fusion, fusion->schedule->groups.count, value, (Trace){.numbering = numbering_row_major(group->domain)});
+}
+
+void fuse_ops(Function *function) {
+    Module *module = function->module;
+    Schedule *schedule = schedule_require(function, function->schedule, "layout");
+    if (schedule->fused) return;
+    Fusion fusion = {schedule, module->arena, NEW_ARRAY(module->scratch, Trace, function->value_count)};
+    EACH_VALUE (value, function->first) {
+        if (value->known || value_is(value, OP_CONCAT) || value_is(value, OP_RETURN) || !value->type->element_count) continue;
+        if (value_has(value, OP_FLAG_VIEW))
+            trace_view(&fusion, value);
+        else if (is_contraction(value) || value_is(value, OP_GATHER) || !join_existing(&fusion, value))
+            start_group(&fusion, value);
+    }
+    // Only now is it known which members are needed outside their group.
+    for (size_t i = 0; i < schedule->groups.count; i++) {
+        Group *group = schedule->groups.items[i];
+        for (Member *member = group->members.items; member <= &ARRAY_LAST(&group->members); member++) {
+            const View *home = &fusion.traces[member->value->id].home;
+            if (home->storage->read) add_store(&fusion, group, member, home);
+        }
+    }
+    schedule->fused = true;
+}

@@ -1,0 +1,228 @@
+// Decides where every tensor lies in memory.
+//
+// A forward walk gives each computed tensor a dense storage in the axis order that suits its op: channels innermost for
+// a convolution, and its operand's order for an element-wise op. A view only derives new strides. Where a user needs
+// an order that its operand lacks, a `concat` of one part stands between them.
+//
+// A `concat` computes nothing, and neither does an output: each is a place into which other ops write. So a backward
+// walk carries that place back through reshapes and transposes, and hands it to the op that computes the elements as one
+// more destination. Only where there is no such op does a `copy` come in.
+#include "ir/builder.h"
+#include "tensor/passes.h"
+#include "tensor/schedule.h"
+
+#include <stdlib.h>
+
+enum { MAX_DESTINATIONS = 4, FEW_CHANNELS = 4 };
+
+static Storage *add_storage(Schedule *schedule, StorageKind kind, const Type *type, Value *value) {
+    Arena *arena = schedule->function->module->arena;
+    Storage *storage = NEW(arena, Storage);
+    *storage = (Storage){.kind = kind, .type = type, .value = value};
+    if (kind == STORAGE_CONTEXT) ARRAY_PUSH(arena, &schedule->storages, storage);
+    return storage;
+}
+
+static View dense_view(Storage *storage, Order order) {
+    View view = {.storage = storage};
+    strides_dense(storage->type->shape, order, view.strides);
+    return view;
+}
+
+static void set_home(Schedule *schedule, const Value *value, View home) {
+    Arena *arena = schedule->function->module->arena;
+    while (schedule->placements.count <= value->id) ARRAY_PUSH(arena, &schedule->placements, NULL);
+    schedule->placements.items[value->id] = arena_copy(arena, &(Placement){.home = home}, 1, sizeof(Placement));
+}
+
+static const View *home_of(const Schedule *schedule, const Value *value) { return &placement_of(schedule, value)->home; }
+
+static void give_storage(Schedule *schedule, Value *value, Order order) {
+    set_home(schedule, value, dense_view(add_storage(schedule, STORAGE_CONTEXT, value->type, value), order));
+}
+
+// Puts `op` of the operand in the operand's place.
+static Value *interpose(Schedule *schedule, Use *use, Opcode op, Order order) {
+    Builder builder = builder_before(use->user);
+    Value *value = build(&builder, op, use->value->type, &use->value, 1, &(Attribute){.integer = 0});
+    use_set(use, value);
+    give_storage(schedule, value, order);
+    return value;
+}
+
+static void require_innermost(Schedule *schedule, Use *use, int axis) {
+    const Value *value = use->value;
+    if (value->known || type_dimension(value->type, axis) == 1 || home_of(schedule, value)->strides[axis] == 1) return;
+    interpose(schedule, use, OP_CONCAT, order_with_innermost(type_rank(value->type), axis));
+}
+
+// The order nearest to the operand's own in which the axes that a reshape merges are neighbours.
+static Order order_for_reshape(const Value *reshape, const int64_t *strides) {
+    const List *from = operand(reshape, 0)->type->shape;
+    Numbering source = numbering_row_major(from), result = numbering_row_major(reshape->type->shape);
+    int64_t reaches[MAX_RANK] = {0};
+    for (size_t start = 0, end = 0; start < from->count; start = end) {
+        int64_t nearest = 0;
+        for (bool closed = false; !closed && end < from->count; end++) {
+            if (strides[end] && (!nearest || llabs(strides[end]) < nearest)) nearest = llabs(strides[end]);
+            for (size_t axis = 0; axis < result.shape->count; axis++)
+                closed |= source.keys[end] && source.keys[end] == result.keys[axis];
+        }
+        for (size_t axis = start; axis < end; axis++) reaches[axis] = nearest;
+    }
+    return order_of_strides(reaches, (int)from->count);
+}
+
+static void place_view(Schedule *schedule, Value *value) {
+    View view = *home_of(schedule, operand(value, 0));
+    if (!view_through(value, &view)) {
+        view = *home_of(schedule, interpose(schedule, &value->operands[0], OP_CONCAT, order_for_reshape(value, view.strides)));
+        view_through(value, &view);
+    }
+    set_home(schedule, value, view);
+}
+
+static void place_known(Schedule *schedule, Value *value) {
+    View view = value_has(value, OP_FLAG_VIEW) ? *home_of(schedule, operand(value, 0)) : (View){0};
+    if (value_is(value, OP_CONST))
+        view.storage = add_storage(schedule, STORAGE_KNOWN, value->type, value);
+    else if (!view.storage || !view_through(value, &view))
+        view = dense_view(add_storage(schedule, STORAGE_KNOWN, value->type, value), order_row_major());
+    set_home(schedule, value, view);
+}
+
+// Follows the largest operand that is neither known nor broadcast; a computed one rather than an input.
+static Order order_of_operands(const Schedule *schedule, const Value *value) {
+    int rank = type_rank(value->type);
+    const int64_t *best = NULL;
+    int64_t best_weight = 0;
+    for (size_t i = 0; i < value->operand_count; i++) {
+        const Value *part = operand(value, i);
+        const View *view = home_of(schedule, part);
+        int64_t weight = part->known ? 0 : 2 * part->type->element_count + (view->storage->kind == STORAGE_CONTEXT);
+        for (int axis = 0; axis < rank; axis++)
+            if (!view->strides[axis] && type_dimension(part->type, axis) > 1) weight = 0;
+        if (weight > best_weight) {
+            best = view->strides;
+            best_weight = weight;
+        }
+    }
+    return best ? order_of_strides(best, rank) : order_row_major();
+}
+
+static Order order_of_reduction(const Schedule *schedule, const Value *reduce) {
+    const Value *x = operand(reduce, 0);
+    int64_t kept[MAX_RANK];
+    int rank = 0;
+    for (int axis = 0; axis < type_rank(x->type); axis++)
+        if (list_find(reduce->attributes[REDUCE_AXES].list, axis) < 0) kept[rank++] = home_of(schedule, x)->strides[axis];
+    return order_of_strides(kept, rank);
+}
+
+// A gather that keeps the rank, as a resize does, keeps the order too.
+static Order order_of_gather(const Schedule *schedule, const Value *gather) {
+    const Value *x = operand(gather, 0);
+    if (x->known || type_rank(x->type) != type_rank(gather->type)) return order_row_major();
+    return order_of_strides(home_of(schedule, x)->strides, type_rank(x->type));
+}
+
+size_t matmul_vector_operand(const Value *matmul) {
+    int rank = type_rank(matmul->type);
+    int64_t rows = type_dimension(matmul->type, rank - 2), columns = type_dimension(matmul->type, rank - 1);
+    return operand(matmul, 0)->known && columns < 16 && rows > columns ? 0 : 1;
+}
+
+static Order order_of_contraction(Schedule *schedule, Value *value) {
+    int rank = type_rank(value->type);
+    if (value_is(value, OP_MATMUL)) {
+        size_t side = matmul_vector_operand(value);
+        int axis = rank - 2 + (int)side;
+        require_innermost(schedule, &value->operands[side], axis);
+        return order_with_innermost(rank, axis);
+    }
+    // A dense convolution reads its input one number at a time, so it takes an image's few planes as they are.
+    bool dense = value_is(value, OP_CONV) && value->attributes[CONV_GROUPS].integer == 1;
+    if (!dense || type_dimension(operand(value, 0)->type, 1) > FEW_CHANNELS) require_innermost(schedule, &value->operands[0], 1);
+    if (value_is(value, OP_CONV)) require_innermost(schedule, &value->operands[1], 0);
+    return order_with_innermost(rank, 1);
+}
+
+static void place(Schedule *schedule, Value *value) {
+    if (value->known)
+        place_known(schedule, value);
+    else if (value_has(value, OP_FLAG_VIEW))
+        place_view(schedule, value);
+    else if (is_contraction(value))
+        give_storage(schedule, value, order_of_contraction(schedule, value));
+    else if (value_is(value, OP_REDUCE))
+        give_storage(schedule, value, order_of_reduction(schedule, value));
+    else if (value_is(value, OP_GATHER))
+        give_storage(schedule, value, order_of_gather(schedule, value));
+    else if (value_is(value, OP_CONCAT) || value_has(value, OP_FLAG_ELEMENTWISE))
+        give_storage(schedule, value, order_of_operands(schedule, value));
+    else
+        session_fail(schedule->function->module->session, "no kernel computes '%s' on tensors", value->op->name);
+}
+
+// Sees to it that the operand's elements arrive at `destination`.
+static void deliver(Schedule *schedule, Use *use, View destination) {
+    if (!use->value->type->element_count) return;
+    Value *writer = use->value;
+    View view = destination;
+    while (view_back_through(writer, &view)) writer = operand(writer, 0);
+    if (writer->known || value_has(writer, OP_FLAG_VIEW) || value_is(writer, OP_PARAMETER) ||
+        placement_of(schedule, writer)->destinations.count == MAX_DESTINATIONS) {
+        writer = interpose(schedule, use, OP_COPY, order_of_strides(destination.strides, type_rank(use->value->type)));
+        writer->known = false;
+        view = destination;
+    }
+    ARRAY_PUSH(schedule->function->module->arena, &placement_of(schedule, writer)->destinations, view);
+}
+
+static void deliver_parts(Schedule *schedule, Value *concat, View whole) {
+    int axis = (int)concat->attributes[CONCAT_AXIS].integer;
+    for (size_t i = 0; i < concat->operand_count; i++) {
+        int64_t size = type_dimension(operand(concat, i)->type, axis);
+        View part = whole;
+        if (size == 1) part.strides[axis] = 0;
+        deliver(schedule, &concat->operands[i], part);
+        whole.offset += size * whole.strides[axis];
+    }
+}
+
+static void deliver_all(Schedule *schedule) {
+    Function *function = schedule->function;
+    Value *results = function->first->last;
+    for (size_t i = 0; i < results->operand_count; i++) {
+        Storage *output = add_storage(schedule, STORAGE_ARGUMENT, operand(results, i)->type, NULL);
+        output->place = (int64_t)(function->parameters.count + i);
+        deliver(schedule, &results->operands[i], dense_view(output, order_row_major()));
+    }
+    // This walk also meets the copies that it inserts.
+    for (Value *value = results->previous; value; value = value->previous) {
+        if (value->known || value_has(value, OP_FLAG_VIEW)) continue;
+        const Placement *placement = placement_of(schedule, value);
+        if (!value_is(value, OP_CONCAT)) {
+            for (size_t i = 0; i < value->operand_count; i++)
+                if (value_is(home_of(schedule, operand(value, i))->storage->value, OP_CONCAT)) home_of(schedule, operand(value, i))->storage->read = true;
+            continue;
+        }
+        if (placement->home.storage->read) deliver_parts(schedule, value, placement->home);
+        for (size_t i = 0; i < placement->destinations.count; i++) deliver_parts(schedule, value, placement->destinations.items[i]);
+    }
+}
+
+void choose_layouts(Function *function) {
+    Schedule *schedule = function->schedule = NEW(function->module->arena, Schedule);
+    schedule->function = function;
+    Block *block = function->first;
+    for (size_t i = 0; i < block->parameters.count; i++) {
+        Value *parameter = block->parameters.items[i];
+        Storage *input = add_storage(schedule, STORAGE_ARGUMENT, parameter->type, parameter);
+        input->place = (int64_t)i;
+        set_home(schedule, parameter, dense_view(input, order_row_major()));
+    }
+    EACH_VALUE (value, block)
+        if (value != block->last) place(schedule, value);
+    deliver_all(schedule);
+}

@@ -1,0 +1,77 @@
+// Gives each intermediate tensor its offset in the context, so that tensors which are never alive together share bytes.
+//
+// The largest is placed first, each at the lowest offset that is free for its whole life. To find the tensors in its
+// way without looking at all, the placed ones are listed under each period of time that they touch.
+#include "base/integer.h"
+#include "tensor/passes.h"
+#include "tensor/schedule.h"
+
+#include <stdlib.h>
+
+enum { GROUPS_PER_PERIOD = 32 };
+
+typedef ARRAY(Storage *) Storages;
+
+static int64_t room_of(const Storage *storage) {
+    return round_up(storage->type->element_count * (int64_t)element_bytes(storage->type->element), STORAGE_ALIGNMENT);
+}
+
+static void touch(const View *views, size_t count, size_t group) {
+    for (size_t i = 0; i < count; i++) {
+        Storage *storage = views[i].storage;
+        if (!storage->first_use) storage->first_use = group;
+        storage->last_use = group;
+    }
+}
+
+static int compare(int64_t left, int64_t right) { return (left > right) - (left < right); }
+
+static int largest_first(const void *left_item, const void *right_item) {
+    const Storage *left = *(Storage *const *)left_item, *right = *(Storage *const *)right_item;
+    int by_size = compare(room_of(right), room_of(left));
+    return by_size ? by_size : compare(left->value->id, right->value->id);
+}
+
+static int lowest_first(const void *left, const void *right) {
+    return compare((*(Storage *const *)left)->place, (*(Storage *const *)right)->place);
+}
+
+static int64_t lowest_gap(Storages *obstacles, int64_t room) {
+    if (obstacles->count) qsort(obstacles->items, obstacles->count, sizeof(Storage *), lowest_first);
+    int64_t offset = 0;
+    for (size_t i = 0; i < obstacles->count && obstacles->items[i]->place < offset + room; i++)
+        offset = larger(offset, obstacles->items[i]->place + room_of(obstacles->items[i]));
+    return offset;
+}
+
+void plan_memory(Function *function) {
+    Arena *scratch = function->module->scratch;
+    Schedule *schedule = schedule_require(function, function->schedule && function->schedule->fused, "fuse");
+    for (size_t i = 0; i < schedule->groups.count; i++) {
+        const Group *group = schedule->groups.items[i];
+        touch(group->sources, group->source_count, i + 1);
+        touch(group->accesses.items, group->accesses.count, i + 1);
+    }
+    Storages used = {0}, obstacles = {0};
+    for (size_t i = 0; i < schedule->storages.count; i++)
+        if (schedule->storages.items[i]->first_use) ARRAY_PUSH(scratch, &used, schedule->storages.items[i]);
+    if (used.count) qsort(used.items, used.count, sizeof(Storage *), largest_first);
+
+    Storages *periods = NEW_ARRAY(scratch, Storages, schedule->groups.count / GROUPS_PER_PERIOD + 1);
+    for (size_t i = 0; i < used.count; i++) {
+        Storage *storage = used.items[i];
+        size_t first = storage->first_use / GROUPS_PER_PERIOD, last = storage->last_use / GROUPS_PER_PERIOD;
+        obstacles.count = 0;
+        for (size_t period = first; period <= last; period++) {
+            for (size_t k = 0; k < periods[period].count; k++) {
+                Storage *other = periods[period].items[k];
+                bool seen = period > first && other->first_use / GROUPS_PER_PERIOD < period;
+                if (!seen && other->first_use <= storage->last_use && storage->first_use <= other->last_use) ARRAY_PUSH(scratch, &obstacles, other);
+            }
+            ARRAY_PUSH(scratch, &periods[period], storage);
+        }
+        storage->place = lowest_gap(&obstacles, room_of(storage));
+        schedule->context_bytes = larger(schedule->context_bytes, storage->place + room_of(storage));
+    }
+    schedule->planned = true;
+}

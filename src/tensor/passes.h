@@ -1,0 +1,16 @@
+// The passes over tensor functions, in the order in which they run.
+#ifndef INGOT_TENSOR_PASSES_H
+#define INGOT_TENSOR_PASSES_H
+
+#include "ir/function.h"
+
+// Applies graph.rules.
+void simplify_graph(Function *function);
+// Rewrites what the kernel generators do not take: `pad`, wide window borders, and 16-bit float arithmetic.
+void prepare_graph(Function *function);
+// Starts the function's schedule. From here on the graph must not change.
+void choose_layouts(Function *function);
+void fuse_ops(Function *function);
+void plan_memory(Function *function);
+
+#endif

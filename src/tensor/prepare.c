@@ -1,0 +1,88 @@
+// Brings a graph into the few forms that layout and the kernel generators take.
+#include "base/integer.h"
+#include "ir/evaluate.h"
+#include "ir/tensor_builder.h"
+#include "tensor/passes.h"
+
+#include <string.h>
+
+// A kernel has code of its own for each tile that meets a border, so wider borders are better written out.
+enum { WIDEST_SKIPPED_BORDER = 8 };
+
+static bool is_half(const Type *type) { return type->element == ELEMENT_F16 || type->element == ELEMENT_BF16; }
+
+// No target computes in 16-bit floats: an op on them is the op on f32, rounded once.
+static Value *widen_halves(Value *value) {
+    bool computes = value_has(value, OP_FLAG_ELEMENTWISE) ? !value_is(value, OP_CONVERT) && !value_is(value, OP_BITCAST) && !value_is(value, OP_SELECT) && !value_is(value, OP_COPY)
+                    : value_is(value, OP_REDUCE) || value_is(value, OP_WINDOW) || value_is(value, OP_MATMUL) || value_is(value, OP_CONV);
+    if (!computes || !is_half(operand(value, 0)->type)) return value;
+    Builder builder = builder_before(value);
+    Value *operands[3];
+    for (size_t i = 0; i < value->operand_count; i++) operands[i] = tensor_convert(&builder, operand(value, i), ELEMENT_F32);
+    const Type *type = is_half(value->type) ? type_with_element(builder_module(&builder), value->type, ELEMENT_F32) : value->type;
+    Value *wide = build(&builder, value->op->code, type, operands, value->operand_count, value->attributes);
+    value_replace(value, build_convert(&builder, wide, value->type->element));
+    value_remove(value);
+    return wide;
+}
+
+static Value *border(Builder *builder, const Value *x, Value *fill, int axis, int64_t size) {
+    int64_t sizes[MAX_RANK];
+    memcpy(sizes, x->type->shape->items, x->type->shape->count * sizeof *sizes);
+    sizes[axis] = size;
+    return tensor_expand(builder, fill, sizes, tensor_rank(x));
+}
+
+static Value *surround(Builder *builder, Value *x, Value *fill, const int64_t *low, const int64_t *high) {
+    for (int axis = tensor_rank(x); axis--;) {
+        if (!low[axis] && !high[axis]) continue;
+        Value *before = border(builder, x, fill, axis, low[axis]);
+        Value *after = border(builder, x, fill, axis, high[axis]);
+        x = tensor_concat(builder, (Value *[]){before, x, after}, 3, axis);
+    }
+    return x;
+}
+
+static void expand_pad(Value *pad) {
+    Builder builder = builder_before(pad);
+    value_replace(pad, surround(&builder, operand(pad, 0), operand(pad, 1), pad->attributes[PAD_LOW].list->items, pad->attributes[PAD_HIGH].list->items));
+    value_remove(pad);
+}
+
+// Leaves only narrow borders, in which every window still meets the input.
+static void write_out_borders(Value *value) {
+    bool conv = value_is(value, OP_CONV);
+    Attribute *low = &value->attributes[conv ? CONV_LOW : WINDOW_LOW], *high = &value->attributes[conv ? CONV_HIGH : WINDOW_HIGH];
+    const int64_t *dilations = value->attributes[conv ? CONV_DILATIONS : WINDOW_DILATIONS].list->items;
+    const int64_t *sizes = conv ? operand(value, 1)->type->shape->items + 2 : value->attributes[WINDOW_SIZES].list->items;
+    Value *x = operand(value, 0);
+    Sliding written = {0}, skipped = {0};
+    bool changed = false;
+    size_t count = low->list->count;
+    for (size_t i = 0; i < count; i++) {
+        int64_t widest = larger(low->list->items[i], high->list->items[i]);
+        bool write = widest > smaller(WIDEST_SKIPPED_BORDER, (sizes[i] - 1) * dilations[i]) || (widest && dilations[i] > tensor_dimension(x, (int)i + 2));
+        *(write ? &written.low[i + 2] : &skipped.low[i]) = low->list->items[i];
+        *(write ? &written.high[i + 2] : &skipped.high[i]) = high->list->items[i];
+        changed |= write;
+    }
+    if (!changed) return;
+    Builder builder = builder_before(value);
+    Module *module = builder_module(&builder);
+    Scalar identity = combine_identity(conv ? OP_ADD : (Opcode)value->attributes[WINDOW_COMBINE].integer, x->type->element);
+    Value *fill = build_bits(&builder, type_tensor(module, x->type->element, NULL, 0), identity.bits);
+    use_set(&value->operands[0], surround(&builder, x, fill, written.low, written.high));
+    *low = attribute_list(list_intern(module, skipped.low, count));
+    *high = attribute_list(list_intern(module, skipped.high, count));
+}
+
+void prepare_graph(Function *function) {
+    EACH_VALUE (value, function->first) {
+        if (value->known) continue;
+        Value *wide = widen_halves(value);
+        if (value_is(wide, OP_PAD))
+            expand_pad(wide);
+        else if (value_is(wide, OP_CONV) || value_is(wide, OP_WINDOW))
+            write_out_borders(wide);
+    }
+}

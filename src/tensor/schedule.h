@@ -1,0 +1,79 @@
+// What the tensor passes decide about a function: where each tensor lies, and which ops run together as one kernel.
+#ifndef INGOT_TENSOR_SCHEDULE_H
+#define INGOT_TENSOR_SCHEDULE_H
+
+#include "tensor/view.h"
+
+typedef ARRAY(View) Views;
+
+// The layout of one value.
+typedef struct Placement {
+    View home;          // where its users find it
+    Views destinations; // where else it is written: its part of an output or of a `concat`
+} Placement;
+
+enum { MAX_MEMBER_INPUTS = 3 };
+
+typedef enum InputKind { INPUT_MEMBER, INPUT_ACCESS, INPUT_CONSTANT } InputKind;
+
+typedef struct Input {
+    InputKind kind;
+    uint64_t index; // of the member or the access, or the constant's bits
+} Input;
+
+// One op of a group.
+typedef struct Member {
+    Value *value;
+    Input inputs[MAX_MEMBER_INPUTS]; // of an element-wise op or a reduction
+    ARRAY(size_t) stores;            // accesses
+    bool per_row;                    // a reduction, or computed from those alone
+} Member;
+
+typedef enum GroupKind {
+    GROUP_ROW,         // element-wise ops, and reductions along one set of axes; the first member may be a gather
+    GROUP_CONTRACTION, // a matmul, conv or window, then element-wise ops on its result
+} GroupKind;
+
+// Ops that become one kernel. They share the axes of the group's domain, and pass values to each other in registers.
+typedef struct Group {
+    GroupKind kind;
+    const List *domain;
+    unsigned reduced_axes; // a bit for each axis of the domain that is longer than 1
+    bool reduces;
+    int lane_axis; // the axis whose index picks a reduction's lane; -1 if its size is 1
+    int lane_bits; // the width that all its numbers have; 0 if they differ, or if there are only bools
+    ARRAY(Member) members;
+    Views accesses;   // what the members load and store, with strides along the domain
+    View sources[2];  // the operands of a first member that is a contraction or a gather, along their own axes
+    size_t source_count;
+} Group;
+
+typedef struct Schedule {
+    Function *function;
+    ARRAY(Placement *) placements; // by value id
+    ARRAY(Storage *) storages;
+    ARRAY(Group *) groups; // in the order in which they run
+    bool fused, planned;
+    int64_t context_bytes;
+} Schedule;
+
+enum { STORAGE_ALIGNMENT = 64 };
+
+static inline Placement *placement_of(const Schedule *schedule, const Value *value) {
+    return schedule->placements.items[value->id];
+}
+
+static inline bool is_contraction(const Value *value) {
+    return value_is(value, OP_MATMUL) || value_is(value, OP_CONV) || value_is(value, OP_WINDOW);
+}
+
+// Which operand of a matmul is read as vectors; the elements of the other are broadcast.
+size_t matmul_vector_operand(const Value *matmul);
+
+// The function's schedule. Refuses a list of passes in which `earlier_pass`, which makes `done` true, has not run.
+Schedule *schedule_require(const Function *function, bool done, const char *earlier_pass);
+
+// Describes the schedule in comment lines of IR text.
+void schedule_print(Buffer *text, const Schedule *schedule);
+
+#endif
