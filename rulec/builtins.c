@@ -78,6 +78,8 @@ static const Builtin builtins[] = {
     {"count", "l", 'n', 0, "$0->count", NULL},
     {"[", "li", 'i', 0, "list_item($0, (int64_t)$1.bits)", NULL},
     {"compose", "ll", 'l', 0, "list_compose($m, $0, $1)", NULL},
+    {"drop", "li", 'l', 0, "list_drop($m, $0, (int64_t)$1.bits)", NULL},
+    {"plus", "ll", 'l', 0, "list_plus($m, $0, $1)", NULL},
     {"iota", "i", 'l', 0, "list_iota($m, (int64_t)$0.bits)", NULL},
 };
 

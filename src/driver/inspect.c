@@ -4,6 +4,7 @@
 #include "driver/error.h"
 #include "driver/passes.h"
 #include "ir/printer.h"
+#include "tensor/schedule.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,8 @@ static void print_program(Buffer *text, const Module *module, bool omit_weights)
     for (size_t i = 0; i < module->functions.count; i++)
         if (module->functions.items[i]->stage == STAGE_ALLOCATED) print_allocation(text, module->functions.items[i]);
     if (!text->size) (omit_weights ? print_module_without_weights : print_module)(text, module);
+    for (size_t i = 0; i < module->functions.count; i++)
+        if (module->functions.items[i]->schedule) schedule_print(text, module->functions.items[i]->schedule);
 }
 
 static void inspect(Compilation *compilation) {

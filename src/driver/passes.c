@@ -3,8 +3,10 @@
 #include "codegen/passes.h"
 #include "ingot.h"
 #include "ir/verifier.h"
+#include "kernel/passes.h"
 #include "opt/passes.h"
 #include "output/description.h"
+#include "tensor/passes.h"
 
 #include <string.h>
 
@@ -16,6 +18,14 @@ enum { TENSOR = 1 << STAGE_TENSOR, SCALAR = 1 << STAGE_SCALAR, MACHINE = 1 << ST
     { name, summary, 0, NULL, function }
 
 const Pass passes[] = {
+    FUNCTION_PASS("simplify-graph", TENSOR, simplify_graph, "Compose views, and fold scales and pads into weights"),
+    FUNCTION_PASS("prepare", TENSOR, prepare_graph, "Rewrite pads, wide borders and 16-bit float arithmetic"),
+    FUNCTION_PASS("number-tensors", TENSOR, number_values, "Merge equal tensors"),
+    FUNCTION_PASS("dead-tensors", TENSOR, remove_dead_code, "Remove tensors that no output needs"),
+    FUNCTION_PASS("layout", TENSOR, choose_layouts, "Decide where the elements of each tensor lie"),
+    FUNCTION_PASS("fuse", TENSOR, fuse_ops, "Gather ops into groups that become one kernel each"),
+    FUNCTION_PASS("plan-memory", TENSOR, plan_memory, "Place intermediate tensors in the context"),
+    MODULE_PASS("generate-kernels", generate_kernels, "Turn groups into loops, and pack their weights"),
     MODULE_PASS("describe", add_description, "Add PREFIX_describe to a model"),
     MODULE_PASS("dead-symbols", remove_dead_symbols, "Remove functions and data that nothing exported reaches"),
     FUNCTION_PASS("expand-prelude", TENSOR | SCALAR, expand_prelude, "Replace exp and its kin by their definitions"),

@@ -13,6 +13,17 @@ const List *list_compose(Module *module, const List *items, const List *indices)
     return list_intern(module, picked, indices->count);
 }
 
+const List *list_drop(Module *module, const List *list, int64_t count) {
+    size_t dropped = (size_t)smaller(larger(count, 0), (int64_t)list->count);
+    return list_intern(module, list->items + dropped, list->count - dropped);
+}
+
+const List *list_plus(Module *module, const List *left, const List *right) {
+    int64_t *sums = NEW_ARRAY(module->scratch, int64_t, left->count);
+    for (size_t i = 0; i < left->count; i++) sums[i] = left->items[i] + list_item(right, (int64_t)i);
+    return list_intern(module, sums, left->count);
+}
+
 const List *list_iota(Module *module, int64_t count) {
     int64_t items[MAX_LANES];
     for (int i = 0; i < MAX_LANES; i++) items[i] = i;

@@ -17,6 +17,10 @@ static inline void *scalar_address(Scalar x) { return (void *)(uintptr_t)x.bits;
 int64_t list_item(const List *list, int64_t index);
 // Item `i` is `items[indices[i]]`.
 const List *list_compose(Module *module, const List *items, const List *indices);
+// Without its first `count` items.
+const List *list_drop(Module *module, const List *list, int64_t count);
+// The sums of the items at each index of `left`.
+const List *list_plus(Module *module, const List *left, const List *right);
 // 0, 1 and so on, with at most MAX_LANES items.
 const List *list_iota(Module *module, int64_t count);
 

@@ -29,16 +29,19 @@ static void describe_matmul(Contraction *contraction, const Value *matmul, const
     int column = rank - 2 + side, row = rank - 1 - side;
     for (int index = 0; index < rank; index++) {
         Axis axis = axis_of_domain(kernel, index);
-        set_strides(contraction, axis, index == column ? 0 : input->strides[index], index == row ? 0 : weights->strides[index]);
+        set_strides(contraction, axis, index == column ? 0 : input->strides[index],
+                    index == row ? 0 : weights->strides[index]);
         if (index == column)
             contraction->column = axis;
         else
             ARRAY_PUSH(kernel->arena, &contraction->outer, axis);
     }
-    add_tap(contraction, type_dimension(operand(matmul, 0)->type, rank - 1), input->strides[column], weights->strides[row], NULL);
+    add_tap(contraction, type_dimension(operand(matmul, 0)->type, rank - 1), input->strides[column],
+            weights->strides[row], NULL);
 }
 
-static void describe_spatial_axes(Contraction *contraction, const Value *value, const View *input, const View *weights) {
+static void describe_spatial_axes(Contraction *contraction, const Value *value, const View *input,
+                                  const View *weights) {
     Kernel *kernel = contraction->kernel;
     bool conv = value_is(value, OP_CONV);
     for (int index = 2; index < type_rank(value->type); index++) {
@@ -48,7 +51,8 @@ static void describe_spatial_axes(Contraction *contraction, const Value *value, 
             .dilation = value->attributes[conv ? CONV_DILATIONS : WINDOW_DILATIONS].list->items[index - 2],
             .low = value->attributes[conv ? CONV_LOW : WINDOW_LOW].list->items[index - 2],
             .size = type_dimension(operand(value, 0)->type, index),
-            .taps = conv ? type_dimension(operand(value, 1)->type, index) : value->attributes[WINDOW_SIZES].list->items[index - 2],
+            .taps = conv ? type_dimension(operand(value, 1)->type, index)
+                         : value->attributes[WINDOW_SIZES].list->items[index - 2],
         };
         Axis axis = axis_of_domain(kernel, index);
         set_strides(contraction, axis, border->stride * input->strides[index], 0);
@@ -56,7 +60,8 @@ static void describe_spatial_axes(Contraction *contraction, const Value *value, 
         Stream *stream = &kernel->streams[contraction->input];
         stream->offset -= border->low * input->strides[index] * (int64_t)element_bytes(stream->element);
         ARRAY_PUSH(kernel->arena, &contraction->outer, axis);
-        add_tap(contraction, border->taps, border->dilation * input->strides[index], weights->strides[index], axis.border);
+        add_tap(contraction, border->taps, border->dilation * input->strides[index], weights->strides[index],
+                axis.border);
     }
 }
 
@@ -66,7 +71,8 @@ static void describe_sliding(Contraction *contraction, const Value *value, const
     Axis batch = axis_of_domain(kernel, 0), channels = axis_of_domain(kernel, 1);
     int64_t group_count = contraction->has_weights ? value->attributes[CONV_GROUPS].integer : channels.size;
     int64_t inputs = type_dimension(operand(value, 0)->type, 1) / group_count, outputs = channels.size / group_count;
-    Axis groups = axis_scaled(kernel, channels, outputs, group_count), members = axis_scaled(kernel, channels, outputs > 1, outputs);
+    Axis groups = axis_scaled(kernel, channels, outputs, group_count),
+         members = axis_scaled(kernel, channels, outputs > 1, outputs);
     set_strides(contraction, batch, input->strides[0], 0);
     set_strides(contraction, groups, inputs * input->strides[1], outputs * weights->strides[0]);
     set_strides(contraction, members, 0, weights->strides[0]);

@@ -11,15 +11,15 @@
 // Position `p` reads the input at `p * stride - low + tap * dilation`, where that is from 0 to `size`.
 struct Border {
     int64_t stride, dilation, low, size, taps;
-    size_t position;     // a stream that counts `p * stride - low`
+    size_t position;      // a stream that counts `p * stride - low`
     Value *first, *count; // the taps inside the input, at the position that the loops have reached
 };
 
 typedef struct Tile {
     size_t row_axis; // among the outer axes
     int rows, vectors;
-    bool shares_inputs; // neighbouring rows read the same input vectors at different places of the last tap
-    int sets;               // of accumulators, which take turns where one tile has too few to hide the latency
+    bool shares_inputs;       // neighbouring rows read the same input vectors at different places of the last tap
+    int sets;                 // of accumulators, which take turns where one tile has too few to hide the latency
     int64_t panels_per_block; // of `vectors` each; their weights stay in the cache while all rows pass
 } Tile;
 
@@ -40,7 +40,8 @@ Tile choose_tile(const Contraction *contraction);
 
 static inline bool contraction_fuses_multiply(const Contraction *contraction) {
     const Module *module = contraction->kernel->module;
-    return contraction->has_weights && module->relaxed && module->traits.has_fma && element_is_float(contraction->kernel->streams[contraction->input].element);
+    return contraction->has_weights && module->relaxed && module->traits.has_fma &&
+           element_is_float(contraction->kernel->streams[contraction->input].element);
 }
 
 // Whether each lane has its own input, as in a depthwise convolution, and not one broadcast number.

@@ -15,7 +15,8 @@ Gather gather_describe(Kernel *kernel, Axis *domain) {
         Axis walker = axis < picked ? domain[axis] : axis == picked ? gather.axis : domain[axis + index_rank - 1];
         axis_set_stride(kernel, walker, gather.table, table->strides[axis]);
     }
-    for (int axis = 0; axis < index_rank; axis++) axis_set_stride(kernel, domain[picked + axis], gather.indices, indices->strides[axis]);
+    for (int axis = 0; axis < index_rank; axis++)
+        axis_set_stride(kernel, domain[picked + axis], gather.indices, indices->strides[axis]);
     keep_stream_layout(kernel, gather.table);
     return gather;
 }
@@ -25,7 +26,8 @@ static void check_range(Kernel *kernel, Value *index, int64_t size) {
     if (!kernel->out_of_range) kernel->out_of_range = block_create(kernel->function);
     Block *inside = block_create(kernel->function);
     index = build_convert(builder, index, ELEMENT_U64);
-    build_branch(builder, build_binary(builder, OP_LT, index, kernel_integer(kernel, ELEMENT_U64, size)), inside, kernel->out_of_range);
+    build_branch(builder, build_binary(builder, OP_LT, index, kernel_integer(kernel, ELEMENT_U64, size)), inside,
+                 kernel->out_of_range);
     builder->block = inside;
 }
 
@@ -37,19 +39,23 @@ static Pointer locate(Kernel *kernel, const Gather *gather, Cursor cursor, int l
     const Type *type = type_scalar(kernel->module, kernel->streams[gather->indices].element);
     Value *index = build_convert(builder, build_load(builder, type, pointer_address(kernel, pointer)), ELEMENT_I64);
     Value *sign = build_binary(builder, OP_SHR, index, kernel_integer(kernel, ELEMENT_I64, 63));
-    index = build_binary(builder, OP_ADD, index, build_binary(builder, OP_AND, sign, kernel_integer(kernel, ELEMENT_I64, gather->axis.size)));
+    index = build_binary(builder, OP_ADD, index,
+                         build_binary(builder, OP_AND, sign, kernel_integer(kernel, ELEMENT_I64, gather->axis.size)));
     check_range(kernel, index, gather->axis.size);
-    pointer = cursor_advance_by(kernel, cursor, gather->axis, build_convert(builder, index, ELEMENT_PTR))[gather->table];
+    pointer =
+        cursor_advance_by(kernel, cursor, gather->axis, build_convert(builder, index, ELEMENT_PTR))[gather->table];
     pointer.offset += lane * kernel->lane_strides[gather->table];
     return pointer;
 }
 
 Value *gather_compute(Kernel *kernel, const Gather *gather, Piece piece) {
     kernel->builder.origin = gather->value->origin;
-    if (!kernel->lane_strides[gather->indices]) return load_lanes(kernel, gather->table, locate(kernel, gather, piece.cursor, 0), piece.count);
+    if (!kernel->lane_strides[gather->indices])
+        return load_lanes(kernel, gather->table, locate(kernel, gather, piece.cursor, 0), piece.count);
     Value *scalars[MAX_LANES];
     const Type *type = type_scalar(kernel->module, gather->value->type->element);
     for (int lane = 0; lane < piece.count; lane++)
-        scalars[lane] = build_load(&kernel->builder, type, pointer_address(kernel, locate(kernel, gather, piece.cursor, lane)));
+        scalars[lane] =
+            build_load(&kernel->builder, type, pointer_address(kernel, locate(kernel, gather, piece.cursor, lane)));
     return assemble_lanes(kernel, scalars, piece.count);
 }

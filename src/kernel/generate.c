@@ -33,8 +33,11 @@ static bool same_uses(const Use *left, const Use *right, size_t count) {
 }
 
 static bool same_value(const Value *left, const Value *right) {
-    if (left->id != right->id || left->op != right->op || left->type != right->type || left->operand_count != right->operand_count) return false;
-    if (value_is(left, OP_LITERAL)) return !memcmp(left->attributes[0].data->bytes, right->attributes[0].data->bytes, type_bytes(left->type));
+    if (left->id != right->id || left->op != right->op || left->type != right->type ||
+        left->operand_count != right->operand_count)
+        return false;
+    if (value_is(left, OP_LITERAL))
+        return !memcmp(left->attributes[0].data->bytes, right->attributes[0].data->bytes, type_bytes(left->type));
     for (size_t i = 0; i < left->op->attribute_count; i++)
         if (left->attributes[i].bits != right->attributes[i].bits) return false;
     return same_uses(left->operands, right->operands, left->operand_count);
@@ -48,7 +51,9 @@ static bool same_block(const Block *left, const Block *right) {
     }
     for (size_t i = 0; i < left->edge_count; i++) {
         const Edge *edge = &left->edges[i], *twin = &right->edges[i];
-        if (edge->target->id != twin->target->id || edge->argument_count != twin->argument_count || !same_uses(edge->arguments, twin->arguments, edge->argument_count)) return false;
+        if (edge->target->id != twin->target->id || edge->argument_count != twin->argument_count ||
+            !same_uses(edge->arguments, twin->arguments, edge->argument_count))
+            return false;
     }
     return left->id == right->id && left->parameters.count == right->parameters.count;
 }
@@ -79,7 +84,8 @@ static Value *stream_address(Entry *entry, const Stream *stream) {
     Builder *builder = &entry->builder;
     const Storage *storage = stream->storage;
     if (storage->kind == STORAGE_CONTEXT) return build_offset(builder, entry->scratch, storage->place + stream->offset);
-    Value *base = stream->weight ? build_address(builder, &weight_global(stream->weight)->symbol) : builder->block->function->first->parameters.items[1 + storage->place];
+    Value *base = stream->weight ? build_address(builder, &weight_global(stream->weight)->symbol)
+                                 : builder->block->function->first->parameters.items[1 + storage->place];
     return build_offset(builder, base, stream->offset);
 }
 
@@ -91,7 +97,8 @@ static void leave_on_failure(Entry *entry, Value *status) {
         Value *result = block_add_parameter(entry->failure, status->type);
         build_return(&(Builder){.block = entry->failure}, &result, 1);
     }
-    build_branch(builder, build_binary(builder, OP_EQ, status, build_integer(builder, status->type, MODEL_OK)), next, entry->failure);
+    build_branch(builder, build_binary(builder, OP_EQ, status, build_integer(builder, status->type, MODEL_OK)), next,
+                 entry->failure);
     edge_add_argument(block, &block->edges[1], status);
     builder->block = next;
 }
@@ -106,13 +113,15 @@ static void run_group(Generator *generator, Entry *entry, const Group *group) {
     entry->builder.origin = group->members.items[0].value->origin;
     for (size_t i = 0; i < kernel.stream_count; i++)
         if (kernel.streams[i].storage) ARRAY_PUSH(kernel.arena, &arguments, stream_address(entry, &kernel.streams[i]));
-    Value *status = build_call(&entry->builder, keep_once(generator, kernel.function), arguments.items, arguments.count);
+    Value *status =
+        build_call(&entry->builder, keep_once(generator, kernel.function), arguments.items, arguments.count);
     if (kernel.out_of_range) leave_on_failure(entry, status);
     arena_release(generator->module->scratch, mark);
 }
 
 static Function *add_export(Module *module, const char *suffix, Element result) {
-    Function *function = module_add_function(module, arena_format(module->arena, "%s_%s", module->prefix, suffix), LINKAGE_EXPORTED);
+    Function *function =
+        module_add_function(module, arena_format(module->arena, "%s_%s", module->prefix, suffix), LINKAGE_EXPORTED);
     function->stage = STAGE_SCALAR;
     function_add_result(function, NULL, type_scalar(module, result));
     return function;
@@ -129,20 +138,25 @@ static void generate_entry(Generator *generator, const Function *graph) {
     const Schedule *schedule = schedule_require(graph, graph->schedule && graph->schedule->planned, "plan-memory");
     const Type *pointer = type_scalar(module, ELEMENT_PTR);
     bool is_main = !strcmp(graph->symbol.name, "main");
-    Function *function = add_export(module, is_main ? "run" : arena_format(module->arena, "run_%s", graph->symbol.name), ELEMENT_I32);
+    Function *function =
+        add_export(module, is_main ? "run" : arena_format(module->arena, "run_%s", graph->symbol.name), ELEMENT_I32);
     Value *context = function_add_parameter(function, "context", pointer);
-    for (size_t i = 0; i < graph->parameters.count; i++) function_add_parameter(function, graph->parameters.items[i].name, pointer);
-    for (size_t i = 0; i < graph->results.count; i++) function_add_parameter(function, graph->results.items[i].name, pointer);
+    for (size_t i = 0; i < graph->parameters.count; i++)
+        function_add_parameter(function, graph->parameters.items[i].name, pointer);
+    for (size_t i = 0; i < graph->results.count; i++)
+        function_add_parameter(function, graph->results.items[i].name, pointer);
 
     Entry entry = {.builder = builder_at_end(function->first)};
     context = build_offset(&entry.builder, context, STORAGE_ALIGNMENT - 1);
-    entry.scratch = build_binary(&entry.builder, OP_AND, context, build_integer(&entry.builder, pointer, -STORAGE_ALIGNMENT));
+    entry.scratch =
+        build_binary(&entry.builder, OP_AND, context, build_integer(&entry.builder, pointer, -STORAGE_ALIGNMENT));
     for (size_t i = 0; i < schedule->groups.count; i++) run_group(generator, &entry, schedule->groups.items[i]);
     return_number(entry.builder.block, MODEL_OK);
     if (entry.failure) block_move_after(entry.failure, entry.builder.block);
 
     // Room to align the start, and for a vector that runs over the end of the last tensor.
-    int64_t size = STORAGE_ALIGNMENT + schedule->context_bytes + round_up(module->traits.vector_bytes, STORAGE_ALIGNMENT);
+    int64_t size =
+        STORAGE_ALIGNMENT + schedule->context_bytes + round_up(module->traits.vector_bytes, STORAGE_ALIGNMENT);
     if ((uint64_t)size > SIZE_MAX / 4) session_fail_out_of_memory(module->session);
     module->context_size = (size_t)larger((int64_t)module->context_size, size);
     ARRAY_PUSH(module->arena, &module->entries, (ModelEntry){function, graph->parameters, graph->results});

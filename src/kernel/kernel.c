@@ -13,7 +13,8 @@ Kernel kernel_begin(Module *module, const Group *group, Table *weights) {
     kernel.builder = builder_at_end(function_entry(kernel.function));
     kernel.builder.origin = first->origin;
     // Beside accesses and sources, there may be a window's position for each axis, or a row buffer for each member.
-    kernel.stream_capacity = group->accesses.count + group->source_count + (group->reduces ? group->members.count : group->domain->count);
+    kernel.stream_capacity =
+        group->accesses.count + group->source_count + (group->reduces ? group->members.count : group->domain->count);
     kernel.streams = NEW_ARRAY(kernel.arena, Stream, kernel.stream_capacity);
     for (size_t i = 0; i < group->accesses.count; i++)
         kernel_add_stream(&kernel, &group->accesses.items[i], group->accesses.items[i].storage->type->element);
@@ -34,7 +35,8 @@ Cursor kernel_bind(Kernel *kernel) {
     Pointer *cursor = NEW_ARRAY(kernel->arena, Pointer, kernel->stream_capacity);
     for (size_t i = 0; i < kernel->stream_count; i++) {
         Stream *stream = &kernel->streams[i];
-        if (stream->storage) stream->start = function_add_parameter(kernel->function, NULL, type_scalar(kernel->module, ELEMENT_PTR));
+        if (stream->storage)
+            stream->start = function_add_parameter(kernel->function, NULL, type_scalar(kernel->module, ELEMENT_PTR));
         cursor[i].base = stream->start;
     }
     return cursor;
@@ -67,7 +69,9 @@ int kernel_lanes_for(const Kernel *kernel, int64_t count) {
 
 const Type *kernel_vector_type(const Kernel *kernel, Element element) {
     if (element != ELEMENT_BOOL || kernel->lanes == 1) return type_vector(kernel->module, element, kernel->lanes);
-    return type_mask(kernel->module, type_vector(kernel->module, kernel->group->lane_bits == 64 ? ELEMENT_I64 : ELEMENT_I32, kernel->lanes));
+    return type_mask(
+        kernel->module,
+        type_vector(kernel->module, kernel->group->lane_bits == 64 ? ELEMENT_I64 : ELEMENT_I32, kernel->lanes));
 }
 
 Value *kernel_integer(Kernel *kernel, Element element, int64_t number) {
@@ -85,7 +89,8 @@ void axis_set_stride(const Kernel *kernel, Axis axis, size_t stream, int64_t ele
 Axis axis_of_domain(Kernel *kernel, int index) {
     const Group *group = kernel->group;
     Axis axis = axis_create(kernel, group->domain->items[index]);
-    for (size_t i = 0; i < group->accesses.count; i++) axis_set_stride(kernel, axis, i, group->accesses.items[i].strides[index]);
+    for (size_t i = 0; i < group->accesses.count; i++)
+        axis_set_stride(kernel, axis, i, group->accesses.items[i].strides[index]);
     return axis;
 }
 
@@ -117,7 +122,8 @@ static bool belongs_outside(const Kernel *kernel, Axis axis, Axis other) {
     int votes = 0;
     for (size_t i = 0; i < kernel->stream_count; i++) {
         int64_t own = llabs(axis.strides[i]), others = llabs(other.strides[i]);
-        if (own && others && kernel->streams[i].storage->kind != STORAGE_KNOWN) votes += (own > others) - (own < others);
+        if (own && others && kernel->streams[i].storage->kind != STORAGE_KNOWN)
+            votes += (own > others) - (own < others);
     }
     return votes > 0;
 }
@@ -187,7 +193,8 @@ Cursor loop_open(Kernel *kernel, Loop *loop, Cursor cursor, Axis axis) {
         block_add_parameter(head, arguments[count++]->type);
     }
     Value *start = arguments[count - 1];
-    loop->end = loop->rounds ? add_multiple(kernel, start, loop->rounds, step) : build_offset(builder, start, axis.size * step);
+    loop->end =
+        loop->rounds ? add_multiple(kernel, start, loop->rounds, step) : build_offset(builder, start, axis.size * step);
     loop->axis = axis;
     loop->head = head;
     build_jump(builder, head, arguments, count);

@@ -45,10 +45,10 @@ typedef struct Kernel {
     Builder builder;
     Stream *streams;
     size_t stream_count, stream_capacity;
-    int lanes;               // of every vector in the kernel; 1 for scalar code
+    int lanes;                   // of every vector in the kernel; 1 for scalar code
     const int64_t *lane_strides; // by stream, from one lane to the next
     ARRAY(struct Loaded) loaded; // see lanes.h
-    Block *out_of_range;     // returns that status; made when first needed
+    Block *out_of_range;         // returns that status; made when first needed
 } Kernel;
 
 // Starts a local function for the group, with a stream for each access.

@@ -21,9 +21,12 @@ static Value *assemble(Kernel *kernel, const Type *type, Value *const *scalars, 
         Value *high = count > half->lanes ? assemble(kernel, half, scalars + half->lanes, count - half->lanes) : low;
         return build(builder, OP_JOIN, type, (Value *[]){low, high}, 2, NULL);
     }
-    Value *vector = build(builder, OP_SPLAT, type, (Value *[]){build_convert(builder, scalars[0], type->element)}, 1, NULL);
+    Value *vector =
+        build(builder, OP_SPLAT, type, (Value *[]){build_convert(builder, scalars[0], type->element)}, 1, NULL);
     for (int lane = 1; lane < count; lane++)
-        vector = build(builder, OP_INSERT, type, (Value *[]){vector, build_convert(builder, scalars[lane], type->element)}, 2, &(Attribute){.integer = lane});
+        vector =
+            build(builder, OP_INSERT, type, (Value *[]){vector, build_convert(builder, scalars[lane], type->element)},
+                  2, &(Attribute){.integer = lane});
     return vector;
 }
 
@@ -54,14 +57,17 @@ static Value *load(Kernel *kernel, size_t index, Pointer pointer, int count) {
     int64_t stride = kernel->lane_strides[index];
     // The context and the weights end in spare bytes, so a vector may run over the end of a tensor in them.
     bool may_overrun = !stream->storage || stream->storage->kind != STORAGE_ARGUMENT;
-    if (stride == (int64_t)element_bytes(stream->element) && stream->element != ELEMENT_BOOL && (count == kernel->lanes || may_overrun)) {
+    if (stride == (int64_t)element_bytes(stream->element) && stream->element != ELEMENT_BOOL &&
+        (count == kernel->lanes || may_overrun)) {
         if (count < kernel->lanes && stream->weight) weight_allow_overrun(stream->weight);
-        return build_load(&kernel->builder, kernel_vector_type(kernel, stream->element), pointer_address(kernel, pointer));
+        return build_load(&kernel->builder, kernel_vector_type(kernel, stream->element),
+                          pointer_address(kernel, pointer));
     }
     Value *scalars[MAX_LANES];
     int lane = 0;
     do {
-        scalars[lane] = build_load(&kernel->builder, type_scalar(kernel->module, stream->element), pointer_address(kernel, pointer));
+        scalars[lane] = build_load(&kernel->builder, type_scalar(kernel->module, stream->element),
+                                   pointer_address(kernel, pointer));
         pointer.offset += stride;
     } while (++lane < count && stride);
     return assemble_lanes(kernel, scalars, lane);
@@ -71,7 +77,9 @@ Value *load_lanes(Kernel *kernel, size_t stream, Pointer pointer, int count) {
     if (!kernel->lane_strides[stream]) count = 1;
     for (size_t i = kernel->loaded.count; i--;) {
         const Loaded *loaded = &kernel->loaded.items[i];
-        if (loaded->pointer.offset == pointer.offset && loaded->pointer.base == pointer.base && loaded->stream == stream && loaded->count == count) return loaded->value;
+        if (loaded->pointer.offset == pointer.offset && loaded->pointer.base == pointer.base &&
+            loaded->stream == stream && loaded->count == count)
+            return loaded->value;
     }
     Value *value = load(kernel, stream, pointer, count);
     ARRAY_PUSH(kernel->arena, &kernel->loaded, (Loaded){stream, pointer, count, value});
@@ -81,16 +89,19 @@ Value *load_lanes(Kernel *kernel, size_t stream, Pointer pointer, int count) {
 static void store(Kernel *kernel, Element element, Pointer pointer, int64_t stride, int count, Value *vector) {
     Builder *builder = &kernel->builder;
     const Type *type = vector->type;
-    if (type->lanes == 1 || (count == type->lanes && type->element == element && stride == (int64_t)element_bytes(element))) {
+    if (type->lanes == 1 ||
+        (count == type->lanes && type->element == element && stride == (int64_t)element_bytes(element))) {
         build_store(builder, pointer_address(kernel, pointer), vector);
     } else if (splits_in_halves(kernel, type)) {
         int half = type->lanes / 2;
         store(kernel, element, pointer, stride, (int)smaller(count, half), build_unary(builder, OP_LOW_HALF, vector));
         pointer.offset += half * stride;
-        if (count > half) store(kernel, element, pointer, stride, count - half, build_unary(builder, OP_HIGH_HALF, vector));
+        if (count > half)
+            store(kernel, element, pointer, stride, count - half, build_unary(builder, OP_HIGH_HALF, vector));
     } else {
         for (int lane = 0; lane < count; lane++, pointer.offset += stride) {
-            Value *scalar = build_convert(builder, build(builder, OP_EXTRACT, NULL, &vector, 1, &(Attribute){.integer = lane}), element);
+            Value *scalar = build_convert(
+                builder, build(builder, OP_EXTRACT, NULL, &vector, 1, &(Attribute){.integer = lane}), element);
             build_store(builder, pointer_address(kernel, pointer), scalar);
         }
     }

@@ -4,8 +4,8 @@
 
 #include "ir/module.h"
 
-// Replaces each scheduled function by its kernels, its weights and an entry that calls them, and adds the functions that
-// go with a model's context.
+// Replaces each scheduled function by its kernels, its weights and an entry that calls them, and adds the functions
+// that go with a model's context.
 void generate_kernels(Module *module);
 
 #endif

@@ -4,8 +4,8 @@
 // at once, whichever moves data more cheaply. Without a reduction a row is a single element.
 //
 // A member's level counts the reductions that it waits for, and each level is one sweep over the row: softmax takes
-// three. A sweep computes again what an earlier one did, unless that is costly and the row is short enough to keep on the
-// stack. A reduction's result stays a vector, with the same number in every lane if the vectors run along the row.
+// three. A sweep computes again what an earlier one did, unless that is costly and the row is short enough to keep on
+// the stack. A reduction's result stays a vector, with the same number in every lane if the vectors run along the row.
 #include "base/integer.h"
 #include "ir/evaluate.h"
 #include "kernel/gather.h"
@@ -17,9 +17,9 @@
 #include <string.h>
 
 enum {
-    LOGICAL_LANES = 16,  // of a reduction whose order is fixed
+    LOGICAL_LANES = 16,     // of a reduction whose order is fixed
     INDEPENDENT_CHAINS = 4, // hide the latency of one add
-    UNROLLED_COST = 16,  // a loop's body is unrolled up to about this many instructions
+    UNROLLED_COST = 16,     // a loop's body is unrolled up to about this many instructions
     MAX_KEPT_BYTES = 16384,
 };
 
@@ -46,7 +46,9 @@ typedef struct Row {
 } Row;
 
 static bool is_reduction(const Member *member) { return value_is(member->value, OP_REDUCE); }
-static Opcode combine_of(const Member *reduction) { return (Opcode)reduction->value->attributes[REDUCE_COMBINE].integer; }
+static Opcode combine_of(const Member *reduction) {
+    return (Opcode)reduction->value->attributes[REDUCE_COMBINE].integer;
+}
 static uint64_t identity_of(const Member *reduction) {
     return combine_identity(combine_of(reduction), reduction->value->type->element).bits;
 }
@@ -58,7 +60,9 @@ static ptrdiff_t source_of(const Member *member, size_t index) {
 }
 
 // The sweep in which a member reads its operands.
-static int sweep_of(const Row *row, size_t member) { return row->steps[member].level - is_reduction(&row->members[member]); }
+static int sweep_of(const Row *row, size_t member) {
+    return row->steps[member].level - is_reduction(&row->members[member]);
+}
 
 static void find_levels(Row *row) {
     row->steps = NEW_ARRAY(row->kernel->arena, Step, row->member_count);
@@ -66,18 +70,20 @@ static void find_levels(Row *row) {
         const Member *member = &row->members[i];
         Step *step = &row->steps[i];
         for (size_t k = 0; k < member->value->operand_count; k++)
-            if (source_of(member, k) >= 0) step->level = (int)larger(step->level, row->steps[source_of(member, k)].level);
+            if (source_of(member, k) >= 0)
+                step->level = (int)larger(step->level, row->steps[source_of(member, k)].level);
         step->last_level = step->level;
         step->level += is_reduction(member);
         row->last_level = (int)larger(row->last_level, step->level);
         row->cost += member_cost(member);
-        row->ordered |= is_reduction(member) && element_is_float(member->value->type->element) && !row->kernel->module->relaxed &&
-                        (combine_of(member) == OP_ADD || combine_of(member) == OP_MUL);
+        row->ordered |= is_reduction(member) && element_is_float(member->value->type->element) &&
+                        !row->kernel->module->relaxed && (combine_of(member) == OP_ADD || combine_of(member) == OP_MUL);
     }
     for (size_t i = row->member_count; i--;) {
         for (size_t k = 0; k < row->members[i].value->operand_count; k++) {
             ptrdiff_t source = source_of(&row->members[i], k);
-            if (source >= 0 && !row->members[source].per_row) row->steps[source].last_level = (int)larger(row->steps[source].last_level, row->steps[i].last_level);
+            if (source >= 0 && !row->members[source].per_row)
+                row->steps[source].last_level = (int)larger(row->steps[source].last_level, row->steps[i].last_level);
         }
     }
 }
@@ -98,7 +104,8 @@ static void find_axes(Row *row) {
     if (!row->ordered) axes_sort(kernel, &row->inner);
     axes_merge(kernel, &row->inner);
     if (row->ordered || !row->inner.count)
-        ARRAY_PUSH(kernel->arena, &row->inner, row->ordered && group->lane_axis >= 0 ? domain[group->lane_axis] : axis_create(kernel, 1));
+        ARRAY_PUSH(kernel->arena, &row->inner,
+                   row->ordered && group->lane_axis >= 0 ? domain[group->lane_axis] : axis_create(kernel, 1));
 }
 
 // Instructions for one element, if vectors of `lanes` run along the axis.
@@ -107,9 +114,13 @@ static double cost_along(const Row *row, Axis axis, int lanes, bool reduced) {
     int64_t cost = row->cost;
     for (size_t i = 0; i < kernel->stream_count; i++) {
         const Stream *stream = &kernel->streams[i];
-        bool contiguous = (stream->storage->kind == STORAGE_KNOWN && !stream->weight) || axis.strides[i] == (int64_t)element_bytes(stream->element);
+        bool contiguous = (stream->storage->kind == STORAGE_KNOWN && !stream->weight) ||
+                          axis.strides[i] == (int64_t)element_bytes(stream->element);
         bool picks = row->gather.value && i == row->gather.indices;
-        cost += !axis.strides[i] ? 1 : picks ? 8 * lanes : contiguous && stream->element != ELEMENT_BOOL ? 1 : lanes + 1;
+        cost += !axis.strides[i]                                ? 1
+                : picks                                         ? 8 * lanes
+                : contiguous && stream->element != ELEMENT_BOOL ? 1
+                                                                : lanes + 1;
     }
     int64_t finish = reduced ? 8 * row->last_level : 0;
     return (double)(cost * divide_up(axis.size, lanes) + finish) / (double)axis.size;
@@ -132,7 +143,8 @@ static void choose_vectors(Row *row) {
     }
     row->along = chosen == row->outer.count;
     row->across = row->along ? axis_create(kernel, 1) : row->outer.items[chosen];
-    if (!row->along) memmove(&row->outer.items[chosen], &row->outer.items[chosen + 1], (--row->outer.count - chosen) * sizeof(Axis));
+    if (!row->along)
+        memmove(&row->outer.items[chosen], &row->outer.items[chosen + 1], (--row->outer.count - chosen) * sizeof(Axis));
     kernel->lane_strides = row->along ? last.strides : row->across.strides;
 
     int width = row->along ? kernel->lanes : 1, chains = INDEPENDENT_CHAINS;
@@ -157,10 +169,12 @@ static void add_buffers(Row *row) {
         total += bytes;
         step->kept = true;
         step->buffer = kernel_add_stream(kernel, NULL, element);
-        Attribute slot[] = {attribute_integer(bytes), attribute_integer(larger(kernel->module->traits.vector_bytes, 8))};
+        Attribute slot[] = {attribute_integer(bytes),
+                            attribute_integer(larger(kernel->module->traits.vector_bytes, 8))};
         kernel->streams[step->buffer].start = build(&kernel->builder, OP_SLOT, NULL, NULL, 0, slot);
         if (!row->along) axis_set_stride(kernel, row->across, step->buffer, 1);
-        for (size_t k = row->inner.count; k--; count *= row->inner.items[k].size) axis_set_stride(kernel, row->inner.items[k], step->buffer, count);
+        for (size_t k = row->inner.count; k--; count *= row->inner.items[k].size)
+            axis_set_stride(kernel, row->inner.items[k], step->buffer, count);
     }
 }
 
@@ -175,7 +189,9 @@ typedef struct Sweep {
     size_t accumulator_count;
 } Sweep;
 
-static bool reloads(const Row *row, size_t member, int level) { return row->steps[member].kept && row->steps[member].level < level; }
+static bool reloads(const Row *row, size_t member, int level) {
+    return row->steps[member].kept && row->steps[member].level < level;
+}
 
 static bool mark_needed(const Row *row, Sweep *sweep) {
     bool any = false;
@@ -185,7 +201,8 @@ static bool mark_needed(const Row *row, Sweep *sweep) {
         if (shows && sweep_of(row, i) == sweep->level) any = sweep->needed[i] = true;
         if (!sweep->needed[i] || reloads(row, i, sweep->level)) continue;
         for (size_t k = 0; k < member->value->operand_count; k++)
-            if (source_of(member, k) >= 0 && !row->members[source_of(member, k)].per_row) sweep->needed[source_of(member, k)] = true;
+            if (source_of(member, k) >= 0 && !row->members[source_of(member, k)].per_row)
+                sweep->needed[source_of(member, k)] = true;
     }
     return any;
 }
@@ -202,12 +219,14 @@ static void compute_piece(Row *row, const Sweep *sweep, int piece_index, int set
             kernel->builder.origin = member->value->origin;
             Value *x = member_input(kernel, member, 0, piece, values);
             if (row->along) x = fill_other_lanes(kernel, x, piece.count, identity_of(member));
-            sweep->accumulators[accumulator] = build_binary(&kernel->builder, combine_of(member), sweep->accumulators[accumulator], x);
+            sweep->accumulators[accumulator] =
+                build_binary(&kernel->builder, combine_of(member), sweep->accumulators[accumulator], x);
             accumulator += (size_t)(sweep->piece_count * row->sets);
         } else if (reloads(row, i, sweep->level)) {
             values[i] = load_lanes(kernel, step->buffer, piece.cursor[step->buffer], kernel->lanes);
         } else {
-            values[i] = value_is(member->value, OP_GATHER) ? gather_compute(kernel, &row->gather, piece) : member_compute(kernel, member, piece, values);
+            values[i] = value_is(member->value, OP_GATHER) ? gather_compute(kernel, &row->gather, piece)
+                                                           : member_compute(kernel, member, piece, values);
             if (step->level != sweep->level) continue;
             member_store(kernel, member, piece, values[i]);
             if (step->kept) store_lanes(kernel, step->buffer, piece.cursor[step->buffer], kernel->lanes, values[i]);
@@ -222,7 +241,8 @@ static void compute_stretch(Row *row, const Sweep *sweep, Cursor cursor, int64_t
     for (int set = 0; set * width < count; set++) {
         Cursor step = cursor_advance(kernel, cursor, ARRAY_LAST(&row->inner), set * width);
         for (int i = 0; i < sweep->piece_count; i++) {
-            Piece piece = {cursor_advance(kernel, step, row->across, (int64_t)i * kernel->lanes), row->along ? (int)smaller(width, count - set * width) : sweep->pieces[i].count};
+            Piece piece = {cursor_advance(kernel, step, row->across, (int64_t)i * kernel->lanes),
+                           row->along ? (int)smaller(width, count - set * width) : sweep->pieces[i].count};
             compute_piece(row, sweep, i, set, piece);
         }
     }
@@ -232,10 +252,12 @@ static void compute_stretch(Row *row, const Sweep *sweep, Cursor cursor, int64_t
 static Value *finish_reduction(Row *row, const Member *member, Value **sets) {
     Builder *builder = &row->kernel->builder;
     for (int distance = LOGICAL_LANES / 2; distance; distance /= 2)
-        for (int i = 0; i < distance && i + distance < row->sets; i++) sets[i] = build_binary(builder, combine_of(member), sets[i], sets[i + distance]);
+        for (int i = 0; i < distance && i + distance < row->sets; i++)
+            sets[i] = build_binary(builder, combine_of(member), sets[i], sets[i + distance]);
     Value *result = sets[0];
     for (int distance = row->kernel->lanes / 2; row->along && distance; distance /= 2)
-        result = build_binary(builder, combine_of(member), result, build(builder, OP_SWAP_LANES, NULL, &result, 1, &(Attribute){.integer = distance}));
+        result = build_binary(builder, combine_of(member), result,
+                              build(builder, OP_SWAP_LANES, NULL, &result, 1, &(Attribute){.integer = distance}));
     return result;
 }
 
@@ -249,15 +271,18 @@ static void sweep_rows(Row *row, Sweep *sweep) {
     for (size_t i = 0; i < row->member_count; i++) {
         const Member *member = &row->members[i];
         for (size_t k = 0; k < per_reduction && sweep->needed[i] && is_reduction(member); k++)
-            sweep->accumulators[sweep->accumulator_count++] = build_bits(&kernel->builder, kernel_vector_type(kernel, member->value->type->element), identity_of(member));
+            sweep->accumulators[sweep->accumulator_count++] = build_bits(
+                &kernel->builder, kernel_vector_type(kernel, member->value->type->element), identity_of(member));
     }
 
-    Nest nest = nest_open(kernel, sweep->pieces[0].cursor, row->inner.items, row->inner.count - 1, sweep->accumulators, sweep->accumulator_count);
+    Nest nest = nest_open(kernel, sweep->pieces[0].cursor, row->inner.items, row->inner.count - 1, sweep->accumulators,
+                          sweep->accumulator_count);
     Axis last = ARRAY_LAST(&row->inner);
     int64_t stretch = (int64_t)row->sets * (row->along ? kernel->lanes : 1), rounds = last.size / stretch;
     if (rounds) {
         Loop loop = {.carried = sweep->accumulators, .carried_count = sweep->accumulator_count};
-        compute_stretch(row, sweep, loop_open(kernel, &loop, nest.cursor, axis_scaled(kernel, last, stretch, rounds)), stretch);
+        compute_stretch(row, sweep, loop_open(kernel, &loop, nest.cursor, axis_scaled(kernel, last, stretch, rounds)),
+                        stretch);
         loop_close(kernel, &loop);
     }
     compute_stretch(row, sweep, cursor_advance(kernel, nest.cursor, last, rounds * stretch), last.size % stretch);
@@ -265,7 +290,8 @@ static void sweep_rows(Row *row, Sweep *sweep) {
 
     Value **sets = sweep->accumulators;
     for (size_t i = 0; i < row->member_count; i++)
-        for (int k = 0; k < sweep->piece_count && sweep->needed[i] && is_reduction(&row->members[i]); k++, sets += row->sets)
+        for (int k = 0; k < sweep->piece_count && sweep->needed[i] && is_reduction(&row->members[i]);
+             k++, sets += row->sets)
             sweep->values[(size_t)k * row->member_count + i] = finish_reduction(row, &row->members[i], sets);
 }
 
@@ -277,7 +303,8 @@ static void compute_rows(Row *row, Cursor cursor, int64_t count) {
     sweep.values = NEW_ARRAY(kernel->arena, Value *, (size_t)sweep.piece_count * row->member_count);
     for (int i = 0; i < sweep.piece_count; i++) {
         int64_t start = (int64_t)i * kernel->lanes;
-        pieces[i] = (Piece){cursor_advance(kernel, cursor, row->across, start), (int)smaller(kernel->lanes, count - start)};
+        pieces[i] =
+            (Piece){cursor_advance(kernel, cursor, row->across, start), (int)smaller(kernel->lanes, count - start)};
     }
     for (; sweep.piece_count && sweep.level <= row->last_level; sweep.level++) {
         for (int k = 0; k < sweep.piece_count; k++) {

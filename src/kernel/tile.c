@@ -1,6 +1,6 @@
 // The taps are loops, the innermost unrolled. Borders are exact. Along the row axis a tile's place is known, so its tap
-// is cut into stretches, in each of which a fixed range of rows lies inside the input. Along the other axes the range of
-// taps is a run-time value.
+// is cut into stretches, in each of which a fixed range of rows lies inside the input. Along the other axes the range
+// of taps is a run-time value.
 //
 // A straight stretch is a list of products, sorted so that one operand streams through a single register while the few
 // values of the other stay in theirs. That order keeps the order of each accumulator's sum.
@@ -67,8 +67,13 @@ static void list_step(TileWriter *writer, Cursor cursor, Rows rows) {
     for (int row = rows.first; row < rows.end; row++) {
         int64_t place = cursor[contraction->input].offset + row * writer->row.strides[contraction->input];
         for (int vector = 0; vector < writer->vectors; vector++) {
-            Product product = {{step, streams_input ? row : vector, streams_input ? vector : row}, cursor, row, vector, (int)(step % writer->sets)};
-            if (vector_input) product = (Product){{sweep * writer->vectors + vector, place, row}, cursor, row, vector, 0};
+            Product product = {{step, streams_input ? row : vector, streams_input ? vector : row},
+                               cursor,
+                               row,
+                               vector,
+                               (int)(step % writer->sets)};
+            if (vector_input)
+                product = (Product){{sweep * writer->vectors + vector, place, row}, cursor, row, vector, 0};
             ARRAY_PUSH(writer->kernel->arena, &writer->products, product);
         }
     }
@@ -97,7 +102,8 @@ static int by_rank(const void *left_item, const void *right_item) {
 static Value *load_operand(TileWriter *writer, const Product *product, size_t stream) {
     Kernel *kernel = writer->kernel;
     Pointer pointer = product->cursor[stream];
-    pointer.offset += product->row * writer->row.strides[stream] + (int64_t)product->vector * kernel->lanes * kernel->lane_strides[stream];
+    pointer.offset += product->row * writer->row.strides[stream] +
+                      (int64_t)product->vector * kernel->lanes * kernel->lane_strides[stream];
     return load_lanes(kernel, stream, pointer, lanes_in(writer, product->vector));
 }
 
@@ -119,7 +125,8 @@ static void write_products(TileWriter *writer, size_t level, Cursor cursor, int6
         if (contraction_fuses_multiply(contraction))
             *sum = build_ternary(builder, OP_FMA, input, weight, *sum);
         else
-            *sum = build_binary(builder, contraction->combine, *sum, weight ? build_binary(builder, OP_MUL, input, weight) : input);
+            *sum = build_binary(builder, contraction->combine, *sum,
+                                weight ? build_binary(builder, OP_MUL, input, weight) : input);
     }
 }
 
@@ -148,7 +155,9 @@ static void sum_stretch(TileWriter *writer, size_t level, Cursor cursor, int64_t
     int64_t factor = rounds ? 1 : writer->sets;
     while (!rounds && factor * writer->rows * writer->vectors < LOOP_PRODUCTS && count % (2 * factor) == 0) factor *= 2;
     if (count >= factor) {
-        write_products(writer, level, loop_open(kernel, &loop, cursor, axis_scaled(kernel, tap, factor, count / factor)), factor, rows);
+        write_products(writer, level,
+                       loop_open(kernel, &loop, cursor, axis_scaled(kernel, tap, factor, count / factor)), factor,
+                       rows);
         loop_close(kernel, &loop);
     }
     write_products(writer, level, cursor_advance(kernel, cursor, tap, count - count % factor), count % factor, rows);
@@ -159,13 +168,17 @@ static void sum_taps(TileWriter *writer, size_t level, Cursor cursor, Rows rows)
     if (unrolls_whole(writer, level)) {
         write_products(writer, level, cursor, tap.size, rows);
     } else if (tap.border && !is_row_tap(writer, tap)) {
-        sum_stretch(writer, level, cursor_advance_by(writer->kernel, cursor, tap, tap.border->first), tap.size, tap.border->count, rows);
+        sum_stretch(writer, level, cursor_advance_by(writer->kernel, cursor, tap, tap.border->first), tap.size,
+                    tap.border->count, rows);
     } else {
         for (int64_t start = 0, end = 0; start < tap.size; start = end) {
             Rows inside = rows_inside(writer, tap, start, rows), next = inside;
             end = is_row_tap(writer, tap) ? start : tap.size;
-            while (end < tap.size && next.first == inside.first && next.end == inside.end) next = rows_inside(writer, tap, ++end, rows);
-            if (inside.first < inside.end) sum_stretch(writer, level, cursor_advance(writer->kernel, cursor, tap, start), end - start, NULL, inside);
+            while (end < tap.size && next.first == inside.first && next.end == inside.end)
+                next = rows_inside(writer, tap, ++end, rows);
+            if (inside.first < inside.end)
+                sum_stretch(writer, level, cursor_advance(writer->kernel, cursor, tap, start), end - start, NULL,
+                            inside);
         }
     }
 }
@@ -179,8 +192,11 @@ static void finish(TileWriter *writer, Cursor cursor) {
         for (int vector = 0; vector < writer->vectors; vector++) {
             for (int distance = writer->sets / 2; distance; distance /= 2)
                 for (int set = 0; set < distance; set++)
-                    *accumulator(writer, set, row, vector) = build_binary(&kernel->builder, writer->contraction->combine, *accumulator(writer, set, row, vector), *accumulator(writer, set + distance, row, vector));
-            Piece piece = {cursor_advance(kernel, start, writer->contraction->column, (int64_t)vector * kernel->lanes), lanes_in(writer, vector)};
+                    *accumulator(writer, set, row, vector) = build_binary(
+                        &kernel->builder, writer->contraction->combine, *accumulator(writer, set, row, vector),
+                        *accumulator(writer, set + distance, row, vector));
+            Piece piece = {cursor_advance(kernel, start, writer->contraction->column, (int64_t)vector * kernel->lanes),
+                           lanes_in(writer, vector)};
             values[0] = *accumulator(writer, 0, row, vector);
             // While the accumulators fill the registers, a bias is better read again as a memory operand.
             kernel->loaded.count = 0;
@@ -195,23 +211,31 @@ static void finish(TileWriter *writer, Cursor cursor) {
 void generate_tile(const Contraction *contraction, Cursor cursor, int64_t first_row, int rows, int64_t columns) {
     Kernel *kernel = contraction->kernel;
     const Value *value = kernel->group->members.items[0].value;
-    TileWriter writer = {.contraction = contraction, .kernel = kernel, .row = contraction->outer.items[contraction->tile.row_axis],
-                         .tap_count = contraction->taps.count, .first_row = first_row, .columns = columns, .rows = rows,
-                         .vectors = (int)divide_up(columns, kernel->lanes), .sets = contraction->tile.sets};
+    TileWriter writer = {.contraction = contraction,
+                         .kernel = kernel,
+                         .row = contraction->outer.items[contraction->tile.row_axis],
+                         .tap_count = contraction->taps.count,
+                         .first_row = first_row,
+                         .columns = columns,
+                         .rows = rows,
+                         .vectors = (int)divide_up(columns, kernel->lanes),
+                         .sets = contraction->tile.sets};
     writer.taps = NEW_ARRAY(kernel->arena, Axis, writer.tap_count);
     for (size_t i = 0; i < writer.tap_count; i++) {
         Axis tap = contraction->taps.items[i];
         writer.taps[i] = axis_scaled(kernel, tap, 1, tap.size);
         writer.taps[i].border = tap.border;
         if (contraction->has_weights && kernel->streams[contraction->weights].weight)
-            writer.taps[i].strides[contraction->weights] = tap.strides[contraction->weights] / contraction->tile.vectors * writer.vectors;
+            writer.taps[i].strides[contraction->weights] =
+                tap.strides[contraction->weights] / contraction->tile.vectors * writer.vectors;
     }
 
     kernel->builder.origin = value->origin;
     writer.accumulator_count = (size_t)writer.sets * (size_t)rows * (size_t)writer.vectors;
     writer.accumulators = NEW_ARRAY(kernel->arena, Value *, writer.accumulator_count);
     for (size_t i = 0; i < writer.accumulator_count; i++)
-        writer.accumulators[i] = build_bits(&kernel->builder, kernel_vector_type(kernel, value->type->element), combine_identity(contraction->combine, value->type->element).bits);
+        writer.accumulators[i] = build_bits(&kernel->builder, kernel_vector_type(kernel, value->type->element),
+                                            combine_identity(contraction->combine, value->type->element).bits);
     sum_taps(&writer, 0, cursor, (Rows){0, rows});
     finish(&writer, cursor);
 }

@@ -1,8 +1,8 @@
 // Picks a contraction's tile by estimating the cycles of every shape that fits the registers.
 //
 // One step of a tile is bound by its multiply-adds, its loads, the latency of one accumulator, or the cache that the
-// weights come from. The tiles at the ends of both axes are counted at their own size. Each different tile also costs its
-// instructions once, since a kernel's code comes from the outer cache on every run.
+// weights come from. The tiles at the ends of both axes are counted at their own size. Each different tile also costs
+// its instructions once, since a kernel's code comes from the outer cache on every run.
 #include "base/integer.h"
 #include "kernel/contraction.h"
 #include "kernel/members.h"
@@ -29,7 +29,8 @@ static double longer(double x, double y) { return x > y ? x : y; }
 
 static int registers_needed(const Estimator *estimator, Tile tile) {
     const Contraction *contraction = estimator->contraction;
-    int64_t held = contraction_has_vector_input(contraction) ? estimator->shared_taps : smaller(tile.rows, tile.vectors);
+    int64_t held =
+        contraction_has_vector_input(contraction) ? estimator->shared_taps : smaller(tile.rows, tile.vectors);
     int temporaries = contraction_fuses_multiply(contraction) ? 1 : 2;
     return tile.rows * tile.vectors * tile.sets + (contraction->has_weights ? (int)held : 1) + temporaries;
 }
@@ -60,25 +61,30 @@ static double estimate(const Estimator *estimator, Tile tile) {
     int64_t widths[] = {tile.vectors, vectors % tile.vectors}, panels[] = {vectors / tile.vectors, 1};
     double cycles = 0;
     for (int i = 0; i < 2; i++)
-        for (int k = 0; k < 2; k++) cycles += (double)(row_tiles[i] * panels[k]) * tile_cycles(estimator, heights[i], widths[k], tile.sets);
+        for (int k = 0; k < 2; k++)
+            cycles += (double)(row_tiles[i] * panels[k]) * tile_cycles(estimator, heights[i], widths[k], tile.sets);
     for (size_t i = 0; i < contraction->outer.count; i++)
         if (i != tile.row_axis) cycles *= (double)contraction->outer.items[i].size;
     int64_t written_rows = smaller(rows, (estimator->row.border ? 3 : 1) * heights[0] + heights[1]);
-    return cycles + (double)(written_rows * (widths[0] + widths[1]) * (estimator->epilogue + 2 * estimator->shared_taps * tile.sets));
+    return cycles + (double)(written_rows * (widths[0] + widths[1]) *
+                             (estimator->epilogue + 2 * estimator->shared_taps * tile.sets));
 }
 
 // Where rows are neighbours along the last tap's axis, that tap is unrolled and they load each input once.
 static int64_t count_shared_taps(const Contraction *contraction, Axis row) {
     Axis tap = ARRAY_LAST(&contraction->taps);
     int64_t tap_stride = tap.strides[contraction->input], row_stride = row.strides[contraction->input];
-    bool neighbours = tap_stride > 0 && row_stride >= 0 && row_stride % tap_stride == 0 && (!tap.border || tap.border == row.border);
+    bool neighbours =
+        tap_stride > 0 && row_stride >= 0 && row_stride % tap_stride == 0 && (!tap.border || tap.border == row.border);
     return contraction_has_vector_input(contraction) && neighbours && tap.size <= LONGEST_SHARED_TAPS ? tap.size : 1;
 }
 
 // The most panels that divide the column evenly and whose weights fit half the outer cache.
 static int64_t count_panels_per_block(const Estimator *estimator, Tile tile) {
-    int64_t width = (int64_t)tile.vectors * estimator->contraction->kernel->lanes, panels = estimator->contraction->column.size / width;
-    int64_t count = smaller(panels, larger(1, estimator->traits->level2_bytes / 2 / larger(1, width * estimator->column_bytes)));
+    int64_t width = (int64_t)tile.vectors * estimator->contraction->kernel->lanes,
+            panels = estimator->contraction->column.size / width;
+    int64_t count =
+        smaller(panels, larger(1, estimator->traits->level2_bytes / 2 / larger(1, width * estimator->column_bytes)));
     while (count > 1 && panels % count) count--;
     return count;
 }
@@ -89,8 +95,10 @@ Tile choose_tile(const Contraction *contraction) {
     Estimator estimator = {.contraction = contraction, .traits = &kernel->module->traits, .steps = 1};
     for (size_t i = 0; i < contraction->taps.count; i++) estimator.steps *= contraction->taps.items[i].size;
     estimator.column_bytes = contraction->has_weights ? estimator.steps * (int64_t)element_bytes(element) : 0;
-    for (size_t i = 0; i < kernel->group->members.count; i++) estimator.epilogue += member_cost(&kernel->group->members.items[i]);
-    int registers = kernel->lanes > 1 || element_is_float(element) ? estimator.traits->vector_registers : INTEGER_REGISTERS;
+    for (size_t i = 0; i < kernel->group->members.count; i++)
+        estimator.epilogue += member_cost(&kernel->group->members.items[i]);
+    int registers =
+        kernel->lanes > 1 || element_is_float(element) ? estimator.traits->vector_registers : INTEGER_REGISTERS;
     int64_t vectors = divide_up(contraction->column.size, kernel->lanes);
 
     Tile best = {.row_axis = contraction->outer.count - 1, .rows = 1, .vectors = 1, .sets = 1};
@@ -102,8 +110,13 @@ Tile choose_tile(const Contraction *contraction) {
         bool may_split = kernel->module->relaxed && !contraction_has_vector_input(contraction);
         for (int rows = 1; rows <= smaller(estimator.row.size, MAX_ACCUMULATORS); rows++) {
             for (int width = 1; width <= smaller(vectors, MAX_ACCUMULATORS / rows); width++) {
-                for (int sets = 1; sets <= (may_split ? smaller(ARRAY_LAST(&contraction->taps).size, 8) : 1); sets *= 2) {
-                    Tile tile = {.row_axis = axis, .rows = rows, .vectors = width, .shares_inputs = estimator.shared_taps > 1, .sets = sets};
+                for (int sets = 1; sets <= (may_split ? smaller(ARRAY_LAST(&contraction->taps).size, 8) : 1);
+                     sets *= 2) {
+                    Tile tile = {.row_axis = axis,
+                                 .rows = rows,
+                                 .vectors = width,
+                                 .shares_inputs = estimator.shared_taps > 1,
+                                 .sets = sets};
                     if (registers_needed(&estimator, tile) > registers) break;
                     double cycles = estimate(&estimator, tile);
                     if (best_cycles >= 0 && cycles >= best_cycles) continue;

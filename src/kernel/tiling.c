@@ -16,8 +16,8 @@ typedef struct Tiling {
     Contraction contraction;
     Kernel *kernel;
     Axis row;
-    Axes others; // the outer axes but for the row
-    Axis panel;  // from one panel to the next
+    Axes others;   // the outer axes but for the row
+    Axis panel;    // from one panel to the next
     int64_t width; // of a panel
 } Tiling;
 
@@ -32,7 +32,8 @@ static void pack_weights(Tiling *tiling) {
     int64_t panel_elements = tiling->width;
     for (size_t i = 0; i < contraction->taps.count; i++) {
         axes[count++] = contraction->taps.items[i];
-        if (contraction->has_weights && contraction->taps.items[i].strides[contraction->weights]) panel_elements *= contraction->taps.items[i].size;
+        if (contraction->has_weights && contraction->taps.items[i].strides[contraction->weights])
+            panel_elements *= contraction->taps.items[i].size;
     }
     axes[count++] = contraction->column;
 
@@ -61,14 +62,16 @@ static Value *taps_within(Kernel *kernel, const Border *border, Value *distance)
     Builder *builder = &kernel->builder;
     distance = build_binary(builder, OP_MAX, distance, kernel_integer(kernel, ELEMENT_I64, 0));
     if (border->dilation == 1) return distance;
-    return build_binary(builder, OP_DIV, build_offset(builder, distance, border->dilation - 1), kernel_integer(kernel, ELEMENT_I64, border->dilation));
+    return build_binary(builder, OP_DIV, build_offset(builder, distance, border->dilation - 1),
+                        kernel_integer(kernel, ELEMENT_I64, border->dilation));
 }
 
 static void find_tap_range(Kernel *kernel, Border *border, Cursor cursor) {
     Builder *builder = &kernel->builder;
     Value *position = build_convert(builder, pointer_address(kernel, cursor[border->position]), ELEMENT_I64);
     Value *first = taps_within(kernel, border, build_unary(builder, OP_NEG, position));
-    Value *end = taps_within(kernel, border, build_binary(builder, OP_SUB, kernel_integer(kernel, ELEMENT_I64, border->size), position));
+    Value *end = taps_within(
+        kernel, border, build_binary(builder, OP_SUB, kernel_integer(kernel, ELEMENT_I64, border->size), position));
     end = build_binary(builder, OP_MIN, end, kernel_integer(kernel, ELEMENT_I64, border->taps));
     border->first = build_convert(builder, first, ELEMENT_PTR);
     border->count = build_convert(builder, build_binary(builder, OP_SUB, end, first), ELEMENT_PTR);
@@ -93,12 +96,16 @@ static void generate_block(Tiling *tiling, Cursor cursor, int64_t panels, int64_
         int64_t tiles = larger(count_plain_tiles(tiling, row), 1);
         int rows = (int)smaller(tiling->contraction.tile.rows, tiling->row.size - row);
         Loop row_loop = {0}, panel_loop = {0};
-        cursor = loop_open(kernel, &row_loop, cursor_advance(kernel, nest.cursor, tiling->row, row), axis_scaled(kernel, tiling->row, rows, tiles));
+        cursor = loop_open(kernel, &row_loop, cursor_advance(kernel, nest.cursor, tiling->row, row),
+                           axis_scaled(kernel, tiling->row, rows, tiles));
         if (panels) {
-            generate_tile(&tiling->contraction, loop_open(kernel, &panel_loop, cursor, axis_scaled(kernel, tiling->panel, 1, panels)), row, rows, tiling->width);
+            generate_tile(&tiling->contraction,
+                          loop_open(kernel, &panel_loop, cursor, axis_scaled(kernel, tiling->panel, 1, panels)), row,
+                          rows, tiling->width);
             loop_close(kernel, &panel_loop);
         }
-        if (rest) generate_tile(&tiling->contraction, cursor_advance(kernel, cursor, tiling->panel, panels), row, rows, rest);
+        if (rest)
+            generate_tile(&tiling->contraction, cursor_advance(kernel, cursor, tiling->panel, panels), row, rows, rest);
         loop_close(kernel, &row_loop);
         row += tiles * rows;
     }

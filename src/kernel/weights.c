@@ -34,7 +34,8 @@ typedef struct Packer {
     int64_t columns; // of the current panel
 } Packer;
 
-static inline void copy_strided(uint8_t *destination, const uint8_t *source, int64_t count, int64_t stride, size_t size) {
+static inline void copy_strided(uint8_t *destination, const uint8_t *source, int64_t count, int64_t stride,
+                                size_t size) {
     for (int64_t i = 0; i < count; i++) memcpy(destination + (size_t)i * size, source + i * stride, size);
 }
 
@@ -60,7 +61,8 @@ static void pack_inner(Packer *packer, int64_t level, const uint8_t *source) {
 static void pack_outer(Packer *packer, int64_t level, const uint8_t *source) {
     const Packing *packing = packer->packing;
     if (level < packing->first_inner) {
-        for (int64_t i = 0; i < packing->axes[level].size; i++) pack_outer(packer, level + 1, source + i * packing->axes[level].stride);
+        for (int64_t i = 0; i < packing->axes[level].size; i++)
+            pack_outer(packer, level + 1, source + i * packing->axes[level].stride);
         return;
     }
     int64_t columns = packing->axes[packing->count - 1].size, stride = packing->axes[packing->count - 1].stride;
@@ -78,7 +80,8 @@ static void produce(const Global *global, uint8_t *destination) {
     Packer packer = {&weight->packing, element_bytes(type->element), destination, 0};
     pack_outer(&packer, 0, (const uint8_t *)evaluate_known(weight->value) + weight->packing.offset);
     memset(packer.next, 0, global->size - weight->bytes);
-    if (module->traits.big_endian != HOST_IS_BIG_ENDIAN) swap_byte_order(destination, weight->bytes / packer.element_size, packer.element_size);
+    if (module->traits.big_endian != HOST_IS_BIG_ENDIAN)
+        swap_byte_order(destination, weight->bytes / packer.element_size, packer.element_size);
     arena_release(module->scratch, mark);
 }
 
@@ -89,7 +92,9 @@ static Weight *intern_weight(Kernel *kernel, const Value *value, const Packing *
     if (weight) return weight;
     weight = NEW(module->arena, Weight);
     size_t alignment = (size_t)larger(module->traits.vector_bytes, 8);
-    *weight = (Weight){value, module_add_global(module, module_fresh_name(module, "weights"), LINKAGE_LOCAL, (size_t)bytes, alignment), (size_t)bytes, *packing};
+    *weight = (Weight){
+        value, module_add_global(module, module_fresh_name(module, "weights"), LINKAGE_LOCAL, (size_t)bytes, alignment),
+        (size_t)bytes, *packing};
     weight->global->produce = produce;
     weight->global->recipe = weight;
     map_set(kernel->weights, &weight->packing, key_size, weight);
@@ -100,7 +105,10 @@ static Weight *intern_weight(Kernel *kernel, const Value *value, const Packing *
 static void pack(Kernel *kernel, size_t index, const Axis *axes, size_t count, size_t first_inner, int64_t width) {
     Stream *stream = &kernel->streams[index];
     const Value *value = stream->storage->value;
-    Packing packing = {.function = value->block->function->symbol.id, .value = value->id, .offset = stream->offset, .lanes = width ? kernel->lanes : 1};
+    Packing packing = {.function = value->block->function->symbol.id,
+                       .value = value->id,
+                       .offset = stream->offset,
+                       .lanes = width ? kernel->lanes : 1};
     int64_t *strides[MAX_PACKED_AXES], unused;
     for (size_t i = 0; i < count; i++) {
         if (!axes[i].strides[index] && !(width && i + 1 == count)) continue;
@@ -113,7 +121,8 @@ static void pack(Kernel *kernel, size_t index, const Axis *axes, size_t count, s
         strides[0] = &unused;
         packing.axes[packing.count++].size = 1;
     }
-    int64_t last = packing.count - 1, columns = packing.axes[last].size, bytes = (int64_t)element_bytes(stream->element);
+    int64_t last = packing.count - 1, columns = packing.axes[last].size,
+            bytes = (int64_t)element_bytes(stream->element);
     packing.width = width ? width : columns;
     *strides[last] = bytes;
     int64_t panel_bytes = bytes * packing.width;
@@ -138,13 +147,15 @@ void keep_stream_layout(Kernel *kernel, size_t index) {
     stream->offset = offset;
 }
 
-void pack_stream_in_panels(Kernel *kernel, size_t stream, const Axis *axes, size_t count, size_t first_inner, int64_t width) {
+void pack_stream_in_panels(Kernel *kernel, size_t stream, const Axis *axes, size_t count, size_t first_inner,
+                           int64_t width) {
     pack(kernel, stream, axes, count, first_inner, width);
 }
 
 void pack_other_streams(Kernel *kernel, const Axis *axes, size_t count) {
     for (size_t i = 0; i < kernel->stream_count; i++) {
         const Stream *stream = &kernel->streams[i];
-        if (stream->storage && stream->storage->kind == STORAGE_KNOWN && !stream->weight) pack(kernel, i, axes, count, 0, 0);
+        if (stream->storage && stream->storage->kind == STORAGE_KNOWN && !stream->weight)
+            pack(kernel, i, axes, count, 0, 0);
     }
 }

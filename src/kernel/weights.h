@@ -8,10 +8,11 @@
 // Packs each known stream that has no weight yet densely along `axes`, the first outermost, and rewrites its strides.
 void pack_other_streams(Kernel *kernel, const Axis *axes, size_t count);
 
-// The same for one stream, but the last axis is cut into panels of `width` elements, and the axes from `first_inner` on are stored for
-// one panel after the other. A narrower last panel is filled up with zeros to whole vectors. The strides are those of a
-// whole panel.
-void pack_stream_in_panels(Kernel *kernel, size_t stream, const Axis *axes, size_t count, size_t first_inner, int64_t width);
+// The same for one stream, but the last axis is cut into panels of `width` elements, and the axes from `first_inner` on
+// are stored for one panel after the other. A narrower last panel is filled up with zeros to whole vectors. The strides
+// are those of a whole panel.
+void pack_stream_in_panels(Kernel *kernel, size_t stream, const Axis *axes, size_t count, size_t first_inner,
+                           int64_t width);
 
 // Gives a stream, if it is known, its whole storage as it is.
 void keep_stream_layout(Kernel *kernel, size_t stream);

@@ -1,12 +1,12 @@
 // Gathers ops into groups, each of which becomes one kernel.
 //
-// One forward walk offers each element-wise op and reduction to the last group that it waits for. All else that it needs
-// is ready earlier, so groups can run in the order in which they start, and no cycle can arise.
+// One forward walk offers each element-wise op and reduction to the last group that it waits for. All else that it
+// needs is ready earlier, so groups can run in the order in which they start, and no cycle can arise.
 //
 // The elements of a group's domain are numbered row-major, and that numbering follows each member through reshapes,
-// transposes, and the broadcast that spreads a reduction's result back over its row. An op may join if its operands from
-// the group arrive with the same numbering, for then they meet in registers, and if everything that it reads and writes
-// in memory has strides along the domain.
+// transposes, and the broadcast that spreads a reduction's result back over its row. An op may join if its operands
+// from the group arrive with the same numbering, for then they meet in registers, and if everything that it reads and
+// writes in memory has strides along the domain.
 #include "tensor/passes.h"
 #include "tensor/schedule.h"
 
@@ -83,7 +83,9 @@ static bool along_domain(const Group *group, const Numbering *numbering, View *v
 static size_t add_access(Fusion *fusion, Group *group, const View *view) {
     for (size_t i = 0; i < group->accesses.count; i++) {
         const View *other = &group->accesses.items[i];
-        if (other->storage == view->storage && other->offset == view->offset && strides_equal(other->strides, view->strides, MAX_RANK)) return i;
+        if (other->storage == view->storage && other->offset == view->offset &&
+            strides_equal(other->strides, view->strides, MAX_RANK))
+            return i;
     }
     ARRAY_PUSH(fusion->arena, &group->accesses, *view);
     return group->accesses.count - 1;
@@ -110,7 +112,8 @@ static bool reduce_numbering(Group *group, const Value *reduce, Numbering *numbe
             lane_axis = -1;
             continue;
         }
-        if (lane_axis < 0 || group->domain->items[lane_axis] != numbering->shape->items[axis] || reduced >> lane_axis) return false;
+        if (lane_axis < 0 || group->domain->items[lane_axis] != numbering->shape->items[axis] || reduced >> lane_axis)
+            return false;
         reduced |= 1U << lane_axis;
     }
     if (group->reduces && (reduced != group->reduced_axes || lane_axis != group->lane_axis)) return false;
@@ -139,15 +142,19 @@ static bool join(Fusion *fusion, size_t number, Value *value, Trace trace) {
             if (!along_domain(group, &trace.numbering, &loads[i])) return false;
         } else {
             member.inputs[i] = (Input){INPUT_MEMBER, source->member};
-            if (source->group != group || source->per_row != trace.per_row || !strides_equal(source->numbering.keys, trace.numbering.keys, MAX_RANK)) return false;
+            if (source->group != group || source->per_row != trace.per_row ||
+                !strides_equal(source->numbering.keys, trace.numbering.keys, MAX_RANK))
+                return false;
         }
     }
     if (value_is(value, OP_REDUCE)) {
-        if (group->kind != GROUP_ROW || trace.per_row || !reduce_numbering(&joined, value, &trace.numbering)) return false;
+        if (group->kind != GROUP_ROW || trace.per_row || !reduce_numbering(&joined, value, &trace.numbering))
+            return false;
         member.per_row = trace.per_row = true;
     }
     const Placement *placement = placement_of(fusion->schedule, value);
-    View *stores = arena_copy(fusion->schedule->function->module->scratch, placement->destinations.items, placement->destinations.count, sizeof(View));
+    View *stores = arena_copy(fusion->schedule->function->module->scratch, placement->destinations.items,
+                              placement->destinations.count, sizeof(View));
     trace.home = placement->home;
     if (!along_domain(group, &trace.numbering, &trace.home)) return false;
     for (size_t i = 0; i < placement->destinations.count; i++)
@@ -219,7 +226,8 @@ void fuse_ops(Function *function) {
     if (schedule->fused) return;
     Fusion fusion = {schedule, module->arena, NEW_ARRAY(module->scratch, Trace, function->value_count)};
     EACH_VALUE (value, function->first) {
-        if (value->known || value_is(value, OP_CONCAT) || value_is(value, OP_RETURN) || !value->type->element_count) continue;
+        if (value->known || value_is(value, OP_CONCAT) || value_is(value, OP_RETURN) || !value->type->element_count)
+            continue;
         if (value_has(value, OP_FLAG_VIEW))
             trace_view(&fusion, value);
         else if (is_contraction(value) || value_is(value, OP_GATHER) || !join_existing(&fusion, value))

@@ -5,8 +5,8 @@
 // an order that its operand lacks, a `concat` of one part stands between them.
 //
 // A `concat` computes nothing, and neither does an output: each is a place into which other ops write. So a backward
-// walk carries that place back through reshapes and transposes, and hands it to the op that computes the elements as one
-// more destination. Only where there is no such op does a `copy` come in.
+// walk carries that place back through reshapes and transposes, and hands it to the op that computes the elements as
+// one more destination. Only where there is no such op does a `copy` come in.
 #include "ir/builder.h"
 #include "tensor/passes.h"
 #include "tensor/schedule.h"
@@ -23,7 +23,7 @@ static Storage *add_storage(Schedule *schedule, StorageKind kind, const Type *ty
     return storage;
 }
 
-static View dense_view(Storage *storage, Order order) {
+static View dense_view(Storage *storage, AxisOrder order) {
     View view = {.storage = storage};
     strides_dense(storage->type->shape, order, view.strides);
     return view;
@@ -35,14 +35,16 @@ static void set_home(Schedule *schedule, const Value *value, View home) {
     schedule->placements.items[value->id] = arena_copy(arena, &(Placement){.home = home}, 1, sizeof(Placement));
 }
 
-static const View *home_of(const Schedule *schedule, const Value *value) { return &placement_of(schedule, value)->home; }
+static const View *home_of(const Schedule *schedule, const Value *value) {
+    return &placement_of(schedule, value)->home;
+}
 
-static void give_storage(Schedule *schedule, Value *value, Order order) {
+static void give_storage(Schedule *schedule, Value *value, AxisOrder order) {
     set_home(schedule, value, dense_view(add_storage(schedule, STORAGE_CONTEXT, value->type, value), order));
 }
 
 // Puts `op` of the operand in the operand's place.
-static Value *interpose(Schedule *schedule, Use *use, Opcode op, Order order) {
+static Value *interpose(Schedule *schedule, Use *use, Opcode op, AxisOrder order) {
     Builder builder = builder_before(use->user);
     Value *value = build(&builder, op, use->value->type, &use->value, 1, &(Attribute){.integer = 0});
     use_set(use, value);
@@ -57,7 +59,7 @@ static void require_innermost(Schedule *schedule, Use *use, int axis) {
 }
 
 // The order nearest to the operand's own in which the axes that a reshape merges are neighbours.
-static Order order_for_reshape(const Value *reshape, const int64_t *strides) {
+static AxisOrder order_for_reshape(const Value *reshape, const int64_t *strides) {
     const List *from = operand(reshape, 0)->type->shape;
     Numbering source = numbering_row_major(from), result = numbering_row_major(reshape->type->shape);
     int64_t reaches[MAX_RANK] = {0};
@@ -76,7 +78,8 @@ static Order order_for_reshape(const Value *reshape, const int64_t *strides) {
 static void place_view(Schedule *schedule, Value *value) {
     View view = *home_of(schedule, operand(value, 0));
     if (!view_through(value, &view)) {
-        view = *home_of(schedule, interpose(schedule, &value->operands[0], OP_CONCAT, order_for_reshape(value, view.strides)));
+        view = *home_of(schedule,
+                        interpose(schedule, &value->operands[0], OP_CONCAT, order_for_reshape(value, view.strides)));
         view_through(value, &view);
     }
     set_home(schedule, value, view);
@@ -92,7 +95,7 @@ static void place_known(Schedule *schedule, Value *value) {
 }
 
 // Follows the largest operand that is neither known nor broadcast; a computed one rather than an input.
-static Order order_of_operands(const Schedule *schedule, const Value *value) {
+static AxisOrder order_of_operands(const Schedule *schedule, const Value *value) {
     int rank = type_rank(value->type);
     const int64_t *best = NULL;
     int64_t best_weight = 0;
@@ -110,17 +113,18 @@ static Order order_of_operands(const Schedule *schedule, const Value *value) {
     return best ? order_of_strides(best, rank) : order_row_major();
 }
 
-static Order order_of_reduction(const Schedule *schedule, const Value *reduce) {
+static AxisOrder order_of_reduction(const Schedule *schedule, const Value *reduce) {
     const Value *x = operand(reduce, 0);
     int64_t kept[MAX_RANK];
     int rank = 0;
     for (int axis = 0; axis < type_rank(x->type); axis++)
-        if (list_find(reduce->attributes[REDUCE_AXES].list, axis) < 0) kept[rank++] = home_of(schedule, x)->strides[axis];
+        if (list_find(reduce->attributes[REDUCE_AXES].list, axis) < 0)
+            kept[rank++] = home_of(schedule, x)->strides[axis];
     return order_of_strides(kept, rank);
 }
 
 // A gather that keeps the rank, as a resize does, keeps the order too.
-static Order order_of_gather(const Schedule *schedule, const Value *gather) {
+static AxisOrder order_of_gather(const Schedule *schedule, const Value *gather) {
     const Value *x = operand(gather, 0);
     if (x->known || type_rank(x->type) != type_rank(gather->type)) return order_row_major();
     return order_of_strides(home_of(schedule, x)->strides, type_rank(x->type));
@@ -132,7 +136,7 @@ size_t matmul_vector_operand(const Value *matmul) {
     return operand(matmul, 0)->known && columns < 16 && rows > columns ? 0 : 1;
 }
 
-static Order order_of_contraction(Schedule *schedule, Value *value) {
+static AxisOrder order_of_contraction(Schedule *schedule, Value *value) {
     int rank = type_rank(value->type);
     if (value_is(value, OP_MATMUL)) {
         size_t side = matmul_vector_operand(value);
@@ -142,7 +146,8 @@ static Order order_of_contraction(Schedule *schedule, Value *value) {
     }
     // A dense convolution reads its input one number at a time, so it takes an image's few planes as they are.
     bool dense = value_is(value, OP_CONV) && value->attributes[CONV_GROUPS].integer == 1;
-    if (!dense || type_dimension(operand(value, 0)->type, 1) > FEW_CHANNELS) require_innermost(schedule, &value->operands[0], 1);
+    if (!dense || type_dimension(operand(value, 0)->type, 1) > FEW_CHANNELS)
+        require_innermost(schedule, &value->operands[0], 1);
     if (value_is(value, OP_CONV)) require_innermost(schedule, &value->operands[1], 0);
     return order_with_innermost(rank, 1);
 }
@@ -204,11 +209,13 @@ static void deliver_all(Schedule *schedule) {
         const Placement *placement = placement_of(schedule, value);
         if (!value_is(value, OP_CONCAT)) {
             for (size_t i = 0; i < value->operand_count; i++)
-                if (value_is(home_of(schedule, operand(value, i))->storage->value, OP_CONCAT)) home_of(schedule, operand(value, i))->storage->read = true;
+                if (value_is(home_of(schedule, operand(value, i))->storage->value, OP_CONCAT))
+                    home_of(schedule, operand(value, i))->storage->read = true;
             continue;
         }
         if (placement->home.storage->read) deliver_parts(schedule, value, placement->home);
-        for (size_t i = 0; i < placement->destinations.count; i++) deliver_parts(schedule, value, placement->destinations.items[i]);
+        for (size_t i = 0; i < placement->destinations.count; i++)
+            deliver_parts(schedule, value, placement->destinations.items[i]);
     }
 }
 

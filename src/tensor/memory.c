@@ -66,7 +66,8 @@ void plan_memory(Function *function) {
             for (size_t k = 0; k < periods[period].count; k++) {
                 Storage *other = periods[period].items[k];
                 bool seen = period > first && other->first_use / GROUPS_PER_PERIOD < period;
-                if (!seen && other->first_use <= storage->last_use && storage->first_use <= other->last_use) ARRAY_PUSH(scratch, &obstacles, other);
+                if (!seen && other->first_use <= storage->last_use && storage->first_use <= other->last_use)
+                    ARRAY_PUSH(scratch, &obstacles, other);
             }
             ARRAY_PUSH(scratch, &periods[period], storage);
         }

@@ -13,13 +13,18 @@ static bool is_half(const Type *type) { return type->element == ELEMENT_F16 || t
 
 // No target computes in 16-bit floats: an op on them is the op on f32, rounded once.
 static Value *widen_halves(Value *value) {
-    bool computes = value_has(value, OP_FLAG_ELEMENTWISE) ? !value_is(value, OP_CONVERT) && !value_is(value, OP_BITCAST) && !value_is(value, OP_SELECT) && !value_is(value, OP_COPY)
-                    : value_is(value, OP_REDUCE) || value_is(value, OP_WINDOW) || value_is(value, OP_MATMUL) || value_is(value, OP_CONV);
+    bool computes = value_has(value, OP_FLAG_ELEMENTWISE)
+                        ? !value_is(value, OP_CONVERT) && !value_is(value, OP_BITCAST) && !value_is(value, OP_SELECT) &&
+                              !value_is(value, OP_COPY)
+                        : value_is(value, OP_REDUCE) || value_is(value, OP_WINDOW) || value_is(value, OP_MATMUL) ||
+                              value_is(value, OP_CONV);
     if (!computes || !is_half(operand(value, 0)->type)) return value;
     Builder builder = builder_before(value);
     Value *operands[3];
-    for (size_t i = 0; i < value->operand_count; i++) operands[i] = tensor_convert(&builder, operand(value, i), ELEMENT_F32);
-    const Type *type = is_half(value->type) ? type_with_element(builder_module(&builder), value->type, ELEMENT_F32) : value->type;
+    for (size_t i = 0; i < value->operand_count; i++)
+        operands[i] = tensor_convert(&builder, operand(value, i), ELEMENT_F32);
+    const Type *type =
+        is_half(value->type) ? type_with_element(builder_module(&builder), value->type, ELEMENT_F32) : value->type;
     Value *wide = build(&builder, value->op->code, type, operands, value->operand_count, value->attributes);
     value_replace(value, build_convert(&builder, wide, value->type->element));
     value_remove(value);
@@ -45,23 +50,27 @@ static Value *surround(Builder *builder, Value *x, Value *fill, const int64_t *l
 
 static void expand_pad(Value *pad) {
     Builder builder = builder_before(pad);
-    value_replace(pad, surround(&builder, operand(pad, 0), operand(pad, 1), pad->attributes[PAD_LOW].list->items, pad->attributes[PAD_HIGH].list->items));
+    value_replace(pad, surround(&builder, operand(pad, 0), operand(pad, 1), pad->attributes[PAD_LOW].list->items,
+                                pad->attributes[PAD_HIGH].list->items));
     value_remove(pad);
 }
 
 // Leaves only narrow borders, in which every window still meets the input.
 static void write_out_borders(Value *value) {
     bool conv = value_is(value, OP_CONV);
-    Attribute *low = &value->attributes[conv ? CONV_LOW : WINDOW_LOW], *high = &value->attributes[conv ? CONV_HIGH : WINDOW_HIGH];
+    Attribute *low = &value->attributes[conv ? CONV_LOW : WINDOW_LOW],
+              *high = &value->attributes[conv ? CONV_HIGH : WINDOW_HIGH];
     const int64_t *dilations = value->attributes[conv ? CONV_DILATIONS : WINDOW_DILATIONS].list->items;
-    const int64_t *sizes = conv ? operand(value, 1)->type->shape->items + 2 : value->attributes[WINDOW_SIZES].list->items;
+    const int64_t *sizes =
+        conv ? operand(value, 1)->type->shape->items + 2 : value->attributes[WINDOW_SIZES].list->items;
     Value *x = operand(value, 0);
     Sliding written = {0}, skipped = {0};
     bool changed = false;
     size_t count = low->list->count;
     for (size_t i = 0; i < count; i++) {
         int64_t widest = larger(low->list->items[i], high->list->items[i]);
-        bool write = widest > smaller(WIDEST_SKIPPED_BORDER, (sizes[i] - 1) * dilations[i]) || (widest && dilations[i] > tensor_dimension(x, (int)i + 2));
+        bool write = widest > smaller(WIDEST_SKIPPED_BORDER, (sizes[i] - 1) * dilations[i]) ||
+                     (widest && dilations[i] > tensor_dimension(x, (int)i + 2));
         *(write ? &written.low[i + 2] : &skipped.low[i]) = low->list->items[i];
         *(write ? &written.high[i + 2] : &skipped.high[i]) = high->list->items[i];
         changed |= write;
@@ -69,7 +78,8 @@ static void write_out_borders(Value *value) {
     if (!changed) return;
     Builder builder = builder_before(value);
     Module *module = builder_module(&builder);
-    Scalar identity = combine_identity(conv ? OP_ADD : (Opcode)value->attributes[WINDOW_COMBINE].integer, x->type->element);
+    Scalar identity =
+        combine_identity(conv ? OP_ADD : (Opcode)value->attributes[WINDOW_COMBINE].integer, x->type->element);
     Value *fill = build_bits(&builder, type_tensor(module, x->type->element, NULL, 0), identity.bits);
     use_set(&value->operands[0], surround(&builder, x, fill, written.low, written.high));
     *low = attribute_list(list_intern(module, skipped.low, count));

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 Schedule *schedule_require(const Function *function, bool done, const char *earlier_pass) {
-    if (!done) session_fail(function->module->session, "the pass '%s' has not run on '%s' yet\nPut it earlier in --passes.", earlier_pass, function->symbol.name);
+    if (!done)
+        session_fail(function->module->session, "the pass '%s' has not run on '%s' yet\nPut it earlier in --passes.",
+                     earlier_pass, function->symbol.name);
     return function->schedule;
 }
 
@@ -38,7 +40,8 @@ static void print_group(Buffer *text, const Schedule *schedule, const Group *gro
     buffer_append_byte(text, ':');
     for (size_t i = 0; i < group->members.count; i++) buffer_print(text, " %s", members[i].value->op->name);
     buffer_append_byte(text, '\n');
-    for (size_t i = 0; i < group->source_count; i++) print_view(text, schedule, "takes", &group->sources[i], operand(members[0].value, i)->type->shape->count);
+    for (size_t i = 0; i < group->source_count; i++)
+        print_view(text, schedule, "takes", &group->sources[i], operand(members[0].value, i)->type->shape->count);
     for (size_t access = 0; access < group->accesses.count; access++) {
         bool stored = false;
         for (size_t i = 0; i < group->members.count; i++)
@@ -52,5 +55,7 @@ void schedule_print(Buffer *text, const Schedule *schedule) {
     if (schedule->planned) buffer_print(text, "# context: %" PRId64 " bytes\n", schedule->context_bytes);
     if (schedule->fused) return;
     EACH_VALUE (value, schedule->function->first)
-        if (!value->known && !value_is(value, OP_RETURN)) print_view(text, schedule, value->op->name, &placement_of(schedule, value)->home, value->type->shape->count);
+        if (!value->known && !value_is(value, OP_RETURN))
+            print_view(text, schedule, value->op->name, &placement_of(schedule, value)->home,
+                       value->type->shape->count);
 }

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-Order order_row_major(void) {
-    Order order;
+AxisOrder order_row_major(void) {
+    AxisOrder order;
     for (int i = 0; i < MAX_RANK; i++) order.axes[i] = i;
     return order;
 }
 
-Order order_with_innermost(int rank, int axis) {
-    Order order = order_row_major();
+AxisOrder order_with_innermost(int rank, int axis) {
+    AxisOrder order = order_row_major();
     for (int i = axis; i + 1 < rank; i++) order.axes[i] = i + 1;
     order.axes[rank - 1] = axis;
     return order;
@@ -18,17 +18,18 @@ Order order_with_innermost(int rank, int axis) {
 
 static int64_t reach(int64_t stride) { return stride ? llabs(stride) : INT64_MAX; }
 
-Order order_of_strides(const int64_t *strides, int rank) {
-    Order order = order_row_major();
+AxisOrder order_of_strides(const int64_t *strides, int rank) {
+    AxisOrder order = order_row_major();
     for (int axis = 1; axis < rank; axis++) {
         int place = axis;
-        for (; place && reach(strides[order.axes[place - 1]]) < reach(strides[axis]); place--) order.axes[place] = order.axes[place - 1];
+        for (; place && reach(strides[order.axes[place - 1]]) < reach(strides[axis]); place--)
+            order.axes[place] = order.axes[place - 1];
         order.axes[place] = axis;
     }
     return order;
 }
 
-void strides_dense(const List *shape, Order order, int64_t *strides) {
+void strides_dense(const List *shape, AxisOrder order, int64_t *strides) {
     int64_t stride = 1;
     for (size_t i = shape->count; i--;) {
         int64_t size = shape->items[order.axes[i]];
@@ -54,7 +55,7 @@ typedef struct Run {
 
 static int find_runs(const Numbering *numbering, const int64_t *strides, Run *runs) {
     int rank = (int)numbering->shape->count, count = 0;
-    Order order = order_of_strides(numbering->keys, rank);
+    AxisOrder order = order_of_strides(numbering->keys, rank);
     for (int i = rank; i--;) {
         int axis = order.axes[i];
         int64_t key = numbering->keys[axis], limit = key * numbering->shape->items[axis];
@@ -100,7 +101,8 @@ bool view_through(const Value *op, View *view) {
             result.strides[op->attributes[BROADCAST_AXES].list->items[axis]] = view->strides[axis];
         } else {
             result.offset += op->attributes[SLICE_STARTS].list->items[axis] * view->strides[axis];
-            if (type_dimension(op->type, axis) > 1) result.strides[axis] = op->attributes[SLICE_STEPS].list->items[axis] * view->strides[axis];
+            if (type_dimension(op->type, axis) > 1)
+                result.strides[axis] = op->attributes[SLICE_STEPS].list->items[axis] * view->strides[axis];
         }
     }
     *view = result;

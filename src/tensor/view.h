@@ -13,10 +13,10 @@ typedef enum StorageKind {
 typedef struct Storage {
     StorageKind kind;
     const Type *type;
-    Value *value;   // that it was made for; null for an output
-    int64_t place;  // the argument's number, or the offset in the context
-    bool read;      // by some kernel
-    size_t ready;   // the number of the last group that writes it, from 1
+    Value *value;               // that it was made for; null for an output
+    int64_t place;              // the argument's number, or the offset in the context
+    bool read;                  // by some kernel
+    size_t ready;               // the number of the last group that writes it, from 1
     size_t first_use, last_use; // the groups between which it is alive; 0 if none touches it
 } Storage;
 
@@ -28,21 +28,21 @@ typedef struct View {
 } View;
 
 // A tensor's axes from the outermost in memory to the innermost.
-typedef struct Order {
+typedef struct AxisOrder {
     int axes[MAX_RANK];
-} Order;
+} AxisOrder;
 
-Order order_row_major(void);
+AxisOrder order_row_major(void);
 // Row-major but for one axis, which goes innermost.
-Order order_with_innermost(int rank, int axis);
+AxisOrder order_with_innermost(int rank, int axis);
 // The order that strides follow. Axes of stride 0 go outermost.
-Order order_of_strides(const int64_t *strides, int rank);
+AxisOrder order_of_strides(const int64_t *strides, int rank);
 
-void strides_dense(const List *shape, Order order, int64_t *strides);
+void strides_dense(const List *shape, AxisOrder order, int64_t *strides);
 bool strides_equal(const int64_t *left, const int64_t *right, int rank);
 
-// Two shapes can index the same elements in different ways. A numbering says how: the element at an index has the number
-// that is the index's dot product with `keys`.
+// Two shapes can index the same elements in different ways. A numbering says how: the element at an index has the
+// number that is the index's dot product with `keys`.
 typedef struct Numbering {
     const List *shape;
     int64_t keys[MAX_RANK];
