@@ -1,0 +1,5 @@
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_executable(bench-matmul EXCLUDE_FROM_ALL matmul.c)
+  target_link_libraries(bench-matmul PRIVATE ingot_library)
+  target_compile_options(bench-matmul PRIVATE ${INGOT_WARNINGS})
+endif()

@@ -1,0 +1,285 @@
+#include "random_graph.h"
+
+#include "base/integer.h"
+#include "support.h"
+
+#include <string.h>
+
+static int64_t between(RandomGraph *graph, int64_t low, int64_t high) {
+    return low + (int64_t)(random_next(&graph->seed) % (uint64_t)(high - low + 1));
+}
+
+static bool one_in(RandomGraph *graph, int count) { return between(graph, 1, count) == 1; }
+static int any_axis(RandomGraph *graph, const Value *x) { return (int)between(graph, 0, tensor_rank(x) - 1); }
+static Module *module_of(const RandomGraph *graph) { return builder_module(&graph->builder); }
+
+// Mostly small, now and then several vectors.
+static int64_t any_size(RandomGraph *graph, int64_t largest) {
+    return between(graph, 1, one_in(graph, 2) ? smaller(largest, 5) : largest);
+}
+
+void fill_randomly(float *numbers, int64_t count, uint64_t *seed) {
+    for (int64_t i = 0; i < count; i++) numbers[i] = (float)(random_next(seed) % 200001) / 100000.0F - 1;
+}
+
+Value *random_parameter(RandomGraph *graph, const int64_t *sizes, int rank) {
+    Function *function = graph->builder.block->function;
+    const char *name = arena_format(function->module->arena, "x%zu", function->parameters.count);
+    return function_add_parameter(function, name, type_tensor(function->module, ELEMENT_F32, sizes, rank));
+}
+
+Value *random_weights(RandomGraph *graph, const int64_t *sizes, int rank) {
+    const Type *type = type_tensor(module_of(graph), ELEMENT_F32, sizes, rank);
+    float *numbers = NEW_ARRAY(module_of(graph)->arena, float, (size_t)type->element_count);
+    fill_randomly(numbers, type->element_count, &graph->seed);
+    return build_literal_copy(&graph->builder, type, numbers);
+}
+
+static void shuffle_axes(RandomGraph *graph, int64_t *permutation, int rank) {
+    for (int i = 0; i < rank; i++) {
+        int64_t other = between(graph, 0, i);
+        permutation[i] = i;
+        permutation[i] = permutation[other];
+        permutation[other] = i;
+    }
+}
+
+// Known or not, and in any layout.
+static Value *any_tensor(RandomGraph *graph, const int64_t *sizes, int rank, int known_one_in) {
+    bool known = one_in(graph, known_one_in) || graph->builder.block->function->parameters.count > 8;
+    int64_t permutation[MAX_RANK], stored[MAX_RANK];
+    shuffle_axes(graph, permutation, rank);
+    bool plain = one_in(graph, 2);
+    for (int i = 0; i < rank; i++) stored[plain ? i : permutation[i]] = sizes[i];
+    Value *x = (known ? random_weights : random_parameter)(graph, stored, rank);
+    return plain ? x : tensor_transpose(&graph->builder, x, permutation);
+}
+
+static Value *number_like(RandomGraph *graph, const Value *x, double number) {
+    return build_float(&graph->builder, x->type, number);
+}
+
+// Another operand for `x`, which repeats along some axes.
+static Value *partner_of(RandomGraph *graph, const Value *x) {
+    int64_t sizes[MAX_RANK];
+    for (int i = 0; i < tensor_rank(x); i++) sizes[i] = one_in(graph, 2) ? 1 : tensor_dimension(x, i);
+    return any_tensor(graph, sizes, tensor_rank(x), 2);
+}
+
+static Value *add_elementwise(RandomGraph *graph, Value *x) {
+    static const Opcode binary[] = {OP_ADD, OP_ADD, OP_MUL, OP_MUL, OP_SUB, OP_MAX, OP_MIN};
+    static const Opcode unary[] = {OP_NEG, OP_ABS, OP_TANH, OP_SIGMOID};
+    Builder *builder = &graph->builder;
+    switch (between(graph, 0, 8)) {
+    case 0: return tensor_unary(builder, unary[between(graph, 0, COUNT_OF(unary) - 1)], x);
+    case 1: return tensor_binary(builder, OP_MAX, x, number_like(graph, x, -0.25));
+    case 2: return tensor_binary(builder, OP_MUL, x, tensor_unary(builder, OP_SIGMOID, x));
+    case 3: {
+        // Inputs are compared, since a rounding error in `x` could change the choice.
+        Value *left = partner_of(graph, x);
+        Value *condition = tensor_binary(builder, OP_LT, left, partner_of(graph, x));
+        return tensor_elementwise(builder, OP_SELECT, (Value *[]){condition, x, number_like(graph, x, 0.5)}, 3);
+    }
+    case 4:
+        return tensor_convert(builder, tensor_unary(builder, OP_NEG, tensor_convert(builder, x, ELEMENT_F64)),
+                              ELEMENT_F32);
+    default: {
+        Value *partner = partner_of(graph, x);
+        return tensor_binary(builder, binary[between(graph, 0, COUNT_OF(binary) - 1)], x, partner);
+    }
+    }
+}
+
+static Value *add_epilogue(RandomGraph *graph, Value *x) {
+    while (one_in(graph, 2)) x = add_elementwise(graph, x);
+    return x;
+}
+
+static Sliding any_sliding(RandomGraph *graph, const Value *x, int64_t *window) {
+    Sliding sliding;
+    for (int i = 0; i + 2 < tensor_rank(x); i++) {
+        window[i] = between(graph, 1, one_in(graph, 6) && i + 3 == tensor_rank(x) ? 12 : 4);
+        sliding.strides[i] = one_in(graph, 3) ? between(graph, 2, 3) : 1;
+        sliding.dilations[i] = one_in(graph, 4) ? between(graph, 2, 3) : 1;
+        int64_t span = (window[i] - 1) * sliding.dilations[i] + 1, widest = one_in(graph, 8) ? span : span - 1;
+        sliding.low[i] = one_in(graph, 3) ? 0 : between(graph, 0, widest);
+        sliding.high[i] = one_in(graph, 3) ? 0 : between(graph, 0, widest);
+        sliding.high[i] = larger(sliding.high[i], span - sliding.low[i] - tensor_dimension(x, i + 2));
+    }
+    return sliding;
+}
+
+static Value *any_image(RandomGraph *graph, int64_t channels) {
+    int rank = one_in(graph, 6) ? 5 : (int)between(graph, 3, 4);
+    int64_t sizes[MAX_RANK] = {one_in(graph, 4) ? 2 : 1, channels};
+    for (int i = 2; i < rank; i++) sizes[i] = any_size(graph, i + 1 == rank ? 120 / rank / (rank - 2) + 8 : 6);
+    return any_tensor(graph, sizes, rank, 20);
+}
+
+static Value *add_conv(RandomGraph *graph, Value *x, int64_t groups, int64_t outputs) {
+    int64_t sizes[MAX_RANK] = {groups * outputs, tensor_dimension(x, 1) / groups};
+    Sliding sliding = any_sliding(graph, x, sizes + 2);
+    Value *weights =
+        one_in(graph, 5) ? any_tensor(graph, sizes, tensor_rank(x), 3) : random_weights(graph, sizes, tensor_rank(x));
+    return tensor_conv(&graph->builder, x, weights, groups, &sliding);
+}
+
+Value *random_conv(RandomGraph *graph) {
+    bool depthwise = one_in(graph, 3);
+    int64_t groups = depthwise ? any_size(graph, 35) : one_in(graph, 3) ? between(graph, 2, 3) : 1;
+    Value *x = any_image(graph, depthwise ? groups : groups * any_size(graph, 11));
+    return add_epilogue(graph, add_conv(graph, x, groups, depthwise ? 1 + one_in(graph, 6) : any_size(graph, 43)));
+}
+
+static Value *add_window(RandomGraph *graph, Value *x) {
+    int64_t window[MAX_RANK];
+    Sliding sliding = any_sliding(graph, x, window);
+    Opcode combine = one_in(graph, 2) ? OP_ADD : one_in(graph, 3) ? OP_MIN : OP_MAX;
+    x = tensor_window(&graph->builder, combine, x, window, &sliding);
+    if (combine == OP_ADD) return x;
+    // A window that lies wholly in the padding gives an infinity.
+    return tensor_binary(&graph->builder, combine, x, number_like(graph, x, combine == OP_MIN ? 9 : -9));
+}
+
+Value *random_window(RandomGraph *graph) {
+    return add_epilogue(graph, add_window(graph, any_image(graph, any_size(graph, 35))));
+}
+
+static Value *add_matmul(RandomGraph *graph, Value *x, int64_t largest) {
+    int rank = tensor_rank(x);
+    int64_t sizes[MAX_RANK], stored[MAX_RANK];
+    bool on_left = one_in(graph, 3);
+    memcpy(sizes, x->type->shape->items, (size_t)rank * sizeof *sizes);
+    sizes[on_left ? rank - 1 : rank - 2] = tensor_dimension(x, on_left ? rank - 2 : rank - 1);
+    sizes[on_left ? rank - 2 : rank - 1] = any_size(graph, largest);
+    for (int i = 0; i < rank; i++) stored[i] = i + 2 < rank && one_in(graph, 2) ? 1 : sizes[i];
+    Value *other = tensor_expand(&graph->builder, any_tensor(graph, stored, rank, 2), sizes, rank);
+    return on_left ? tensor_matmul(&graph->builder, other, x) : tensor_matmul(&graph->builder, x, other);
+}
+
+Value *random_matmul(RandomGraph *graph) {
+    int rank = one_in(graph, 3) ? (int)between(graph, 3, 4) : 2;
+    int64_t sizes[MAX_RANK];
+    for (int i = 0; i < rank; i++) sizes[i] = any_size(graph, i + 2 < rank ? 3 : 70);
+    return add_epilogue(graph, add_matmul(graph, any_tensor(graph, sizes, rank, 20), 110));
+}
+
+static Value *add_reshape(RandomGraph *graph, Value *x) {
+    int64_t sizes[MAX_RANK], remaining = x->type->element_count;
+    int rank = (int)between(graph, 1, 4);
+    for (int i = 0; i < rank; i++) {
+        sizes[i] = i + 1 == rank                            ? remaining
+                   : i < tensor_rank(x) && one_in(graph, 2) ? tensor_dimension(x, i)
+                                                            : between(graph, 1, 12);
+        while (remaining % sizes[i]) sizes[i]--;
+        remaining /= sizes[i];
+    }
+    return tensor_reshape(&graph->builder, x, sizes, rank);
+}
+
+static Value *add_slice(RandomGraph *graph, Value *x) {
+    int64_t starts[MAX_RANK], steps[MAX_RANK], sizes[MAX_RANK];
+    for (int i = 0; i < tensor_rank(x); i++) {
+        int64_t size = tensor_dimension(x, i), step = 1 + one_in(graph, 4), skipped = between(graph, 0, size / 3);
+        bool backward = one_in(graph, 5);
+        starts[i] = backward ? size - 1 - skipped : skipped;
+        steps[i] = backward ? -step : step;
+        sizes[i] = divide_up(size - skipped, step);
+    }
+    return tensor_slice(&graph->builder, x, starts, steps, sizes);
+}
+
+static Value *add_pad(RandomGraph *graph, Value *x) {
+    int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
+    low[any_axis(graph, x)] = 1;
+    high[any_axis(graph, x)] = 2;
+    Value *fill = one_in(graph, 3)
+                      ? any_tensor(graph, low, 0, 2)
+                      : build_float(&graph->builder, type_tensor(module_of(graph), ELEMENT_F32, NULL, 0), 0);
+    return tensor_pad(&graph->builder, x, fill, low, high);
+}
+
+// Either keeps the reduction, or combines it with its own operand, as softmax does.
+static Value *add_reduction(RandomGraph *graph, Value *x) {
+    Builder *builder = &graph->builder;
+    int64_t axes[MAX_RANK], sizes[MAX_RANK];
+    int count = 0, certain = any_axis(graph, x);
+    for (int i = 0; i < tensor_rank(x); i++) {
+        bool reduced = i == certain || one_in(graph, 4);
+        if (reduced) axes[count++] = i;
+        sizes[i] = reduced ? 1 : tensor_dimension(x, i);
+    }
+    for (;;) {
+        Value *result = tensor_reduce(builder, one_in(graph, 3) ? OP_MAX : OP_ADD, x, axes, count);
+        result = add_epilogue(graph, tensor_reshape(builder, result, sizes, tensor_rank(x)));
+        if (one_in(graph, 3)) return result;
+        x = add_epilogue(graph, tensor_binary(builder, OP_SUB, x, tensor_unary(builder, OP_TANH, result)));
+        if (one_in(graph, 2)) return x;
+    }
+}
+
+static Value *add_gather(RandomGraph *graph, Value *x) {
+    int axis = any_axis(graph, x), rank = (int)between(graph, 1, tensor_rank(x) < 4 ? 2 : 1);
+    int64_t sizes[] = {between(graph, 1, 11), 2};
+    Value *indices = any_tensor(graph, sizes, rank, 2);
+    indices = tensor_binary(&graph->builder, OP_MUL, indices,
+                            number_like(graph, indices, (double)tensor_dimension(x, axis) - 0.5));
+    return tensor_gather(&graph->builder, x,
+                         tensor_convert(&graph->builder, indices, one_in(graph, 2) ? ELEMENT_I32 : ELEMENT_I64), axis);
+}
+
+// An earlier value with the shape of `x`, or `x` itself.
+static Value *twin_of(const Values *earlier, Value *x) {
+    for (size_t i = 0; i < earlier->count; i++)
+        if (earlier->items[i]->type == x->type) return earlier->items[i];
+    return x;
+}
+
+static Value *add_any(RandomGraph *graph, const Values *earlier, Value *x) {
+    Builder *builder = &graph->builder;
+    int64_t permutation[MAX_RANK];
+    switch (x->type->element_count > 3000 ? 0 : between(graph, 0, 14)) {
+    case 0: return add_slice(graph, x);
+    case 1:
+    case 2: return add_reshape(graph, x);
+    case 3:
+    case 4: shuffle_axes(graph, permutation, tensor_rank(x)); return tensor_transpose(builder, x, permutation);
+    case 5: return add_pad(graph, x);
+    case 6: return tensor_concat(builder, (Value *[]){twin_of(earlier, x), x}, 2, any_axis(graph, x));
+    case 7:
+    case 8: return add_reduction(graph, x);
+    case 9: return add_gather(graph, x);
+    case 10: return tensor_rank(x) < 2 ? x : add_matmul(graph, x, 20);
+    case 11:
+        return tensor_rank(x) < 3 ? x
+               : one_in(graph, 3) ? add_window(graph, x)
+                                  : add_conv(graph, x, 1, any_size(graph, 12));
+    case 12: return tensor_binary(builder, OP_ADD, twin_of(earlier, x), x);
+    default: return add_elementwise(graph, x);
+    }
+}
+
+Value *random_mixture(RandomGraph *graph) {
+    int rank = (int)between(graph, 1, 4);
+    int64_t sizes[MAX_RANK];
+    for (int i = 0; i < rank; i++) sizes[i] = any_size(graph, 80 / rank / rank + 8);
+    Value *x = random_parameter(graph, sizes, rank);
+    Values earlier = {0};
+    for (int64_t count = between(graph, 2, 10); count--;) {
+        ARRAY_PUSH(module_of(graph)->arena, &earlier, x);
+        if (one_in(graph, 6)) ARRAY_PUSH(module_of(graph)->arena, &graph->results, x);
+        x = add_any(graph, &earlier, x);
+    }
+    return x;
+}
+
+Function *make_graph(Module *module, GraphMaker *maker, uint64_t seed) {
+    Function *function = module_add_function(module, "main", LINKAGE_EXPORTED);
+    RandomGraph graph = {.builder = builder_at_end(function_entry(function)), .seed = seed << 24};
+    Value *last = maker(&graph);
+    ARRAY_PUSH(module->arena, &graph.results, last);
+    for (size_t i = 0; i < graph.results.count; i++)
+        function_add_result(function, arena_format(module->arena, "y%zu", i), graph.results.items[i]->type);
+    build_return(&graph.builder, graph.results.items, graph.results.count);
+    return function;
+}

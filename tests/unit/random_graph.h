@@ -1,0 +1,29 @@
+// Seeded random tensor graphs. Each maker adds parameters to the builder's function, and returns the last value.
+#ifndef INGOT_TESTS_RANDOM_GRAPH_H
+#define INGOT_TESTS_RANDOM_GRAPH_H
+
+#include "ir/tensor_builder.h"
+
+typedef struct RandomGraph {
+    Builder builder;
+    uint64_t seed;
+    Values results; // beside the last value
+} RandomGraph;
+
+typedef Value *GraphMaker(RandomGraph *graph);
+
+Value *random_conv(RandomGraph *graph);
+Value *random_matmul(RandomGraph *graph);
+Value *random_window(RandomGraph *graph);
+// Views, broadcasts, reductions, gathers and contractions in any order, so that layout and fusion have work to do.
+Value *random_mixture(RandomGraph *graph);
+
+// Builds the exported function `main`.
+Function *make_graph(Module *module, GraphMaker *maker, uint64_t seed);
+
+Value *random_parameter(RandomGraph *graph, const int64_t *sizes, int rank);
+Value *random_weights(RandomGraph *graph, const int64_t *sizes, int rank);
+// Numbers from -1 to 1.
+void fill_randomly(float *numbers, int64_t count, uint64_t *seed);
+
+#endif
