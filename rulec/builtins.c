@@ -67,6 +67,7 @@ static const Builtin builtins[] = {
     {"store", "ix", 'e', ALL, "scalar_store(scalar_address($0), $l, $1)", NULL},
 
     {"relaxed", "", 'b', 0, "$m->relaxed", NULL},
+    {"has_fma", "", 'b', 0, "$m->traits.has_fma", NULL},
     {"true", "", 'b', 0, "true", NULL},
     {"false", "", 'b', 0, "false", NULL},
     {"known", "v", 'b', 0, "$0->known", NULL},

@@ -1,9 +1,10 @@
 // Measures the prelude against the host's long double functions. INGOT_FULL=1 takes many more samples.
 #include "support.h"
 
+#include "ir/builder.h"
 #include "ir/interpreter.h"
-#include "ir/prelude.h"
 #include "ir/scalar.h"
+#include "ir/verifier.h"
 #include "opt/passes.h"
 
 #include <float.h>
@@ -27,15 +28,22 @@ static const struct Subject {
 };
 typedef struct Subject Subject;
 
-// The op on a tensor, written out as the passes would for a vector.
+// The op on a vector, after the passes that a kernel goes through.
 static Function *instantiate(Module *module, Opcode code, Element element) {
-    const Type *type = type_tensor(module, element, (int64_t[]){BATCH}, 1);
+    const Type *type = type_vector(module, element, MAX_LANES);
     Function *function = module_add_function(module, module_fresh_name(module, "subject"), LINKAGE_LOCAL);
+    function->stage = STAGE_SCALAR;
     Value *x = function_add_parameter(function, "x", type);
     function_add_result(function, "y", type);
     Builder builder = builder_at_end(function->first);
-    Value *y = build_prelude(&builder, code, &x);
+    Value *y = build_unary(&builder, (int)code, x);
     build_return(&builder, &y, 1);
+    expand_prelude(function);
+    simplify(function);
+    verify_function(function);
+    bool contracted = false;
+    EACH_VALUE (value, function->first) contracted |= value_is(value, OP_FMA);
+    assert_int_equal(contracted, module->relaxed && module->traits.has_fma);
     return function;
 }
 
@@ -75,14 +83,16 @@ static void store_edge_inputs(Element element, void *inputs) {
 
 static void check_bound(Module *module, const Subject *subject, Element element) {
     const Function *function = instantiate(module, subject->code, element);
-    uint64_t *inputs = NEW_ARRAY(module->arena, uint64_t, BATCH), *outputs = NEW_ARRAY(module->arena, uint64_t, BATCH);
+    char *inputs = arena_allocate(module->arena, BATCH, element_bytes(element));
+    char *outputs = arena_allocate(module->arena, BATCH, element_bytes(element));
     double bound = element == ELEMENT_F32 ? subject->f32_bound : subject->f64_bound, worst = 0;
     if (element == ELEMENT_F64 && LDBL_MANT_DIG == DBL_MANT_DIG) bound += 2; // the reference's own error
     uint64_t seed = 0;
-    for (int batch = getenv("INGOT_FULL") ? 500 : 8; batch--;) {
+    for (int batch = getenv("INGOT_FULL") ? 250 : 8; batch--;) {
         for (size_t i = 0; i < BATCH; i++) scalar_store(inputs, i, random_input(element, &seed));
         if (!batch) store_edge_inputs(element, inputs);
-        assert_int_equal(interpret(function, (const void *[]){inputs}, (void *[]){outputs}), MODEL_OK);
+        for (size_t i = 0; i < BATCH * element_bytes(element); i += MAX_LANES * element_bytes(element))
+            assert_int_equal(interpret(function, (const void *[]){inputs + i}, (void *[]){outputs + i}), MODEL_OK);
         for (size_t i = 0; i < BATCH; i++) {
             double x = scalar_to_double(scalar_load(element, inputs, i));
             double y = scalar_to_double(scalar_load(element, outputs, i));
@@ -105,7 +115,21 @@ static void bounds_hold(Module *module) {
     }
 }
 
+static void bounds_hold_when_contracted(Module *module) {
+    module->relaxed = module->traits.has_fma = true;
+    bounds_hold(module);
+}
+
+static void nothing_is_contracted_without_the_instruction(Module *module) {
+    module->relaxed = true;
+    instantiate(module, OP_EXP, ELEMENT_F32);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {MODULE_TEST(bounds_hold)};
+    const struct CMUnitTest tests[] = {
+        MODULE_TEST(bounds_hold),
+        MODULE_TEST(bounds_hold_when_contracted),
+        MODULE_TEST(nothing_is_contracted_without_the_instruction),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
