@@ -104,8 +104,8 @@ static void emit_result(Writer *writer) {
         if (node == rule->result)
             line(writer, "rewrite_change(rewriter, %s, %s, %s);", code, operands, attributes);
         else
-            line(writer, "Value *v%zu = rewrite_build(rewriter, %s, %s, %s, %s);", node->id, code,
-                 type ? type : type_code(naming, node->type, node->place), operands, attributes);
+            line(writer, "Value *v%zu = rewrite_build(rewriter, %s, %s, %s, %s);", node->id, code, type, operands,
+                 attributes);
     }
     if (rule->result->matched) line(writer, "rewrite_replace(rewriter, v%zu);", rule->result->id);
     line(writer, "return true;");
@@ -119,6 +119,9 @@ static void emit_rule(Buffer *out, const TypedRule *rule, size_t index) {
     Writer writer = {out, rule, name_types(&rule->typing, 0, "module"), 0};
     buffer_print(out, "\n// %s\nstatic bool rule%zu(Rewriter *rewriter, Module *module, Value *v0) {\n",
                  place_text(out->arena, rule), index);
+    // A `where` would miss the same type, and blame the op table.
+    EACH_ITEM (Node *, node, rule->built)
+        if (!node_type_code(&writer.naming, *node)) type_code(&writer.naming, (*node)->type, (*node)->place);
     emit_pattern(&writer, rule->pattern);
     EACH_ITEM (const char *, test, writer.naming.tests) REQUIRE(&writer, "%s", *test);
     EACH_ITEM (const Term *, condition, rule->conditions)

@@ -62,7 +62,7 @@ const char *lanes_code(const Naming *naming, Variable type, Place place) {
 }
 
 const char *node_type_code(const Naming *naming, const Node *node) {
-    if (!node->fields.count) return type_code_if_known(naming, node->type);
+    if (!node->fields.count || type_code_if_known(naming, node->type)) return type_code_if_known(naming, node->type);
     Buffer code = {.arena = naming->arena};
     buffer_print(&code, "type_struct(%s, (const Type *[]){", naming->module);
     EACH_ITEM (Variable, field, node->fields) {

@@ -131,6 +131,11 @@ static Expression *parse_unary(Lexer *lexer) {
         return with(lexer, call, parse_unary(lexer));
     }
     Expression *expression = parse_primary(lexer);
+    if (expression->kind == EXPRESSION_CALL && touches(lexer, "(")) { // as in `element(T)(x)`
+        expression = with(lexer, take(lexer, EXPRESSION_CALL), expression);
+        expression->text = "convert";
+        parse_arguments(lexer, expression);
+    }
     while (touches(lexer, "[")) {
         expression = with(lexer, take(lexer, EXPRESSION_INDEX), expression);
         with(lexer, expression, parse_expression(lexer));

@@ -42,6 +42,7 @@ static void run(void *context) {
     EACH_ITEM (RuleGroup *, group, program.groups) {
         TypedRules rules = {0};
         EACH_ITEM (Rule, rule, (*group)->rules) ARRAY_PUSH(program.arena, &rules, check_rule(&program, rule));
+        check_termination(&program, *group, &rules);
         emit_rules(&program, *group, &rules, &outputs);
     }
     EACH_ITEM (Output *, output, outputs) write_output(command, *output);

@@ -6,7 +6,7 @@
 #include "ir/scalar.h"
 #include "rewrite/matcher.h"
 
-enum { MARK_PENDING = 1, MARK_STEP = 2, MAX_FOLDED_OPERANDS = 3, MAX_REWRITES_PER_VALUE = 1000 };
+enum { MARK_PENDING = 1, MARK_STEP = 2, MAX_FOLDED_OPERANDS = 3, MAX_REWRITES_PER_VALUE = 200 };
 
 struct Rewriter {
     Function *function;
