@@ -1,0 +1,133 @@
+#include "target/amd64/amd64.h"
+
+#include "amd64_lower_rules.h"
+#include "amd64_ops.h"
+#include "amd64_select_rules.h"
+#include "base/integer.h"
+#include "target/amd64/encode.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+// ---- The instruction set
+
+static const CpuLevel levels[] = {
+    {"v3",
+     {
+         .pointer_bytes = 8,
+         .vector_bytes = 32,
+         .smallest_vector_bytes = 16,
+         .vector_registers = 16,
+         .has_fma = true,
+         .fma_latency = 4,
+         .fmas_per_cycle = 2,
+         .loads_per_cycle = 2,
+         .level1_bytes = 32 << 10,
+         .level2_bytes = 512 << 10,
+         .features = AMD64_FEATURE_AVX2 | AMD64_FEATURE_BMI2 | AMD64_FEATURE_F16C | AMD64_FEATURE_FMA,
+     }},
+};
+
+static const Constraints constraints[AMD64_OP_COUNT] = {
+#include "amd64_registers.inc"
+};
+
+static const RuleSet *const rules[] = {&amd64_lower_rules, &amd64_select_rules};
+
+static const char *const general_names[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
+                                            "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
+static const char *const vector_names[] = {"xmm0", "xmm1", "xmm2",  "xmm3",  "xmm4",  "xmm5",  "xmm6",  "xmm7",
+                                           "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"};
+
+static RegisterClass class_of(const Traits *traits, const Type *type) {
+    if (type->kind == TYPE_SCALAR)
+        return type->element == ELEMENT_F32 || type->element == ELEMENT_F64 ? CLASS_VECTOR : CLASS_GENERAL;
+    int bytes = register_bytes(type);
+    return bytes >= traits->smallest_vector_bytes && bytes <= traits->vector_bytes ? CLASS_VECTOR : CLASS_COUNT;
+}
+
+static bool apply_relative(uint8_t *place, uint64_t from, uint64_t to) {
+    write_integer(place, 4, false, to - from);
+    return to - from + (UINT64_C(1) << 31) <= UINT32_MAX;
+}
+
+static const RelocationKind relocations[] = {
+    [AMD64_RELOCATION_DATA] = {apply_relative, true},
+    [AMD64_RELOCATION_CALL] = {apply_relative, true},
+};
+
+static const InstructionSet instructions = {
+    .name = "amd64",
+    .levels = levels,
+    .level_count = COUNT_OF(levels),
+    .ops = amd64_ops,
+    .op_count = AMD64_OP_COUNT,
+    .constraints = constraints,
+    .rules = rules,
+    .rule_set_count = COUNT_OF(rules),
+    .registers = {[CLASS_GENERAL] = {0xffff & ~ONLY(RSP), general_names}, [CLASS_VECTOR] = {0xffff, vector_names}},
+    .class_of = class_of,
+    .relocations = relocations,
+    .function_alignment = 32,
+    .loop_alignment = 32,
+    .comment = "#",
+    .encode = amd64_encode,
+    .branch = amd64_branch,
+    .jump = amd64_jump,
+    .move = amd64_move,
+    .enter = amd64_enter,
+    .leave = amd64_leave,
+    .write_jump = amd64_write_jump,
+    .write_padding = amd64_write_padding,
+    .write_far_jump = amd64_write_far_jump,
+};
+
+// ---- The System V ABI, in which 16-bit floats travel as the `uint16_t` that generated headers declare
+
+#define XMM(number) REGISTER(CLASS_VECTOR, number)
+
+static const Register general_arguments[] = {RDI, RSI, RDX, RCX, R8, R9};
+static const Register general_results[] = {RAX, RDX};
+static const Register vectors[] = {XMM(0), XMM(1), XMM(2), XMM(3), XMM(4), XMM(5), XMM(6), XMM(7)};
+
+static const Abi system_v = {
+    .arguments = {[CLASS_GENERAL] = {general_arguments, COUNT_OF(general_arguments)},
+                  [CLASS_VECTOR] = {vectors, COUNT_OF(vectors)}},
+    .results = {[CLASS_GENERAL] = {general_results, COUNT_OF(general_results)}, [CLASS_VECTOR] = {vectors, 2}},
+    .preserved = {[CLASS_GENERAL] = ONLY(RBX) | ONLY(RBP) | ONLY(R12) | ONLY(R13) | ONLY(R14) | ONLY(R15)},
+    .preserved_bytes = {[CLASS_GENERAL] = 8},
+    .word_bytes = 8,
+    .stack_alignment = 16,
+    .return_address_bytes = 8,
+    .probe_interval = AMD64_PAGE_BYTES,
+};
+
+// ---- ELF
+
+static const uint32_t relocation_types[] = {
+    [AMD64_RELOCATION_DATA] = 2, // R_X86_64_PC32
+    [AMD64_RELOCATION_CALL] = 4, // R_X86_64_PLT32
+};
+
+static const ElfFormat elf = {.machine = 62, .relocation_types = relocation_types};
+
+const Target amd64_target = {"amd64", &instructions, &system_v, &elf};
+
+// ---- The host
+
+uint64_t amd64_host_features(void) {
+    uint64_t features = 0;
+#ifdef __x86_64__
+    unsigned a = 0, b = 0, c = 0, d = 0;
+    if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE) || !(c & bit_AVX)) return 0;
+    __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+    if ((a & 6) != 6) return 0; // the system does not save the YMM registers
+    if (c & bit_FMA) features |= AMD64_FEATURE_FMA;
+    if (c & bit_F16C) features |= AMD64_FEATURE_F16C;
+    if (!__get_cpuid_count(7, 0, &a, &b, &c, &d)) return features;
+    if (b & bit_AVX2) features |= AMD64_FEATURE_AVX2;
+    if (b & bit_BMI2) features |= AMD64_FEATURE_BMI2;
+#endif
+    return features;
+}

@@ -1,0 +1,272 @@
+// Walks an op's `encoding` (see `encoding.h`), and gives bytes and text from the same X86Instruction.
+#include "target/amd64/encode.h"
+
+#include "amd64_ops.h"
+#include "base/integer.h"
+#include "codegen/assembly_name.h"
+#include "target/amd64/encoding.h"
+
+#include <string.h>
+
+// An op with no steps only gives its tied register another type.
+static const struct {
+    const Step *steps;
+} encodings[AMD64_OP_COUNT] = {
+#include "amd64_encoding.inc"
+};
+
+// What fills a slot.
+typedef struct Argument {
+    unsigned is; // one of Takes, or 0 if the op has no such source
+    const Type *type;
+    X86Operand operand;
+    const Symbol *symbol;
+} Argument;
+
+typedef struct Walk {
+    Emitter *emitter;
+    Argument arguments[SOURCE_COUNT];
+    bool has_target, negated; // of a jump among the steps
+    Label target;
+} Walk;
+
+void amd64_emit(Emitter *emitter, X86Instruction *instruction, const Symbol *symbol) {
+    x86_shorten(instruction);
+    if (emitter->listing) {
+        buffer_append_byte(emitter->listing, '\t');
+        x86_print(emitter->listing, instruction, symbol ? assembly_name(emitter->module->scratch, symbol) : NULL);
+        buffer_append_byte(emitter->listing, '\n');
+    }
+    X86Code code = x86_encode(instruction);
+    if (!symbol) {
+        buffer_append(&emitter->code, code.bytes, code.size);
+        return;
+    }
+    // The displacement moves to the relocation, which counts from itself and not from the end of the instruction.
+    uint8_t *field = code.bytes + code.relative;
+    size_t rest = code.size - code.relative;
+    int64_t addend = (int32_t)read_integer(field, 4, false) - (int64_t)rest;
+    memset(field, 0, 4);
+    buffer_append(&emitter->code, code.bytes, code.relative);
+    bool is_call = instruction->operands[0].field == X86_RELATIVE;
+    emit_reference(emitter, is_call ? AMD64_RELOCATION_CALL : AMD64_RELOCATION_DATA, symbol, addend);
+    buffer_append(&emitter->code, field, rest);
+}
+
+// ---- From operands to arguments
+
+static int lane_bytes(const Type *type) { return register_bytes(type) / type->lanes; }
+
+static Argument register_argument(Register reg, const Type *type) {
+    X86Register number = (X86Register)(register_number(reg) + (register_class(reg) == CLASS_VECTOR ? XMM0 : RAX));
+    return (Argument){TAKES_REGISTER, type, x86_register(X86_NONE, number, 0), NULL};
+}
+
+static Argument immediate_argument(int64_t number, const Type *type) {
+    return (Argument){TAKES_IMMEDIATE, type, {.number = number}, NULL};
+}
+
+static Argument symbol_argument(Takes is, const Type *type, const Symbol *symbol, int64_t offset) {
+    return (Argument){is, type, x86_memory(RIP, offset), symbol};
+}
+
+// A scalar is repeated to fill an XMM register, since the bitwise instructions read that much.
+static Argument pool_argument(Emitter *emitter, const Value *form) {
+    const Type *type = form->type;
+    size_t size = (size_t)larger(register_bytes(type), 16);
+    size_t lane_size = (size_t)lane_bytes(type);
+    uint8_t bytes[32];
+    for (size_t lane = 0; lane * lane_size < size; lane++) {
+        uint64_t bits = form->attributes[0].bits;
+        if (value_is(form, AMD64_POOL_LITERAL)) {
+            size_t element_size = element_bytes(type->element);
+            bits = read_integer(form->attributes[0].data->bytes + lane * element_size, element_size, false);
+        }
+        if (type->element == ELEMENT_BOOL && type->kind == TYPE_VECTOR) bits = bits ? UINT64_MAX : 0;
+        write_integer(bytes + lane * lane_size, lane_size, false, bits);
+    }
+    int64_t offset = emit_constant(emitter, bytes, size);
+    return symbol_argument(TAKES_MEMORY, type, emitter->pool, offset);
+}
+
+// Forms nest three deep at most, and an argument that `is` nothing fits no slot.
+static Argument make_argument(Emitter *emitter, const Operand *source) {
+    const Value *value = source->value;
+    if (source->reg != NO_REGISTER) return register_argument(source->reg, value->type);
+    switch (value->op->code) {
+    case AMD64_IMM: return immediate_argument(value->attributes[0].integer, value->type);
+    case AMD64_POOL:
+    case AMD64_POOL_LITERAL: return pool_argument(emitter, value);
+    case AMD64_RIP: return symbol_argument(TAKES_ADDRESS, value->type, value->attributes[0].symbol, 0);
+    case AMD64_RSP: return (Argument){TAKES_ADDRESS, value->type, x86_memory(RSP, value->attributes[0].integer), NULL};
+    default: break;
+    }
+    Argument argument = make_argument(emitter, &source->parts[0]);
+    argument.type = value->type;
+    if (value_is(value, AMD64_LOW_PART) || value_is(value, AMD64_HIGH_PART)) {
+        argument.is = argument.is != TAKES_REGISTER     ? 0
+                      : value_is(value, AMD64_LOW_PART) ? TAKES_REGISTER
+                                                        : TAKES_HIGH_PART;
+        return argument;
+    }
+    X86Operand *address = &argument.operand;
+    if (argument.is == TAKES_REGISTER) *address = x86_memory(address->base, 0);
+    bool fits = argument.is & (TAKES_REGISTER | TAKES_ADDRESS);
+    if (value_is(value, AMD64_AT_INDEX)) {
+        Register index = source->parts[1].reg;
+        fits &= address->base != RIP && address->index == X86_NO_REGISTER && index != NO_REGISTER && index != RSP;
+        address->index = (X86Register)index;
+        address->shift = (int)value->attributes[AMD64_AT_INDEX_SHIFT].integer;
+    }
+    if (!value_is(value, AMD64_MEM)) address->number += value->attributes[0].integer;
+    fits &= address->number == (int32_t)address->number;
+    argument.is = !fits ? 0 : value_is(value, AMD64_MEM) ? TAKES_MEMORY : TAKES_ADDRESS;
+    return argument;
+}
+
+// ---- From steps to instructions
+
+static int64_t sign_extend(int64_t number, int bytes) {
+    uint64_t sign = UINT64_C(1) << (8 * bytes - 1);
+    return (int64_t)((((uint64_t)number & (2 * sign - 1)) ^ sign) - sign);
+}
+
+static bool fill_immediate(const Slot *slot, const Argument *argument, X86Operand *operand) {
+    if (slot->bytes) {
+        operand->bytes = slot->bytes;
+        operand->number = slot->source == LITERAL ? slot->number : (int64_t)((uint64_t)operand->number << slot->number);
+        return true;
+    }
+    int size = register_bytes(argument->type);
+    operand->bytes = slot->exact && size < 4 ? size : 4;
+    operand->number = sign_extend(operand->number, size);
+    if (size < 8) return true;
+    return slot->zero_extends ? operand->number == (uint32_t)operand->number
+                              : operand->number == (int32_t)operand->number;
+}
+
+static bool is_in_result(const Walk *walk, const Argument *argument) {
+    return argument->is == TAKES_REGISTER && argument->operand.base == walk->arguments[R].operand.base;
+}
+
+static bool fill_slot(const Walk *walk, const Slot *slot, X86Operand *operand) {
+    const Argument *argument = &walk->arguments[slot->source];
+    if (!(argument->is & slot->takes) || (slot->tied && !is_in_result(walk, argument))) return false;
+    *operand = argument->operand;
+    operand->field = (X86Field)slot->field;
+    if (argument->is == TAKES_IMMEDIATE) return fill_immediate(slot, argument, operand);
+    int size = register_bytes(argument->type);
+    // A narrow operand that is named as a wider one would be read past its end.
+    if (operand->memory) return size >= 4 || slot->exact || slot->reads_lane;
+    int least = operand->base >= XMM0 ? 16 : slot->exact ? 1 : 4;
+    operand->bytes = slot->bytes ? slot->bytes : size > least ? size : least;
+    return true;
+}
+
+static const Variant *choose_variant(const Step *step, const Type *key) {
+    if (step->kind == STEP_BY_WIDTH) return &step->variants[__builtin_ctz((unsigned)lane_bytes(key))];
+    if (step->kind == STEP_BY_FORMAT) return &step->variants[2 * (key->kind == TYPE_SCALAR) + (lane_bytes(key) == 8)];
+    return &step->variants[0];
+}
+
+static X86Condition choose_condition(const Step *step, const Type *key) {
+    return (X86Condition)step->conditions[element_is_signed(key->element)];
+}
+
+// Emits the step if it fits the arguments.
+static bool try_step(Walk *walk, const Step *step) {
+    const Type *key = walk->arguments[step->key].type;
+    if (step->kind == STEP_JUMP_IF) {
+        if (!walk->has_target) walk->target = label_create(walk->emitter);
+        walk->has_target = true;
+        amd64_jump_if(walk->emitter, (X86Condition)(choose_condition(step, key) ^ walk->negated), walk->target);
+        return true;
+    }
+    const Variant *variant = choose_variant(step, key);
+    if (!variant->mnemonic) return false;
+    X86Instruction instruction = {.mnemonic = variant->mnemonic, .opcode = variant->opcode & ~(uint32_t)W_GENERAL};
+    const Symbol *symbol = NULL;
+    for (const Slot *slot = step->slots; slot < step->slots + X86_MAX_OPERANDS && slot->field; slot++) {
+        if (slot->scalar_only && key->kind == TYPE_VECTOR) continue;
+        X86Operand *operand = &instruction.operands[instruction.count++];
+        if (!fill_slot(walk, slot, operand)) return false;
+        if (operand->memory) symbol = walk->arguments[slot->source].symbol;
+        if (variant->opcode & W_GENERAL && operand->bytes == 8) instruction.opcode |= X86_W;
+    }
+    if (step->kind == STEP_IF) {
+        X86Condition condition = choose_condition(step, key);
+        instruction.opcode += condition;
+        instruction.suffix = x86_condition_name(condition);
+    }
+    amd64_emit(walk->emitter, &instruction, symbol);
+    return true;
+}
+
+static void walk_steps(Walk *walk, int code) {
+    for (const Step *step = encodings[code - OP_COUNT].steps; step && step->kind != STEP_END; step++) {
+        bool done = try_step(walk, step);
+        for (; step[1].kind == STEP_OR; step += 2) done = done || try_step(walk, step + 2);
+        if (done) continue;
+        Module *module = walk->emitter->module;
+        session_fail_internal(module->session, "no encoding of %s takes its operands", module_op(module, code)->name);
+    }
+}
+
+static void walk_instruction(Walk *walk, const Instruction *instruction) {
+    const Value *value = instruction->value;
+    Argument *arguments = walk->arguments;
+    for (size_t i = 0; i < value->operand_count; i++)
+        arguments[i] = make_argument(walk->emitter, &instruction->operands[i]);
+    if (value->type->kind != TYPE_VOID) {
+        arguments[R] = register_argument(instruction->results[0], value->type);
+        arguments[T] = register_argument(instruction->temporaries[0], value->type);
+    }
+    if (value->op->attribute_count) arguments[A] = immediate_argument(value->attributes[0].integer, value->type);
+    arguments[HIGH] = register_argument(RDX, type_scalar(walk->emitter->module, ELEMENT_U32));
+    arguments[LITERAL] = immediate_argument(0, NULL);
+    // Encodings expect the tied one of two commutative operands first, and one that is no register second.
+    if (value_has(value, OP_FLAG_COMMUTATIVE) && arguments[Y].is == TAKES_REGISTER &&
+        (arguments[X].is != TAKES_REGISTER || is_in_result(walk, &arguments[Y]))) {
+        Argument first = arguments[X];
+        arguments[X] = arguments[Y];
+        arguments[Y] = first;
+    }
+    walk_steps(walk, value->op->code);
+}
+
+void amd64_encode(Emitter *emitter, const Instruction *instruction) {
+    if (value_is(instruction->value, OP_CALL)) {
+        amd64_call(emitter, instruction->value);
+        return;
+    }
+    Walk walk = {.emitter = emitter};
+    walk_instruction(&walk, instruction);
+    if (walk.has_target) emit_label(emitter, walk.target);
+}
+
+void amd64_branch(Emitter *emitter, const Instruction *instruction, bool when, Label target) {
+    Walk walk = {.emitter = emitter, .has_target = true, .negated = !when, .target = target};
+    walk_instruction(&walk, instruction);
+}
+
+void amd64_move(Emitter *emitter, const Type *type, Location to, Location from) {
+    static const Step copy_general = WIDE(R, "mov", 0x8b, REG(R), RM(X));
+    static const Step copy_vector = ONE("vmovaps", VEX | 0x0f28, REG(R), RM(X));
+    bool general = register_class(to.kind == LOCATION_REGISTER ? to.reg : from.reg) == CLASS_GENERAL;
+    Walk walk = {.emitter = emitter};
+    if (to.kind != LOCATION_REGISTER) {
+        walk.arguments[X] =
+            (Argument){TAKES_ADDRESS, type_scalar(emitter->module, ELEMENT_PTR), x86_memory(RSP, to.offset), NULL};
+        walk.arguments[Y] = register_argument(from.reg, type);
+        walk_steps(&walk, general ? AMD64_ISTORE : AMD64_VSTORE);
+        return;
+    }
+    walk.arguments[R] = register_argument(to.reg, type);
+    if (from.kind == LOCATION_REGISTER) {
+        walk.arguments[X] = register_argument(from.reg, type);
+        try_step(&walk, general ? &copy_general : &copy_vector);
+    } else {
+        walk.arguments[X] = (Argument){TAKES_MEMORY, type, x86_memory(RSP, from.offset), NULL};
+        walk_steps(&walk, general ? AMD64_ILOAD : AMD64_VLOAD);
+    }
+}

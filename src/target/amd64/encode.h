@@ -1,0 +1,30 @@
+// The parts of amd64's encoder, which `amd64.c` gathers into its InstructionSet.
+#ifndef INGOT_TARGET_AMD64_ENCODE_H
+#define INGOT_TARGET_AMD64_ENCODE_H
+
+#include "codegen/emitter.h"
+#include "target/amd64/x86.h"
+
+enum { AMD64_RELOCATION_DATA, AMD64_RELOCATION_CALL };
+enum { AMD64_PAGE_BYTES = 4096 };
+
+// ---- encode.c: the ops of the table
+
+// `symbol` is what a RIP-relative operand or a call refers to, or null.
+void amd64_emit(Emitter *emitter, X86Instruction *instruction, const Symbol *symbol);
+void amd64_encode(Emitter *emitter, const Instruction *instruction);
+void amd64_branch(Emitter *emitter, const Instruction *instruction, bool when, Label target);
+void amd64_move(Emitter *emitter, const Type *type, Location to, Location from);
+
+// ---- control.c: jumps, calls and frames
+
+void amd64_jump_if(Emitter *emitter, X86Condition condition, Label target);
+void amd64_jump(Emitter *emitter, Label target);
+size_t amd64_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, size_t least_size);
+void amd64_write_far_jump(uint8_t *bytes, uint64_t address);
+void amd64_write_padding(uint8_t *bytes, size_t size);
+void amd64_call(Emitter *emitter, const Value *call);
+void amd64_enter(Emitter *emitter);
+void amd64_leave(Emitter *emitter);
+
+#endif

@@ -1,0 +1,164 @@
+// The vocabulary of the op table's `encoding` column. Only `encode.c` includes it.
+//
+// An encoding is a list of steps, each one instruction. Of steps joined by OR, the first that fits the operands is
+// taken: that is how one op serves registers, memory and immediates. A step has up to four variants, among which the
+// type of one of its operands chooses.
+#ifndef INGOT_TARGET_AMD64_ENCODING_H
+#define INGOT_TARGET_AMD64_ENCODING_H
+
+#include "target/amd64/x86.h"
+
+// What a slot is filled from.
+typedef enum Source {
+    X, // the op's operands
+    Y,
+    Z,
+    W,
+    R,       // its result
+    T,       // its temporary vector register, as wide as the result
+    A,       // its attribute
+    HIGH,    // RDX, the upper half of a dividend
+    LITERAL, // the slot's own number
+    SOURCE_COUNT,
+} Source;
+
+typedef enum Takes {
+    TAKES_REGISTER = 1 << 0,
+    TAKES_MEMORY = 1 << 1,
+    TAKES_ADDRESS = 1 << 2,
+    TAKES_IMMEDIATE = 1 << 3,
+    TAKES_HIGH_PART = 1 << 4,
+} Takes;
+
+typedef struct Slot {
+    uint8_t field, source, takes;
+    uint8_t bytes;    // as which the operand is named; 0 for its type's size, but at least 4 or a whole XMM register
+    uint8_t number;   // a literal; otherwise how far an immediate is shifted left
+    bool exact;       // the type's size even below 4 bytes
+    bool reads_lane;  // the type's size in memory, though not in a register
+    bool tied;        // fits only the register that the result is in
+    bool scalar_only; // is left out for a vector
+    bool zero_extends;
+} Slot;
+
+typedef enum StepKind {
+    STEP_END,
+    STEP_OR,
+    STEP_ONE,       // has one variant
+    STEP_BY_WIDTH,  // lanes of 1, 2, 4 and 8 bytes
+    STEP_BY_FORMAT, // vectors of f32 and of f64, then the scalars
+    STEP_IF,        // a condition is added to the opcode and the mnemonic
+    STEP_JUMP_IF,   // to a terminator's target, or else past the last step
+} StepKind;
+
+typedef struct Variant {
+    const char *mnemonic;
+    uint32_t opcode;
+} Variant;
+
+typedef struct Step {
+    uint8_t kind;
+    uint8_t key;           // the source whose type chooses
+    uint8_t conditions[2]; // for other keys, and for a signed one
+    Variant variants[4];
+    Slot slots[X86_MAX_OPERANDS]; // the destination first
+} Step;
+
+enum { VEX = X86_VEX, W1 = X86_W, W_GENERAL = 1 << 30 /* W if a general register has 8 bytes */ };
+#define DIGIT X86_DIGIT
+
+// clang-format off
+
+// ---- Slots. Further members of a Slot may follow the source.
+
+#define SLOT(where, what, ...) {.field = X86_##where, .takes = (what), .source = __VA_ARGS__}
+#define EXACT .exact = true
+#define REG(...)         SLOT(REG, TAKES_REGISTER, __VA_ARGS__)
+#define VVVV(...)        SLOT(VVVV, TAKES_REGISTER, __VA_ARGS__)
+#define IS4(...)         SLOT(IS4, TAKES_REGISTER, __VA_ARGS__)
+#define IN_OPCODE(...)   SLOT(OPCODE, TAKES_REGISTER, __VA_ARGS__)
+#define RM(...)          SLOT(RM, TAKES_REGISTER | TAKES_MEMORY, __VA_ARGS__)
+#define RM_REGISTER(...) SLOT(RM, TAKES_REGISTER, __VA_ARGS__)
+#define MEM(...)         SLOT(RM, TAKES_MEMORY, __VA_ARGS__)
+#define ADDRESS(...)     SLOT(RM, TAKES_ADDRESS, __VA_ARGS__)
+#define HIGH_PART(from)  SLOT(REG, TAKES_HIGH_PART, from, .bytes = 32)
+#define IMM(...)         SLOT(IMMEDIATE, TAKES_IMMEDIATE, __VA_ARGS__)
+#define IMM8(...)        IMM(__VA_ARGS__, .bytes = 1)
+#define IMM64(from)      IMM(from, .bytes = 8)
+#define UIMM32(from)     IMM(from, .zero_extends = true)
+#define BYTE(literal)    IMM8(LITERAL, .number = (literal))
+#define TIED(from)       REG(from, .tied = true)
+#define UPPER_LANES(from) VVVV(from, .scalar_only = true)
+#define THREE REG(R), VVVV(X), RM(Y)
+
+// ---- Steps
+
+#define STEPS(...) (const Step[]){__VA_ARGS__, {.kind = STEP_END}}
+#define OR {.kind = STEP_OR}
+#define VARIANTS(m0, o0, m1, o1, m2, o2, m3, o3) {{m0, o0}, {m1, o1}, {m2, o2}, {m3, o3}}
+#define ONE(name, code, ...) {.kind = STEP_ONE, .key = R, .variants = {{name, code}}, .slots = {__VA_ARGS__}}
+#define BY_WIDTH(by, list, ...) {.kind = STEP_BY_WIDTH, .key = (by), .variants = VARIANTS list, .slots = {__VA_ARGS__}}
+#define BY_FORMAT(by, list, ...) {.kind = STEP_BY_FORMAT, .key = (by), .variants = VARIANTS list, .slots = {__VA_ARGS__}}
+#define JUMP_IF(other, sign) {.kind = STEP_JUMP_IF, .key = X, .conditions = {X86_##other, X86_##sign}}
+#define IF(other, sign, name, code, ...) \
+    {.kind = STEP_IF, .key = X, .conditions = {X86_##other, X86_##sign}, .variants = {{name, code}}, .slots = {__VA_ARGS__}}
+
+// ---- Families of instructions
+
+// In general registers: at the true width, and at no less than 32 bits.
+#define SIZED(by, name, code, ...) \
+    BY_WIDTH(by, (name "b", (code) - 1, name "w", 0x660000 | (code), name "l", code, name "q", W1 | (code)), __VA_ARGS__)
+#define WIDE(by, name, code, ...) \
+    BY_WIDTH(by, (name "l", code, name "l", code, name "l", code, name "q", W1 | (code)), __VA_ARGS__)
+
+#define LANES(by, name, b, w, d, q, ...) \
+    BY_WIDTH(by, (name "b", VEX | 0x660000 | (b), name "w", VEX | 0x660000 | (w), \
+                  name "d", VEX | 0x660000 | (d), name "q", VEX | 0x660000 | (q)), __VA_ARGS__)
+#define FLOAT(by, name, code, ...) \
+    BY_FORMAT(by, (name "ps", VEX | 0x000f00 | (code), name "pd", VEX | 0x660f00 | (code), \
+                   name "ss", VEX | 0xf30f00 | (code), name "sd", VEX | 0xf20f00 | (code)), __VA_ARGS__)
+#define FUSED(name, code, ...) \
+    BY_FORMAT(R, (name "ps", VEX | 0x663800 | (code), name "pd", VEX | W1 | 0x663800 | (code), \
+                  name "ss", VEX | 0x663801 | (code), name "sd", VEX | W1 | 0x663801 | (code)), __VA_ARGS__)
+
+// ---- Steps that several ops share
+
+#define ARITHMETIC(name, digit) \
+    WIDE(R, name, (digit) << 3 | 3, TIED(X), RM(Y)), OR, WIDE(R, name, DIGIT(digit) | 0x81, RM(X, .tied = true), IMM(Y))
+#define ZERO_EXTEND(slot) \
+    BY_WIDTH(X, ("movzbl", 0x0fb6, "movzwl", 0x0fb7, "movl", 0x8b, NULL, 0), REG(R, .bytes = 4), slot(X, EXACT))
+#define TEST(from) WIDE(from, "test", 0x85, RM_REGISTER(from), REG(from))
+#define DIVIDE(by) ONE("xorl", 0x33, REG(HIGH), RM(HIGH)), WIDE(by, "div", DIGIT(6) | 0xf7, RM(by))
+
+#define COMPARE \
+    SIZED(X, "cmp", 0x3b, REG(X, EXACT), RM(Y, EXACT)), OR, SIZED(X, "cmp", 0x39, MEM(X, EXACT), REG(Y, EXACT)), OR, \
+    SIZED(X, "cmp", DIGIT(7) | 0x81, RM(X, EXACT), IMM(Y, EXACT))
+#define COMPARE_FLOATS \
+    BY_FORMAT(X, (NULL, 0, NULL, 0, "vucomiss", VEX | 0x0f2e, "vucomisd", VEX | 0x660f2e), REG(X), RM(Y))
+#define SET_IF(other, sign) IF(other, sign, "set", 0x0f90, RM(R, EXACT))
+#define MOVE_IF(other, sign) IF(other, sign, "cmov", W_GENERAL | 0x0f40, TIED(W), RM_REGISTER(Z))
+
+#define CLEAR(to) ONE("vxorps", VEX | 0x0f57, REG(to, .bytes = 16), VVVV(to, .bytes = 16), RM(to, .bytes = 16))
+#define MOVE_VECTOR(by, code, ...) \
+    BY_FORMAT(by, ("vmovups", VEX | 0x0f00 | (code), "vmovups", VEX | 0x0f00 | (code), \
+                   "vmovss", VEX | 0xf30f00 | (code), "vmovsd", VEX | 0xf20f00 | (code)), __VA_ARGS__)
+#define MOVE_ACROSS(by, code, ...) \
+    BY_WIDTH(by, ("vmovd", VEX | (code), "vmovd", VEX | (code), "vmovd", VEX | (code), "vmovq", VEX | W1 | (code)), __VA_ARGS__)
+#define FROM_GENERAL(to, from) MOVE_ACROSS(from, 0x660f6e, REG(to, .bytes = 16), RM_REGISTER(from))
+#define TO_GENERAL(to, from) MOVE_ACROSS(to, 0x660f7e, RM(to), REG(from))
+
+#define MULTIPLY_ADD(name, code) \
+    FUSED(name "231", (code) + 0x20, TIED(Z), VVVV(X), RM(Y)), OR, \
+    FUSED(name "213", (code) + 0x10, TIED(X), VVVV(Y), RM(Z)), OR, \
+    FUSED(name "132", code, TIED(X), VVVV(Z), RM(Y))
+#define BLEND(...) \
+    BY_WIDTH(R, ("vpblendvb", VEX | 0x663a4c, "vpblendvb", VEX | 0x663a4c, "vblendvps", VEX | 0x663a4a, \
+                 "vblendvpd", VEX | 0x663a4b), REG(R), __VA_ARGS__)
+#define BROADCAST(...) \
+    BY_WIDTH(R, ("vpbroadcastb", VEX | 0x663878, "vpbroadcastw", VEX | 0x663879, "vbroadcastss", VEX | 0x663818, \
+                 "vpbroadcastq", VEX | 0x663859), REG(R), __VA_ARGS__)
+#define HIGH_HALF(to, from) ONE("vextractf128", VEX | 0x663a19, RM(to), REG(from), BYTE(1))
+
+// clang-format on
+
+#endif

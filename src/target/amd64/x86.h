@@ -1,0 +1,112 @@
+// One x86 instruction, with or without a VEX prefix, and its two renderings: bytes, and a line for GNU as.
+// Nothing here knows of the IR.
+#ifndef INGOT_TARGET_AMD64_X86_H
+#define INGOT_TARGET_AMD64_X86_H
+
+#include "base/buffer.h"
+
+enum { X86_MAX_BYTES = 15, X86_MAX_OPERANDS = 4 };
+
+// In the order of their encoding.
+typedef enum X86Register {
+    RAX,
+    RCX,
+    RDX,
+    RBX,
+    RSP,
+    RBP,
+    RSI,
+    RDI,
+    R8,
+    R9,
+    R10,
+    R11,
+    R12,
+    R13,
+    R14,
+    R15,
+    XMM0,
+    XMM15 = XMM0 + 15,
+    RIP,
+    X86_NO_REGISTER,
+} X86Register;
+
+// An opcode reads 0xPPMMOO: the mandatory prefix (66, F2, F3 or 00), the last byte of the escape (0F, 38, 3A or 00),
+// and the opcode byte. These may be added.
+enum { X86_W = 1 << 24, X86_VEX = 1 << 25 };
+#define X86_DIGIT(digit) ((digit) << 26) // ModRM.reg, where no operand takes it
+
+// In the order of their encoding, so that the lowest bit negates.
+typedef enum X86Condition {
+    X86_O,
+    X86_NO,
+    X86_B,
+    X86_AE,
+    X86_E,
+    X86_NE,
+    X86_BE,
+    X86_A,
+    X86_S,
+    X86_NS,
+    X86_P,
+    X86_NP,
+    X86_L,
+    X86_GE,
+    X86_LE,
+    X86_G,
+    X86_ALWAYS,
+} X86Condition;
+
+// Where in the instruction an operand goes.
+typedef enum X86Field {
+    X86_NONE,
+    X86_REG,       // ModRM.reg
+    X86_RM,        // ModRM.rm: a register or memory
+    X86_VVVV,      // the register in a VEX prefix
+    X86_IS4,       // a register in the high half of an immediate byte
+    X86_OPCODE,    // a register in the low bits of the opcode
+    X86_IMPLIED,   // a register that only the listing shows
+    X86_IMMEDIATE, // `bytes` long
+    X86_RELATIVE,  // a call's distance from the end of the instruction, `bytes` long
+} X86Field;
+
+typedef struct X86Operand {
+    X86Field field;
+    int bytes; // of a register as it is named: 1 to 8, 16 or 32
+    bool memory;
+    X86Register base, index; // a register operand is `base`
+    int shift;               // of the index
+    int64_t number;          // an immediate, a displacement or a distance
+} X86Operand;
+
+typedef struct X86Instruction {
+    const char *mnemonic, *suffix; // the second may be null
+    uint32_t opcode;
+    int count;
+    X86Operand operands[X86_MAX_OPERANDS]; // the destination first
+} X86Instruction;
+
+typedef struct X86Code {
+    uint8_t bytes[X86_MAX_BYTES];
+    size_t size;
+    size_t relative; // where a distance or a displacement from RIP starts, or 0
+} X86Code;
+
+static inline X86Operand x86_register(X86Field field, X86Register number, int bytes) {
+    return (X86Operand){.field = field, .bytes = bytes, .base = number};
+}
+
+static inline X86Operand x86_memory(X86Register base, int64_t displacement) {
+    return (X86Operand){
+        .field = X86_RM, .memory = true, .base = base, .index = X86_NO_REGISTER, .number = displacement};
+}
+
+// Changes an instruction in its general encoding to the shortest one, which is also the one that GNU as picks.
+void x86_shorten(X86Instruction *instruction);
+X86Code x86_encode(const X86Instruction *instruction);
+// What follows `set` or `cmov`, and the `j` of a jump.
+const char *x86_condition_name(X86Condition condition);
+// Without indentation or a line break. A distance or a displacement from RIP counts from `symbol`, unless that is null.
+void x86_print(Buffer *text, const X86Instruction *instruction, const char *symbol);
+
+#endif

@@ -1,0 +1,231 @@
+// Every machine op of every target, at every type and with random registers, forms and attributes, is written both as
+// an object and as a listing. GNU as must make the same bytes of the listing.
+#include "signatures.h"
+#include "support.h"
+
+#include "codegen/emitter.h"
+#include "codegen/passes.h"
+#include "ir/builder.h"
+#include "output/elf.h"
+#include "output/listing.h"
+#include "target/targets.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SAMPLES = 12, TRIES = 400, FORM_DEPTH = 3 };
+
+static const struct { const char *target, *prefix; } binutils[] = {{"amd64", "x86_64-linux-gnu-"}};
+
+typedef struct Sampler {
+    Emitter *emitter;
+    Module *module;
+    const InstructionSet *set;
+    Signatures forms;
+    uint64_t seed;
+} Sampler;
+
+static size_t random_below(Sampler *sampler, size_t limit) { return (size_t)(random_next(&sampler->seed) % limit); }
+
+static Register random_register(Sampler *sampler, RegisterClass class, RegisterSet allowed) {
+    if (!allowed) allowed = sampler->set->registers[class].allocatable;
+    for (;;) {
+        size_t number = random_below(sampler, CLASS_SIZE);
+        if (allowed & ONLY(number)) return REGISTER(class, number);
+    }
+}
+
+static RegisterClass class_of(Sampler *sampler, const Type *type) {
+    return sampler->set->class_of(&sampler->module->traits, type);
+}
+
+static Attribute random_attribute(Sampler *sampler, AttributeKind kind, const Type *type) {
+    static const int64_t integers[] = {0, 0, 1, 1, 2, 3, 7, 15, 31, 63, 127, 128, -1, -128, -129, 1 << 20};
+    static const uint8_t bytes[MAX_LANES] = {1, 0, 1, 1};
+    static const Data data = {bytes, sizeof bytes};
+    if (kind == ATTRIBUTE_NUMBER) return (Attribute){.bits = random_edge_bits(type->element, &sampler->seed)};
+    if (kind == ATTRIBUTE_DATA) return attribute_data(&data);
+    if (kind == ATTRIBUTE_SYMBOL) return attribute_symbol(module_find_symbol(sampler->module, "some data"));
+    return attribute_integer(integers[random_below(sampler, COUNT_OF(integers))]);
+}
+
+static const Signature *random_form(Sampler *sampler, const Type *type) {
+    const Signature *form = NULL;
+    for (size_t i = 0, seen = 0; i < sampler->forms.count; i++)
+        if (sampler->forms.items[i].result == type && !random_below(sampler, ++seen)) form = &sampler->forms.items[i];
+    return form;
+}
+
+// An operand whose `parts` are the operands of the signature's op.
+static Operand random_tree(Sampler *sampler, const Signature *signature, int depth) {
+    Arena *arena = sampler->module->arena;
+    const Op *op = signature->op;
+    Value *value = NEW(arena, Value);
+    *value = (Value){.op = op, .type = signature->result, .operand_count = (uint32_t)op->operand_count};
+    value->attributes = NEW_ARRAY(arena, Attribute, op->attribute_count);
+    do {
+        for (size_t i = 0; i < op->attribute_count; i++)
+            value->attributes[i] = random_attribute(sampler, op->attributes[i].kind, value->type);
+    } while (!signature_allows(sampler->module, signature, value->attributes));
+
+    Operand *parts = NEW_ARRAY(arena, Operand, op->operand_count);
+    for (size_t i = 0; i < op->operand_count; i++) {
+        const Type *type = signature->operands[i];
+        RegisterSet allowed = sampler->set->constraints[op->code - OP_COUNT].operands[i];
+        const Signature *form = depth < FORM_DEPTH && random_below(sampler, 2) ? random_form(sampler, type) : NULL;
+        if (form) {
+            parts[i] = random_tree(sampler, form, depth + 1);
+        } else {
+            Value *leaf = arena_copy(arena, &(Value){.type = type}, 1, sizeof(Value));
+            parts[i] = (Operand){leaf, random_register(sampler, class_of(sampler, type), allowed), NULL};
+        }
+    }
+    return (Operand){value, NO_REGISTER, parts};
+}
+
+// False if the encoder refuses the choice of forms. It fails without `session_attempt`, which would release the
+// scratch memory that the emitter holds.
+static bool try_to_encode(Sampler *sampler, const Instruction *instruction) {
+    Session *session = sampler->module->session;
+    jmp_buf handler, *outer = session->handler;
+    session->handler = &handler;
+    if (setjmp(handler)) {
+        session->handler = outer;
+        return false;
+    }
+    if (value_has(instruction->value, OP_FLAG_TERMINATOR)) {
+        Label label = label_create(sampler->emitter);
+        emit_label(sampler->emitter, label);
+        sampler->set->branch(sampler->emitter, instruction, random_below(sampler, 2), label);
+    } else {
+        sampler->set->encode(sampler->emitter, instruction);
+    }
+    session->handler = outer;
+    return true;
+}
+
+static bool sample(Sampler *sampler, const Signature *signature) {
+    const Constraints *constraints = &sampler->set->constraints[signature->op->code - OP_COUNT];
+    Operand tree = random_tree(sampler, signature, 0);
+    Instruction instruction = {.value = tree.value, .operands = tree.parts};
+    if (constraints->tied) {
+        size_t tied = random_below(sampler, signature->op->operand_count);
+        if (!(constraints->tied & OPERAND(tied)) || tree.parts[tied].reg == NO_REGISTER) return false;
+        instruction.results[0] = tree.parts[tied].reg;
+    } else if (signature->result->kind != TYPE_VOID) {
+        instruction.results[0] =
+            random_register(sampler, class_of(sampler, signature->result), constraints->results[0]);
+    }
+    Register *temporary = instruction.temporaries;
+    for (RegisterClass class = 0; class < CLASS_COUNT; class ++)
+        for (int i = 0; i < constraints->temporaries[class]; i++) *temporary++ = random_register(sampler, class, 0);
+    return try_to_encode(sampler, &instruction);
+}
+
+static void sample_moves(Sampler *sampler) {
+    Signatures copies = {0};
+    signatures_find(sampler->module, &generic_ops[OP_CONST], &copies);
+    for (size_t i = 0; i < copies.count * SAMPLES; i++) {
+        const Type *type = copies.items[i / SAMPLES].result;
+        Location sides[2];
+        for (size_t side = 0; side < 2; side++)
+            sides[side] = i % 3 == side ? on_stack((int32_t)random_below(sampler, 8) * 32)
+                                        : in_register(random_register(sampler, class_of(sampler, type), 0));
+        sampler->set->move(sampler->emitter, type, sides[0], sides[1]);
+    }
+}
+
+static void sample_frames(Sampler *sampler) {
+    const Frame *own = sampler->emitter->frame;
+    for (int32_t bytes = 0; bytes < 100000; bytes = 8 * bytes + 16) {
+        Frame frame = {.local_bytes = bytes, .makes_calls = true};
+        for (size_t i = 0; i < CLASS_COUNT; i++)
+            frame.saved[i] = sampler->module->target->abi->preserved[i] & random_next(&sampler->seed);
+        sampler->emitter->frame = &frame;
+        sampler->set->enter(sampler->emitter);
+        sampler->set->leave(sampler->emitter);
+    }
+    sampler->emitter->frame = own;
+}
+
+// A target whose `enter` emits the samples, which is how they get a real emitter.
+typedef struct SampledTarget {
+    Target target;
+    InstructionSet set;
+    const InstructionSet *real;
+} SampledTarget;
+
+static void emit_samples(Emitter *emitter) {
+    Module *module = emitter->module;
+    Sampler sampler = {emitter, module, ((const SampledTarget *)module->target)->real, .seed = 1};
+    Signatures signatures = {0};
+    for (const Op *op = sampler.set->ops; op < sampler.set->ops + sampler.set->op_count; op++) {
+        Signatures *list = op->flags & OP_FLAG_FORM ? &sampler.forms : &signatures;
+        size_t before = list->count;
+        signatures_find(module, op, list);
+        if (list->count == before) fail_msg("%s has no signature", op->name);
+    }
+    for (const Signature *each = signatures.items; each < signatures.items + signatures.count; each++) {
+        int encoded = 0;
+        for (int i = 0; i < TRIES && encoded < SAMPLES; i++) encoded += sample(&sampler, each);
+        if (!encoded) fail_msg("%s has no encoding at %s", each->op->name, type_text(module, each->result));
+    }
+    sample_moves(&sampler);
+    sample_frames(&sampler);
+}
+
+static void write_bytes(void *file, const void *bytes, size_t size) {
+    assert_int_equal(fwrite(bytes, 1, size, file), size);
+}
+
+static void write_file(const Image *image, void (*write)(const Image *, Sink), const char *folder, const char *name) {
+    FILE *file = fopen(arena_format(image->module->arena, "%s/%s", folder, name), "wb");
+    assert_non_null(file);
+    write(image, (Sink){write_bytes, file});
+    assert_int_equal(fclose(file), 0);
+}
+
+static void check_target(Module *module, const Target *target, const char *prefix) {
+    SampledTarget sampled = {*target, *target->instructions, target->instructions};
+    sampled.target.instructions = &sampled.set;
+    sampled.set.enter = emit_samples;
+    target_configure(module, &sampled.target, &sampled.set.levels[0]);
+    module_add_global(module, "some data", LINKAGE_LOCAL, 64, 64);
+    Function *function = module_add_function(module, "samples", LINKAGE_EXPORTED);
+    function->stage = STAGE_SCALAR;
+    Builder builder = builder_at_end(function_entry(function));
+    build_return(&builder, NULL, 0);
+    select_instructions(function);
+    lay_out_blocks(function);
+    allocate_registers(function);
+    const Image *image = emit_module(module, true);
+
+    char folder[] = "encoding_test.XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    write_file(image, write_elf, folder, "ours.o");
+    write_file(image, write_listing, folder, "listing.s");
+    // Linking brings in the relocations. The folder stays if there is a difference to look at.
+    const char *script = "cd $folder && ${tools}as --fatal-warnings listing.s -o theirs.o || exit\n"
+                         "for x in ours theirs; do\n"
+                         "    ${tools}ld -e samples $x.o -o $x && ${tools}objcopy -O binary $x $x.bin || exit\n"
+                         "done\n"
+                         "cmp ours.bin theirs.bin && cd .. && rm -r $folder && exit\n"
+                         "for x in ours theirs; do ${tools}objdump -d $x | cut -f2- > $x.txt; done\n"
+                         "diff ours.txt theirs.txt | head -n 40; exit 1";
+    // NOLINTNEXTLINE(cert-env33-c): the command is all the test's own
+    assert_int_equal(system(arena_format(module->arena, "folder=%s tools=%s\n%s", folder, prefix, script)), 0);
+}
+
+static void listings_assemble_to_the_same_bytes(Module *module) {
+    for (size_t i = 0; target_at(i); i++) {
+        assert_in_range(i, 0, COUNT_OF(binutils) - 1);
+        assert_string_equal(binutils[i].target, target_at(i)->name);
+        check_target(module_create(module->session), target_at(i), binutils[i].prefix);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {MODULE_TEST(listings_assemble_to_the_same_bytes)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
