@@ -259,12 +259,14 @@ void npz_write(const char *path, Arrays arrays) {
         if (strlen(arrays.items[i].name) > UINT16_MAX - strlen(".npy"))
             refuse("%s: the name of output %zu is too long for an archive\nRename it in the model.", path, i);
 
-    // A device or a pipe is written to, never replaced.
+    // A link is followed, and a device or a pipe is written to. Neither is replaced.
+    char resolved[PATH_MAX];
+    const char *target = realpath(path, resolved) ? resolved : path;
     struct stat status;
     bool in_place = !stat(path, &status) && !S_ISREG(status.st_mode);
-    const char *temporary = format("%s.%ld.tmp", path, (long)getpid());
+    const char *temporary = format("%s.%ld.tmp", target, (long)getpid());
     FILE *file = in_place ? fopen(path, "wb") : fopen(temporary, "wbx");
-    if (file && put_archive(file, arrays) && (in_place || !rename(temporary, path))) return;
+    if (file && put_archive(file, arrays) && (in_place || !rename(temporary, target))) return;
     const char *cause = strerror(errno);
     if (file && !in_place) remove(temporary);
     refuse("%s: cannot write it: %s\nCheck that its folder exists, is writable and has room.", path, cause);

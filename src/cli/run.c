@@ -8,6 +8,12 @@
 // A float agrees if it is off by no more than these shares of the expected value and of the largest one, together.
 static const Number relative_tolerance = 1e-3L, scale_tolerance = 1e-4L;
 
+static bool operators_are_supported(const ingot_model *model) {
+    for (size_t i = 0; i < ingot_model_operator_count(model); i++)
+        if (!ingot_model_operator_is_supported(model, i)) return false;
+    return true;
+}
+
 static void require_all_data(const Job *job) {
     const char *missing = NULL, *first = NULL;
     for (size_t i = 0; i < job->ports.count; i++) {
@@ -135,7 +141,8 @@ void command_run(Job *job) {
     const char *expect = flag_value(job->arguments, FLAG_EXPECT);
     int64_t calls = repeat ? parse_count(repeat) : 1;
     if (calls < 1) refuse_flag_value(FLAG_REPEAT, repeat);
-    require_all_data(job);
+    // No one should have to find data only to learn that the model is refused.
+    if (operators_are_supported(job->model)) require_all_data(job);
     Arrays expected = expect ? read_expected(job, expect) : (Arrays){0};
 
     check(ingot_compile(job->model, job->options, &job->program));

@@ -126,6 +126,7 @@ def test_info_lists_every_obstacle():
     assert report["inputs"] == [{"name": name, "type": "float32", "shape": ["batch", 2]}]
     assert not report["compiles"]
     assert "Twiddle" in report["refusal"]
+    assert "Twiddle" in ingot("run", "m.onnx", status=1).stderr
 
 
 def test_bench():

@@ -181,3 +181,12 @@ def test_damaged_archives_never_give_other_numbers(tmp_path, save):
         (tmp_path / "x.npz").write_bytes(whole[:at] + noise.randbytes(1) + whole[at + 1 :])
         result = subprocess.run([INGOT, "run", "m.onnx", "--interpret", "x.npz"], capture_output=True, text=True)
         assert (result.returncode, result.stdout) in [(0, printed), (1, "")]
+
+
+def test_saving_follows_a_link(tmp_path):
+    identity(X)
+    np.save("x.npy", X)
+    (tmp_path / "real.npz").touch()
+    (tmp_path / "out.npz").symlink_to("real.npz")
+    assert_reads(X, "x.npy")
+    assert (tmp_path / "out.npz").is_symlink()
