@@ -56,13 +56,8 @@ static void check_element_types(const Compilation *compilation) {
 Module *compilation_import(const Compilation *compilation, const char *default_cpu, const char *default_prefix) {
     const ingot_options *options = compilation->options;
     Module *module = module_create(compilation->session);
-#ifdef WITHOUT_BACK_END
-    (void)default_cpu;
-    module->traits = (Traits){false, 8, 32, 16, 16, true, 4, 2, 2, 32768, 524288, 0};
-#else
     Machine machine = choose_machine(module->session, options->target, options->cpu ? options->cpu : default_cpu);
     target_configure(module, machine.target, machine.level);
-#endif
     module->relaxed = !options->strict;
     const char *prefix = options->prefix ? options->prefix : default_prefix;
     if (prefix) module->prefix = arena_string(module->arena, prefix, strlen(prefix));
