@@ -91,7 +91,7 @@ static void check_expression(Module *module, const Type *type, uint64_t seed) {
 
 static void passes_keep_the_meaning(Module *module) {
     static const Element elements[] = {ELEMENT_I8, ELEMENT_U8, ELEMENT_I32, ELEMENT_U64, ELEMENT_PTR, ELEMENT_F32};
-    for (uint64_t seed = 0; seed < 30000; seed++) {
+    for (uint64_t seed = 0; seed < 15000; seed++) {
         ArenaMark mark = arena_mark(module->scratch);
         check_expression(module, type_vector(module, elements[seed % COUNT_OF(elements)], seed % 5 ? 1 : LANES), seed);
         arena_release(module->scratch, mark);

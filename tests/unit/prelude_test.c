@@ -24,7 +24,7 @@ static const struct Subject {
 } subjects[] = {
     {OP_EXP, expl, 4, 4, 0, INFINITY}, {OP_LOG, logl, 2, 2, -INFINITY, INFINITY},
     {OP_TANH, tanhl, 4, 4, -1, 1},     {OP_SIGMOID, sigmoidl, 6, 6, 0, 1},
-    {OP_ERF, erfl, 14, 16, -1, 1},
+    {OP_ERF, erfl, 14, 12, -1, 1},
 };
 typedef struct Subject Subject;
 
