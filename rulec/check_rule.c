@@ -33,10 +33,10 @@ static void annotate(RuleChecker *rule, const Tree *tree, const Node *node) {
 static Signature apply_signature(RuleChecker *rule, const Tree *tree, Node *node) {
     const Row *row = node->row = tree->row;
     if (tree->attributes.count != row->attributes.count)
-        fail_at(tree->place, "expected %zu attributes, as in %s", row->attributes.count, row->signature);
+        fail_at(tree->place, "the attributes do not fit %s", row->signature);
     if (row->variadic ? tree->operands.count < row->operands.count
                       : tree->operands.count != row->operands.count || tree->rest)
-        fail_at(tree->place, "expected %zu operands, as in %s", row->operands.count, row->signature);
+        fail_at(tree->place, "the operands do not fit %s", row->signature);
     Signature signature = instantiate(&rule->checker, row);
     while (signature.operands.count < tree->operands.count)
         ARRAY_PUSH(rule->checker.arena, &signature.operands, unchecked_type(&rule->checker));

@@ -18,3 +18,5 @@ endforeach()
 
 # This one makes the library's allocations fail.
 target_link_options(api_test PRIVATE -Wl,--wrap=malloc,--wrap=calloc)
+
+rulec_compile(rewrite_test ${CMAKE_CURRENT_SOURCE_DIR}/unit/rules/toy.ops ${CMAKE_CURRENT_SOURCE_DIR}/unit/rules/toy.rules)
