@@ -97,13 +97,13 @@ static Value *build_shape(Builder *builder, Shape shape, const Type *type, Value
 // Gives an op some constraints at random. What it computes does not matter to the checker.
 static void select_at_random(Value *value, uint64_t *seed) {
     Builder builder = builder_before(value);
-    Value *operands[3];
+    Value *operands[3] = {0};
     size_t count = value->operand_count;
     for (size_t i = 0; i < count; i++) operands[i] = operand(value, i);
     Shape shape = count == 3 ? TIED_EITHER : FREE;
     if (count == 2 && value->type == operands[0]->type) shape = (Shape)(random_next(seed) % BINARY_COUNT);
     if (value_is(value, OP_BRANCH)) shape = BRANCH;
-    if (value_is(value, OP_LOAD) || value_is(value, OP_STORE)) {
+    if (count && (value_is(value, OP_LOAD) || value_is(value, OP_STORE))) {
         shape = value_is(value, OP_LOAD) ? LOAD : STORE;
         operands[0] = build_shape(&builder, FORM, operands[0]->type, operands, 1);
     }
