@@ -378,6 +378,10 @@ static const Type *choose_number_type(const Body *body, const Statement *stateme
         if (chosen) return NULL;
         chosen = type;
     }
+    // Where a mask is all there is to go by, the numbers may as well be of a type that it selects.
+    if (chosen && chosen->element == ELEMENT_BOOL)
+        for (Element element = ELEMENT_I8; element < ELEMENT_COUNT; element++)
+            if (numbers_may_have(body, statement, type_with_element(body->module, chosen, element))) return NULL;
     return chosen ? chosen : fallback;
 }
 

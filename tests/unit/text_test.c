@@ -123,6 +123,7 @@ static void mistakes_in_a_body_are_placed(Module *module) {
         {"%y: f16 = const 1e5", "does not fit in f16"},
         {"%y = load %p", "the operands do not decide the type of this 'load'"},
         {"store %p, 0", "2:11: nothing decides the type of '0'"},
+        {"%m: mask32x4 = const true\n%y = select %m, 1, 0", "3:17: nothing decides the type of '1'"},
         {"%y = store %p, %x", "has no result to name"},
         {"%y = slot [size = 4]", "'slot' takes 2 attributes"},
         {"%y = slot [alignment = 4, size = 4]", "expected 'size'"},
