@@ -1,6 +1,7 @@
 #include "driver/model.h"
 
 #include "driver/error.h"
+#include "target/targets.h"
 
 #include <string.h>
 
@@ -22,7 +23,9 @@ static void open_model(void *context) {
 
     ingot_model *model = NEW(arena, ingot_model);
     *model = (ingot_model){.session = session, .source = source};
-    model->survey = import_survey(session, &model->source);
+    Module *module = module_create(session);
+    target_configure(module, target_at(0), target_at(0)->instructions->levels);
+    model->survey = import_survey(module, &model->source);
     model->inputs = ports_from_declared(arena, model->survey.inputs.items, model->survey.inputs.count);
     model->outputs = ports_from_declared(arena, model->survey.outputs.items, model->survey.outputs.count);
     *opening->model = model;

@@ -88,10 +88,10 @@ static int compare_operators(const void *left, const void *right) {
     return strcmp(((const OperatorCount *)left)->name, ((const OperatorCount *)right)->name);
 }
 
-Survey import_survey(Session *session, const Source *source) {
+Survey import_survey(Module *module, const Source *source) {
+    Session *session = module->session;
     Survey survey = {0};
     if (format_detect(session, source) == FORMAT_IR) {
-        Module *module = module_create(session);
         parse_source(module, source);
         survey = survey_module(module);
     } else {

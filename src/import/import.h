@@ -62,8 +62,9 @@ typedef struct Survey {
     size_t weight_bytes;
 } Survey;
 
-// Refuses only a file that cannot be read as a model.
-Survey import_survey(Session *session, const Source *source);
+// Refuses only a file that cannot be read as a model. IR text is parsed into `module`, which needs the machine ops that
+// the text names.
+Survey import_survey(Module *module, const Source *source);
 
 // Adds the model as the exported tensor function `main`, whose ports have the model's names; IR text adds whatever it
 // defines. A refusal names the file and lists every unsupported op and unknown dimension at once.

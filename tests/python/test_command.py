@@ -168,3 +168,9 @@ def test_object_and_header_come_together(tmp_path):
     (tmp_path / "m.h").mkdir()
     assert "cannot write m.h" in ingot("build", "m.onnx", "--dim", "batch=1", "-o", "m.o", status=1).stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["m.h", "m.onnx"]
+
+
+def test_machine_text_reads_back(tmp_path):
+    text = ingot("opt", "m.onnx", "--dim", "batch=1", "--until", "select").stdout
+    (tmp_path / "m.ir").write_text(text)
+    assert ingot("opt", "m.ir").stdout == text
