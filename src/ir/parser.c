@@ -253,6 +253,7 @@ void parse_module(Module *module, const char *path, const char *text, size_t siz
     Table ops = {.arena = module->arena};
     for (size_t i = 0; i < parser.definitions.count; i++) {
         Definition *definition = &parser.definitions.items[i];
+        if (definition->function->stage == STAGE_MACHINE && !module->machine_ops) continue;
         if (definition->function->symbol.linkage != LINKAGE_EXTERNAL)
             read_body(&definition->body, definition->function, &definition->parameters, &ops);
         refuse_defect(&parser.lexer, definition);

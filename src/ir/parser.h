@@ -4,7 +4,8 @@
 
 #include "ir/function.h"
 
-// Adds the text's definitions to the module and verifies them. Set the module's traits and machine ops first.
+// Adds the text's definitions to the module and verifies them. Set the module's traits and machine ops first:
+// without the latter, as for a survey of the file, only the signature of a machine function is read.
 void parse_module(Module *module, const char *path, const char *text, size_t size);
 
 // One function that names no symbol. It is not verified, and the module does not list it.
