@@ -163,6 +163,7 @@ static void generate_entry(Generator *generator, const Function *graph) {
 }
 
 void generate_kernels(Module *module) {
+    size_t already_lowered = module->entries.count;
     Generator generator = {module, {.arena = module->arena}, {.arena = module->arena}};
     for (size_t i = 0; i < module->functions.count;) {
         Function *function = module->functions.items[i];
@@ -173,7 +174,7 @@ void generate_kernels(Module *module) {
         module_remove_function(module, function);
         if (function->symbol.linkage == LINKAGE_EXPORTED) generate_entry(&generator, function);
     }
-    if (!module->entries.count) return;
+    if (module->entries.count == already_lowered) return;
     Function *init = add_export(module, "init", ELEMENT_I32);
     function_add_parameter(init, "context", type_scalar(module, ELEMENT_PTR));
     return_number(init->first, MODEL_OK);
