@@ -133,7 +133,7 @@ static void print_model(const Header *header) {
     const Module *module = header->module;
     buffer_append_string(header->text, "\n/* Statuses. Each keeps its number for good. */\nenum {\n");
     for (size_t i = 0; i < status_count; i++)
-        buffer_print(header->text, "    %s_%s = %zu%s /* %s */\n", header->macro_prefix, statuses[i].name, i,
+        buffer_print(header->text, "    %s_STATUS_%s = %zu%s /* %s */\n", header->macro_prefix, statuses[i].name, i,
                      i + 1 < status_count ? "," : "", statuses[i].meaning);
     buffer_append_string(header->text, "};\n");
     print_stack_bound(header);

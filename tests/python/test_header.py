@@ -50,6 +50,12 @@ def test_api_header():
     assert_valid(ROOT / "include" / "ingot.h")
 
 
+def test_prefix_meets_no_system_macro():
+    onnx.save(make_model([node("Neg", "x")], {"x": np.zeros(1, np.float32)}), "m.onnx")
+    ingot("build", "m.onnx", "-o", "x.o")
+    command("cc", "-fsyntax-only", *STRICT, "-include", "unistd.h", "-x", "c", "x.h")  # it defines X_OK
+
+
 def test_any_name_stays_text(tmp_path):
     inputs = {name: np.zeros(1, np.float32) for name in NAMES}
     onnx.save(make_model([node("Concat", NAMES, axis=0)], inputs), "m.onnx")
@@ -77,7 +83,7 @@ def test_two_models_in_one_program(tmp_path):
             int64_t x[MODEL_2_WAY_V1_X_COUNT] = {1, 2, 3, 4, 5, 6}, y[6], shape[] = MODEL_2_WAY_V1_Y_SHAPE;
             float in = 2.5f, out;
             if (model_2_way_v1_init(&a) || model_2_way_v1_run(&a, x, y)) return 1;
-            if (Relu_init(&b) != RELU_OK || Relu_run(&b, &in, &out) || Relu_context_size() != sizeof b) return 1;
+            if (Relu_init(&b) != RELU_STATUS_OK || Relu_run(&b, &in, &out) || Relu_context_size() != sizeof b) return 1;
             printf("%d %d %g\\n%s", (int)y[5], (int)shape[1], out, Relu_describe());
         }"""
     numbers, description = run_c(tmp_path, source, "2-way.v1.o", "b.o").splitlines()
