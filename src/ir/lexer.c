@@ -28,9 +28,14 @@ static void append_excerpt(Buffer *text, const char *line, const char *at, const
     buffer_append_byte(text, '^');
 }
 
+// At a line feed, or at a carriage return that none follows.
+static bool ends_line(const Lexer *lexer, const char *at) {
+    return at < lexer->end && (*at == '\n' || (*at == '\r' && (at + 1 == lexer->end || at[1] != '\n')));
+}
+
 static const char *find_line_end(const Lexer *lexer, const char *from) {
-    const char *found = memchr(from, '\n', (size_t)(lexer->end - from));
-    return found ? found : lexer->end;
+    while (from < lexer->end && !ends_line(lexer, from)) from++;
+    return from;
 }
 
 void lexer_fail(const Lexer *lexer, Place place, const char *format, ...) {
@@ -56,10 +61,6 @@ void lexer_fail(const Lexer *lexer, Place place, const char *format, ...) {
     buffer_append(&text, message, cause_length);
     append_excerpt(&text, line, at, line_end);
     session_fail(lexer->module->session, "%s%s", buffer_string(&text), message + cause_length);
-}
-
-bool token_is(const Token *token, const char *text) {
-    return token->length == strlen(text) && !memcmp(token->text, text, token->length);
 }
 
 const char *token_describe(const Lexer *lexer, const Token *token) {
@@ -90,7 +91,8 @@ static void skip_space(Lexer *lexer, bool across_lines) {
         char character = ahead(lexer, 0);
         if (character == '#') {
             lexer->next = find_line_end(lexer, lexer->next);
-        } else if (character == '\n' && across_lines) {
+        } else if (ends_line(lexer, lexer->next)) {
+            if (!across_lines) return;
             lexer->line_start = ++lexer->next;
             lexer->line++;
         } else if (character == ' ' || character == '\t' || character == '\r') {
@@ -109,7 +111,7 @@ static void skip_string(Lexer *lexer) {
     Place opening = here(lexer);
     for (lexer->next++; ahead(lexer, 0) != '"'; lexer->next++) {
         if (ahead(lexer, 0) == '\\') lexer->next++;
-        if (lexer->next == lexer->end || *lexer->next == '\n')
+        if (lexer->next == lexer->end || ends_line(lexer, lexer->next))
             lexer_fail(lexer, opening, "this string does not end on its line");
     }
     lexer->next++;
@@ -118,7 +120,7 @@ static void skip_string(Lexer *lexer) {
 static TokenKind scan_token(Lexer *lexer) {
     if (lexer->next == lexer->end) return TOKEN_END;
     char first = ahead(lexer, 0), second = ahead(lexer, 1);
-    if (first == '\n') {
+    if (ends_line(lexer, lexer->next)) {
         skip_space(lexer, true);
         return TOKEN_NEWLINE;
     }

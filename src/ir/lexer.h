@@ -4,6 +4,8 @@
 
 #include "ir/module.h"
 
+#include <string.h>
+
 typedef enum TokenKind {
     TOKEN_END,
     TOKEN_NEWLINE, // one for any run of line ends, and none after a comma or inside ( ) or [ ]
@@ -43,7 +45,10 @@ static inline bool is_name_character(char character) {
            character == '_' || character == '.';
 }
 
-bool token_is(const Token *token, const char *text);
+static inline bool token_is(const Token *token, const char *text) {
+    return token->length == strlen(text) && !memcmp(token->text, text, strlen(text));
+}
+
 // For a message: the token in quotes and shortened, or what it stands for.
 const char *token_describe(const Lexer *lexer, const Token *token);
 

@@ -311,6 +311,7 @@ static const Type *vector_with_suffix(Module *module, Element element, Token suf
 }
 
 const Type *token_to_type(const Lexer *lexer, const Token *token) {
+    if (token->kind != TOKEN_WORD) return NULL;
     Module *module = lexer->module;
     Token rest = *token;
     int mask_bits = strip(&rest, "mask") ? strip_power_of_two(&rest, 64) : 0;

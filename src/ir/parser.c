@@ -282,7 +282,7 @@ bool is_ir_text(const char *text, size_t size) {
     static const char *const openings[] = {"function @", "data @", "export ", "extern ", "machine f", "writable d"};
     size_t at = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
     for (bool in_comment = false; at < size; at++) {
-        in_comment = text[at] == '#' || (in_comment && text[at] != '\n');
+        in_comment = text[at] == '#' || (in_comment && text[at] != '\n' && text[at] != '\r');
         if (!in_comment && text[at] != ' ' && text[at] != '\t' && text[at] != '\r' && text[at] != '\n') break;
     }
     for (size_t i = 0; i < COUNT_OF(openings); i++)

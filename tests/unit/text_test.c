@@ -63,6 +63,11 @@ static void windows_text_reads_the_same(Module *module) {
     assert_string_equal(reprint(module->session, buffer_string(&text)), printed_program);
 }
 
+static void a_lone_carriage_return_ends_a_comment(Module *module) {
+    assert_string_equal(reprint(module->session, "# a\rextern data @a # b\rextern data @b\r"),
+                        "extern data @a\nextern data @b\n");
+}
+
 static Scalar read_number(Module *module, const char *text, Element element) {
     Lexer lexer = lexer_create(module, "test.ir", text, strlen(text));
     assert_int_equal(lexer.token.length, strlen(text));
@@ -187,10 +192,15 @@ static void a_long_chain_of_forward_references_is_read(Module *module) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        MODULE_TEST(printed_text_reads_back),         MODULE_TEST(windows_text_reads_the_same),
-        MODULE_TEST(every_number_reads_back),         MODULE_TEST(floats_are_rounded_once),
-        MODULE_TEST(mistakes_in_a_body_are_placed),   MODULE_TEST(mistakes_at_the_top_are_placed),
-        MODULE_TEST(damaged_text_is_read_or_refused), MODULE_TEST(a_long_chain_of_forward_references_is_read),
+        MODULE_TEST(printed_text_reads_back),
+        MODULE_TEST(windows_text_reads_the_same),
+        MODULE_TEST(a_lone_carriage_return_ends_a_comment),
+        MODULE_TEST(every_number_reads_back),
+        MODULE_TEST(floats_are_rounded_once),
+        MODULE_TEST(mistakes_in_a_body_are_placed),
+        MODULE_TEST(mistakes_at_the_top_are_placed),
+        MODULE_TEST(damaged_text_is_read_or_refused),
+        MODULE_TEST(a_long_chain_of_forward_references_is_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
