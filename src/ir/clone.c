@@ -21,6 +21,7 @@ Value *clone_value(Cloner *cloner, const Value *value) {
 void clone_body(Cloner *cloner, const Function *source, Value *const *arguments, Value **results) {
     const Block *block = source->first;
     for (size_t i = 0; i < block->parameters.count; i++) cloner->copies[block->parameters.items[i]->id] = arguments[i];
-    for (const Value *value = block->first; value != block->last; value = value->next) clone_value(cloner, value);
+    for (const Value *value = block->first; value != block->last; value = value->next)
+        if (!value_is(value, OP_CONST) || !cloner->copies[value->id]) clone_value(cloner, value);
     for (size_t i = 0; i < block->last->operand_count; i++) results[i] = cloner->copies[operand(block->last, i)->id];
 }

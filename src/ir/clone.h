@@ -16,7 +16,8 @@ Cloner cloner_create(Builder *builder, const Function *source);
 // Copies an instruction, without edges, onto the copies of its operands. It takes the builder's origin.
 Value *clone_value(Cloner *cloner, const Value *value);
 
-// Copies a function of one block but for its `return`, and gives the values that it returns.
+// Copies a function of one block but for its `return`, and gives the values that it returns. A `const` that has a
+// copy already keeps it, so a cloner may be used again only where its earlier copies dominate.
 void clone_body(Cloner *cloner, const Function *source, Value *const *arguments, Value **results);
 
 #endif

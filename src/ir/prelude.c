@@ -21,31 +21,37 @@ const Function *prelude_function(Module *module, Opcode code, Element element) {
     return *cached = function;
 }
 
-Value *build_prelude(Builder *builder, Opcode code, Value *const *operands) {
-    Module *module = builder_module(builder);
-    const Type *type = operands[0]->type;
-    Element working = type->element == ELEMENT_F64 ? ELEMENT_F64 : ELEMENT_F32;
-    const Function *definition = prelude_function(module, code, working);
+// The latest expansion in a block, whose constants the next one shares if it is of the same kind.
+typedef struct Expansion {
+    Builder builder;
+    const Function *definition;
+    Cloner cloner;
+} Expansion;
 
-    ArenaMark mark = arena_mark(module->scratch);
-    Value **arguments = NEW_ARRAY(module->scratch, Value *, definition->parameters.count), *result;
-    for (size_t i = 0; i < definition->parameters.count; i++)
-        arguments[i] = build_convert(builder, operands[i], working);
-    Cloner cloner = cloner_create(builder, definition);
-    cloner.shape = arguments[0]->type;
-    clone_body(&cloner, definition, arguments, &result);
-    arena_release(module->scratch, mark);
-    return build_convert(builder, result, type->element);
+static Value *expand(Expansion *expansion, Value *value) {
+    Builder *builder = &expansion->builder;
+    *builder = builder_before(value);
+    Module *module = builder_module(builder);
+    Element working = value->type->element == ELEMENT_F64 ? ELEMENT_F64 : ELEMENT_F32;
+    const Function *definition = prelude_function(module, (Opcode)value->op->code, working);
+    const Type *shape = type_with_element(module, value->type, working);
+    if (definition != expansion->definition || shape != expansion->cloner.shape) {
+        expansion->definition = definition;
+        expansion->cloner = cloner_create(builder, definition);
+        expansion->cloner.shape = shape;
+    }
+    Value **arguments = NEW_ARRAY(module->scratch, Value *, value->operand_count), *result;
+    for (size_t i = 0; i < value->operand_count; i++) arguments[i] = build_convert(builder, operand(value, i), working);
+    clone_body(&expansion->cloner, definition, arguments, &result);
+    return build_convert(builder, result, value->type->element);
 }
 
 void expand_prelude_ops(Function *function) {
     EACH_BLOCK (block, function) {
+        Expansion expansion = {0};
         EACH_VALUE (value, block) {
             if (!value_has(value, OP_FLAG_PRELUDE)) continue;
-            Value **operands = NEW_ARRAY(function->module->scratch, Value *, value->operand_count);
-            for (size_t i = 0; i < value->operand_count; i++) operands[i] = operand(value, i);
-            Builder builder = builder_before(value);
-            value_replace(value, build_prelude(&builder, (Opcode)value->op->code, operands));
+            value_replace(value, expand(&expansion, value));
             value_remove(value);
         }
     }

@@ -2,16 +2,13 @@
 #ifndef INGOT_IR_PRELUDE_H
 #define INGOT_IR_PRELUDE_H
 
-#include "ir/builder.h"
+#include "ir/function.h"
 
 // The definition of an op for f32 or f64: one block of element-wise ops on scalars, none of them a prelude op, with one
 // parameter for each operand and one result. It is parsed on first use, and the module keeps it without listing it.
 const Function *prelude_function(Module *module, Opcode code, Element element);
 
-// Builds the definition on scalars, vectors or tensors of any float. f16 and bf16 are computed in f32.
-Value *build_prelude(Builder *builder, Opcode code, Value *const *operands);
-
-// Replaces every prelude op in the function by its definition.
+// Replaces every prelude op by its definition, at the op's own width. f16 and bf16 are computed in f32.
 void expand_prelude_ops(Function *function);
 
 #endif
