@@ -5,22 +5,10 @@
 #include "ir/builder.h"
 #include "ir/flow.h"
 
-// The one value other than itself that a parameter is given, or null.
-static Value *only_argument(const FlowBlock *node, const Value *parameter, size_t index) {
-    Value *only = NULL;
-    for (size_t i = 0; i < node->predecessors.count; i++) {
-        Value *argument = node->predecessors.items[i].edge->arguments[index].value;
-        if (argument == parameter) continue;
-        if (only && argument != only) return NULL;
-        only = argument;
-    }
-    return only;
-}
-
 static void drop_needless_parameters(Block *block, const FlowBlock *node) {
     Values *parameters = &block->parameters;
     for (size_t index = parameters->count; index--;) {
-        Value *parameter = parameters->items[index], *only = only_argument(node, parameter, index);
+        Value *parameter = parameters->items[index], *only = flow_only_argument(node, parameter, index);
         if (only) value_replace(parameter, only);
         if (parameter->uses) continue;
         for (size_t i = 0; i < node->predecessors.count; i++)

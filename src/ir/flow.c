@@ -125,3 +125,14 @@ bool flow_loop_contains(const Flow *flow, const FlowLoop *loop, const Block *blo
     while (inner && inner->depth > loop->depth) inner = inner->parent;
     return inner == loop;
 }
+
+Value *flow_only_argument(const FlowBlock *node, const Value *parameter, size_t index) {
+    Value *only = NULL;
+    for (size_t i = 0; i < node->predecessors.count; i++) {
+        Value *argument = node->predecessors.items[i].edge->arguments[index].value;
+        if (argument == parameter) continue;
+        if (only && argument != only) return NULL;
+        only = argument;
+    }
+    return only;
+}

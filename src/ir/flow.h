@@ -47,4 +47,7 @@ static inline int flow_loop_depth(const Flow *flow, const Block *block) {
 
 bool flow_loop_contains(const Flow *flow, const FlowLoop *loop, const Block *block);
 
+// The one value other than itself that a block's parameter `index` is given, or null.
+Value *flow_only_argument(const FlowBlock *node, const Value *parameter, size_t index);
+
 #endif

@@ -20,23 +20,11 @@ static bool fold_branch(Block *block) {
     return true;
 }
 
-// The one value other than itself that the parameter is given, or null.
-static Value *only_argument(const FlowBlock *node, const Value *parameter, size_t index) {
-    Value *only = NULL;
-    for (size_t i = 0; i < node->predecessors.count; i++) {
-        Value *argument = node->predecessors.items[i].edge->arguments[index].value;
-        if (argument == parameter) continue;
-        if (only && argument != only) return NULL;
-        only = argument;
-    }
-    return only;
-}
-
 static bool drop_trivial_parameters(Block *block, const Flow *flow) {
     bool changed = false;
     for (size_t i = 0; i < block->parameters.count; i++) {
         Value *parameter = block->parameters.items[i];
-        Value *only = only_argument(&flow->blocks[block->id], parameter, i);
+        Value *only = flow_only_argument(&flow->blocks[block->id], parameter, i);
         if (!only) continue;
         value_replace(parameter, only);
         parameter->block = NULL;
