@@ -390,7 +390,10 @@ static void allocate_block(Allocator *allocator, const Block *block) {
 
 void allocate_registers(Function *function) {
     Module *module = function->module;
-    if (!function->machine) session_fail(module->session, "registers are allocated only after selection");
+    if (!function->machine)
+        session_fail(module->session, "machine ops from text cannot be compiled, since they lack a frame\nGive the "
+                                      "program as it was before `select`.");
+    lay_out_blocks(function);
     Allocator allocator = {
         .function = function, .module = module, .arena = module->scratch, .abi = module->target->abi};
     for (int kind = 0; kind < CLASS_COUNT; kind++)

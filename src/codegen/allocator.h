@@ -146,6 +146,11 @@ static inline void release(Allocator *allocator, Variable *variable) {
     variable->reg = NO_REGISTER;
 }
 
+// ---- layout.c
+
+// Drops unreachable blocks, splits critical edges, and orders the blocks so that each loop is contiguous.
+void lay_out_blocks(Function *function);
+
 // ---- liveness.c
 
 // Makes the variables and nodes, and finds lifetimes, hints, obstacles and each loop's pressure.

@@ -1,9 +1,8 @@
 // Brings control flow into the shape that the register allocator expects. Only a `jump` passes arguments or leads to a
 // block with several predecessors, so every edge that may need moves has a place for them. A block comes after its
 // dominators, and the blocks of a loop come together, the header first. Emission skips the blocks that stay empty.
-#include "codegen/passes.h"
+#include "codegen/allocator.h"
 #include "ir/builder.h"
-#include "ir/flow.h"
 
 static void drop_needless_parameters(Block *block, const FlowBlock *node) {
     Values *parameters = &block->parameters;

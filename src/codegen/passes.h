@@ -9,11 +9,8 @@
 // lane the vector ops that they leave. Refuses what is still generic after that.
 void select_instructions(Function *function);
 
-// Drops unreachable blocks, splits critical edges, and orders the blocks so that each loop is contiguous.
-void lay_out_blocks(Function *function);
-
-// To STAGE_ALLOCATED: assigns registers and lays out the frame. The values stay as they are; the outcome is in
-// `function->machine`. A build with INGOT_CHECKED checks it.
+// To STAGE_ALLOCATED: orders the blocks, assigns registers and lays out the frame. The ops stay as they are; the
+// outcome is in `function->machine`. A build with INGOT_CHECKED checks it.
 void allocate_registers(Function *function);
 
 // Fails unless, on every path, each instruction finds its operands in registers that meet its constraints.

@@ -33,7 +33,6 @@ const Pass passes[] = {
     FUNCTION_PASS("number-values", TENSOR | SCALAR | MACHINE, number_values, "Merge equal values"),
     FUNCTION_PASS("dead-code", TENSOR | SCALAR | MACHINE, remove_dead_code, "Remove what no effect depends on"),
     FUNCTION_PASS("select", SCALAR, select_instructions, "Replace generic ops by the target's"),
-    FUNCTION_PASS("lay-out-blocks", SCALAR | MACHINE, lay_out_blocks, "Split critical edges and order the blocks"),
     FUNCTION_PASS("allocate", MACHINE, allocate_registers, "Assign registers and lay out the frame"),
 };
 const size_t pass_count = COUNT_OF(passes);

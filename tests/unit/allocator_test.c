@@ -130,7 +130,6 @@ static void allocate_program(Module *module, uint64_t seed) {
             EACH_VALUE (value, block)
                 if (!value_has(value, OP_FLAG_VARIADIC) && !value_is(value, OP_JUMP) && !value_is(value, OP_FIELD))
                     select_at_random(value, &seed);
-        lay_out_blocks(function);
         allocate_registers(function);
         check_allocation(function);
         arena_release(module->scratch, mark);

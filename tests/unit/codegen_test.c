@@ -32,7 +32,6 @@ static const Image *compile(Module *module) {
         ArenaMark mark = arena_mark(module->scratch);
         verify_function(function);
         select_instructions(function);
-        lay_out_blocks(function);
         verify_function(function);
         allocate_registers(function);
         check_allocation(function);

@@ -197,7 +197,6 @@ static void check_target(Module *module, const Target *target, const char *prefi
     Builder builder = builder_at_end(function_entry(function));
     build_return(&builder, NULL, 0);
     select_instructions(function);
-    lay_out_blocks(function);
     allocate_registers(function);
     const Image *image = emit_module(module, true);
 

@@ -91,7 +91,6 @@ static Function *build_case(Module *module, const Case *test) {
         build_return(&builder, NULL, 0);
     }
     select_instructions(function);
-    lay_out_blocks(function);
     allocate_registers(function);
     return function;
 }
