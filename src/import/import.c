@@ -72,16 +72,30 @@ static Survey survey_module(Module *module) {
     return survey;
 }
 
-// IR text states its own shapes and constants, so a request can only agree with it.
-static void check_request(void *context) {
+// IR text states its own shapes, so a request can only agree with those. A constant input leaves the parameters.
+static void apply_request(void *context) {
     const Job *job = context;
     if (!job->request->inputs.count && !job->request->dimensions.count) return;
     *job->survey = survey_module(job->module);
     Inputs inputs = inputs_settle(job->module, job->survey, job->request);
-    for (size_t i = 0; i < inputs.count; i++)
-        if (inputs.items[i].constant)
-            session_fail(job->session, "input '%s' of IR text cannot be made constant\nWrite it as a literal instead.",
-                         printable(job->session, inputs.items[i].name));
+    if (!inputs.count) return;
+    if (job->module->entries.count) {
+        for (size_t i = 0; i < inputs.count; i++)
+            if (inputs.items[i].constant)
+                session_fail(job->session,
+                             "input '%s' cannot be made constant, since the model is already lowered\nGive --const "
+                             "with the model's own file.",
+                             printable(job->session, inputs.items[i].name));
+        return;
+    }
+    Function *function = module_find_symbol(job->module, "main")->function;
+    Block *entry = function->first;
+    Values before = entry->parameters;
+    entry->parameters = (Values){0};
+    function->parameters = (Ports){0};
+    inputs_build(&inputs, &(Builder){.block = entry, .before = entry->first});
+    for (size_t i = 0; i < inputs.count; i++) value_replace(before.items[i], inputs.items[i].value);
+    EACH_VALUE (value, entry) value_update_known(value);
 }
 
 static int compare_operators(const void *left, const void *right) {
@@ -105,5 +119,5 @@ Survey import_survey(Module *module, const Source *source) {
 void import_model(Module *module, const Source *source, const ImportRequest *request) {
     bool is_text = format_detect(module->session, source) == FORMAT_IR;
     if (is_text) parse_source(module, source);
-    run_job(is_text ? check_request : read_onnx, (Job){module->session, source, &(Survey){0}, module, request});
+    run_job(is_text ? apply_request : read_onnx, (Job){module->session, source, &(Survey){0}, module, request});
 }
