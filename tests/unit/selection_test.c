@@ -1,10 +1,11 @@
 // Every generic op, at every type that fits a register, is compiled for this machine and run on edge and random
-// operands. The result must be what the op's meaning gives.
+// operands. The result must be what the op's meaning gives, and so must what the meanings of the selected ops give.
 #include "signatures.h"
 #include "support.h"
 
 #include "codegen/passes.h"
 #include "ir/builder.h"
+#include "ir/interpreter.h"
 #include "ir/scalar.h"
 #include "output/loader.h"
 #include "target/targets.h"
@@ -13,7 +14,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_OPERANDS = 3, RUNS = 300, CONSTANTS = 6, ROOM = 64, UNTOUCHED = 0xa5 };
+enum { MAX_OPERANDS = 3, RUNS = 300, INTERPRET_EVERY = 4, CONSTANTS = 6, ROOM = 64, UNTOUCHED = 0xa5 };
 
 // How the op meets its surroundings, which decides the rules that fire.
 typedef enum Setting {
@@ -158,29 +159,36 @@ static bool agree(Scalar x, Scalar y, bool relaxed) {
     return (isnan(first) && isnan(second)) || (relaxed && first == second);
 }
 
-static void run_case(Module *module, const Case *test, const LoadedImage *loaded, uint64_t *seed) {
+static void compare(Module *module, const Case *test, const Cells *given, const Cells *expected, const char *how) {
     const Signature *signature = &test->signature;
     const Type *type = signature->result;
+    assert_int_equal(given->result[type_bytes(type)], UNTOUCHED);
+    for (size_t lane = 0; lane < (size_t)type->lanes; lane++) {
+        Scalar x = scalar_load(type->element, given->result, lane);
+        Scalar y = scalar_load(type->element, expected->result, lane);
+        if (type->element == ELEMENT_BOOL) x.bits = given->result[lane];
+        if (agree(x, y, module->relaxed)) continue;
+        for (size_t i = 0; i < signature->op->operand_count; i++)
+            print_error("operand %s %#" PRIx64 "\n", type_text(module, signature->operands[i]),
+                        scalar_load(signature->operands[i]->element, given->operands[i], lane).bits);
+        fail_msg("%s[%" PRId64 "] -> %s, %s in setting %d: lane %zu is %#" PRIx64 ", not %#" PRIx64,
+                 signature->op->name, test->attribute.integer, type_text(module, type), how, (int)test->setting, lane,
+                 x.bits, y.bits);
+    }
+}
+
+static void run_case(Module *module, const Case *test, const LoadedImage *loaded, uint64_t *seed) {
     void (*code)(Cells *) = (void (*)(Cells *))loaded_function(loaded, &test->function->symbol);
-    for (int run = 0; run < RUNS / type->lanes; run++) {
+    for (int run = 0; run < RUNS / test->signature.result->lanes; run++) {
         Cells expected;
         fill_operands(test, &expected, seed);
-        Cells given = expected;
+        Cells executed = expected, interpreted = expected;
         evaluate_case(test, &expected);
-        code(&given);
-        assert_int_equal(given.result[type_bytes(type)], UNTOUCHED);
-        for (size_t lane = 0; lane < (size_t)type->lanes; lane++) {
-            Scalar x = scalar_load(type->element, given.result, lane);
-            Scalar y = scalar_load(type->element, expected.result, lane);
-            if (type->element == ELEMENT_BOOL) x.bits = given.result[lane];
-            if (agree(x, y, module->relaxed)) continue;
-            for (size_t i = 0; i < signature->op->operand_count; i++)
-                print_error("operand %s %#" PRIx64 "\n", type_text(module, signature->operands[i]),
-                            scalar_load(signature->operands[i]->element, given.operands[i], lane).bits);
-            fail_msg("%s[%" PRId64 "] -> %s in setting %d: lane %zu is %#" PRIx64 ", not %#" PRIx64,
-                     signature->op->name, test->attribute.integer, type_text(module, type), (int)test->setting, lane,
-                     x.bits, y.bits);
-        }
+        code(&executed);
+        compare(module, test, &executed, &expected, "executed");
+        if (run % INTERPRET_EVERY) continue;
+        interpret(test->function, (const void *[]){&(uint64_t){(uintptr_t)&interpreted}}, NULL);
+        compare(module, test, &interpreted, &expected, "interpreted");
     }
 }
 
