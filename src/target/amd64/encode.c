@@ -89,7 +89,7 @@ static Argument pool_argument(Emitter *emitter, const Value *form) {
     return symbol_argument(TAKES_MEMORY, type, emitter->pool, offset);
 }
 
-// Forms nest three deep at most, and an argument that `is` nothing fits no slot.
+// Forms that no instruction can hold give an argument that `is` nothing, and so fits no slot.
 static Argument make_argument(Emitter *emitter, const Operand *source) {
     const Value *value = source->value;
     if (source->reg != NO_REGISTER) return register_argument(source->reg, value->type);
@@ -202,6 +202,15 @@ static bool try_step(Walk *walk, const Step *step) {
     return true;
 }
 
+static Walk start_walk(Emitter *emitter) {
+    Walk walk = {.emitter = emitter};
+    const Type *word = type_scalar(emitter->module, ELEMENT_U32);
+    for (int source = 0; source < SOURCE_COUNT; source++) walk.arguments[source].type = word;
+    walk.arguments[HIGH] = register_argument(RDX, word);
+    walk.arguments[LITERAL] = immediate_argument(0, word);
+    return walk;
+}
+
 static void walk_steps(Walk *walk, int code) {
     for (const Step *step = encodings[code - OP_COUNT].steps; step && step->kind != STEP_END; step++) {
         bool done = try_step(walk, step);
@@ -222,8 +231,6 @@ static void walk_instruction(Walk *walk, const Instruction *instruction) {
         arguments[T] = register_argument(instruction->temporaries[0], value->type);
     }
     if (value->op->attribute_count) arguments[A] = immediate_argument(value->attributes[0].integer, value->type);
-    arguments[HIGH] = register_argument(RDX, type_scalar(walk->emitter->module, ELEMENT_U32));
-    arguments[LITERAL] = immediate_argument(0, NULL);
     // Encodings expect the tied one of two commutative operands first, and one that is no register second.
     if (value_has(value, OP_FLAG_COMMUTATIVE) && arguments[Y].is == TAKES_REGISTER &&
         (arguments[X].is != TAKES_REGISTER || is_in_result(walk, &arguments[Y]))) {
@@ -239,13 +246,16 @@ void amd64_encode(Emitter *emitter, const Instruction *instruction) {
         amd64_call(emitter, instruction->value);
         return;
     }
-    Walk walk = {.emitter = emitter};
+    Walk walk = start_walk(emitter);
     walk_instruction(&walk, instruction);
     if (walk.has_target) emit_label(emitter, walk.target);
 }
 
 void amd64_branch(Emitter *emitter, const Instruction *instruction, bool when, Label target) {
-    Walk walk = {.emitter = emitter, .has_target = true, .negated = !when, .target = target};
+    Walk walk = start_walk(emitter);
+    walk.has_target = true;
+    walk.negated = !when;
+    walk.target = target;
     walk_instruction(&walk, instruction);
 }
 
@@ -253,7 +263,7 @@ void amd64_move(Emitter *emitter, const Type *type, Location to, Location from) 
     static const Step copy_general = WIDE(R, "mov", 0x8b, REG(R), RM(X));
     static const Step copy_vector = ONE("vmovaps", VEX | 0x0f28, REG(R), RM(X));
     bool general = register_class(to.kind == LOCATION_REGISTER ? to.reg : from.reg) == CLASS_GENERAL;
-    Walk walk = {.emitter = emitter};
+    Walk walk = start_walk(emitter);
     if (to.kind != LOCATION_REGISTER) {
         walk.arguments[X] =
             (Argument){TAKES_ADDRESS, type_scalar(emitter->module, ELEMENT_PTR), x86_memory(RSP, to.offset), NULL};
