@@ -73,6 +73,7 @@ static const Builtin builtins[] = {
     {"known", "v", 'b', 0, "$0->known", NULL},
     {"form", "v", 'b', 0, "value_has($0, OP_FLAG_FORM)", NULL},
     {"once", "v", 'b', 0, "value_has_one_use($0)", NULL},
+    {"carried", "v", 'b', 0, "value_is_carried($0)", NULL},
 
     {"shape", "S", 'l', 0, "$0->shape", NULL},
     {"rank", "S", 'n', 0, "type_rank($0)", NULL},

@@ -115,6 +115,15 @@ static inline bool value_is(const Value *value, int code) { return value->op->co
 static inline bool value_has(const Value *value, unsigned flags) { return value->op->flags & flags; }
 static inline bool value_has_one_use(const Value *value) { return value->uses && !value->uses->next; }
 
+// Whether a jump or a branch uses the value, as a loop does its next counters.
+static inline bool value_is_carried(const Value *value) {
+    for (const Use *use = value->uses; use; use = use->next) {
+        const Value *user = use->user;
+        if (value_has(user, OP_FLAG_TERMINATOR) && user->block->edge_count) return true;
+    }
+    return false;
+}
+
 // Whether the value may be dropped when nothing uses it.
 static inline bool value_is_removable(const Value *value) {
     return !value_has(value, OP_FLAG_WRITES | OP_FLAG_TERMINATOR) && !value_is(value, OP_PARAMETER);
