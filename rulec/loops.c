@@ -49,7 +49,7 @@ static bool surely_holds(Run *run, const Term *term) {
     if (same_text(name, "&&")) return surely_holds(run, arguments[0]) && surely_holds(run, arguments[1]);
     if (same_text(name, "identical"))
         return same_text(attribute_text(run, arguments[0]), attribute_text(run, arguments[1]));
-    return same_text(name, "relaxed");
+    return same_text(name, "relaxed") || same_text(name, "has_fma");
 }
 
 // Each commutative node takes one bit of `turns`, which says which way round it is tried.

@@ -38,7 +38,7 @@ static void run(void *context) {
     Program program = {.arena = &command->session->arena};
     for (int i = 0; i < command->path_count; i++) parse_file(&program, command->paths[i]);
     Outputs outputs = {0};
-    if (!program.groups.count) emit_table(&program, ARRAY_LAST(&program.tables), &outputs);
+    if (program.tables.count && !program.groups.count) emit_table(&program, ARRAY_LAST(&program.tables), &outputs);
     EACH_ITEM (RuleGroup *, group, program.groups) {
         TypedRules rules = {0};
         EACH_ITEM (Rule, rule, (*group)->rules) ARRAY_PUSH(program.arena, &rules, check_rule(&program, rule));

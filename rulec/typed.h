@@ -88,7 +88,7 @@ typedef struct TypedRule {
 typedef ARRAY(TypedRule) TypedRules;
 
 TypedRow check_row(const Program *program, const Row *row);
-TypedRule check_rule(const Program *program, const Rule *rule);
+TypedRule check_rule(const Program *program, const Rule *written);
 // Refuses rules that would go on for ever.
 void check_termination(const Program *program, const RuleGroup *group, const TypedRules *rules);
 
