@@ -10,16 +10,17 @@
 //
 // In the C code, `$0` is an argument: a Scalar, a Type, a Value or a List. `$m` is the module, `$e` the result's
 // element, `$n` the lanes of the first argument, `$w` the current lane modulo those, and `$l` the current lane. For the
-// results `b`, `i` and `n` the code is a C integer. `ir/meaning.h` declares what it calls.
+// results `b`, `i` and `n` the code is a C integer. `$a` is `_any` unless the result is sure to be an `f32`.
+// `ir/meaning.h` declares what the code calls.
 #include "typed.h"
 
 enum { ALL = ELEMENTS_ALL, NUMBER = ELEMENTS_NUMBER, INTEGER = ELEMENTS_INTEGER, FLOAT = ELEMENTS_FLOAT };
 
 static const Builtin builtins[] = {
-    {"+", "xx", 'x', NUMBER, "scalar_arithmetic('+', $0, $1)", NULL},
-    {"-", "xx", 'x', NUMBER, "scalar_arithmetic('-', $0, $1)", NULL},
-    {"*", "xx", 'x', NUMBER, "scalar_arithmetic('*', $0, $1)", NULL},
-    {"/", "xx", 'x', NUMBER, "scalar_arithmetic('/', $0, $1)", NULL},
+    {"+", "xx", 'x', NUMBER, "scalar_arithmetic$a('+', $0, $1)", NULL},
+    {"-", "xx", 'x', NUMBER, "scalar_arithmetic$a('-', $0, $1)", NULL},
+    {"*", "xx", 'x', NUMBER, "scalar_arithmetic$a('*', $0, $1)", NULL},
+    {"/", "xx", 'x', NUMBER, "scalar_arithmetic$a('/', $0, $1)", NULL},
     {"%", "xx", 'x', INTEGER, "scalar_rem($0, $1)", NULL},
     {"-", "x", 'x', ALL, "scalar_neg($0)", NULL},
     {"&", "xx", 'x', ALL, "scalar_and($0, $1)", NULL},

@@ -51,6 +51,7 @@ const char *node_type_code(const Naming *naming, const Node *node);
 
 // A Scalar for a number. In a meaning the current lane is `lane`, and the elements of `v3` are at `elements3`.
 const char *term_code(const Naming *naming, const Term *term);
-const char *truth_code(const Naming *naming, const Term *term);
+// The bits of that Scalar.
+const char *bits_code(const Naming *naming, const Term *term);
 
 #endif

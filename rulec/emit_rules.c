@@ -85,7 +85,7 @@ static const char *attributes_code(const Naming *naming, const Node *node) {
     buffer_append_string(&code, "(Attribute[]){");
     EACH_ITEM (const Term *, term, node->attributes) {
         if ((*term)->sort == SORT_NUMBER)
-            buffer_print(&code, "{.bits = %s.bits}, ", term_code(naming, *term));
+            buffer_print(&code, "{.bits = %s}, ", bits_code(naming, *term));
         else
             buffer_print(&code, "attribute_%s(%s), ", makers[(*term)->sort], term_code(naming, *term));
     }
@@ -123,9 +123,12 @@ static void emit_rule(Buffer *out, const TypedRule *rule, size_t index) {
     EACH_ITEM (Node *, node, rule->built)
         if (!node_type_code(&writer.naming, *node)) type_code(&writer.naming, (*node)->type, (*node)->place);
     emit_pattern(&writer, rule->pattern);
-    EACH_ITEM (const char *, test, writer.naming.tests) REQUIRE(&writer, "%s", *test);
-    EACH_ITEM (const Term *, condition, rule->conditions)
-        REQUIRE(&writer, "%s", truth_code(&writer.naming, *condition));
+    Names tests = writer.naming.tests;
+    EACH_ITEM (const Term *, condition, rule->conditions) {
+        const char *test = bits_code(&writer.naming, *condition);
+        if (find_name(&tests, test) < 0) ARRAY_PUSH(out->arena, &tests, test);
+    }
+    EACH_ITEM (const char *, test, tests) REQUIRE(&writer, "%s", *test);
     emit_result(&writer);
     while (writer.loops) {
         writer.loops--;

@@ -62,7 +62,7 @@ static const char *emit_accepts(Functions *functions, const TypedRow *typed) {
         buffer_print(&text, "    const Value *v%zu = operand(v0, %zu);\n", i + 1, i);
     Naming naming = name_types(&typed->typing, 0, "module");
     EACH_ITEM (const char *, test, naming.tests) buffer_print(&text, "    if (!(%s)) return false;\n", *test);
-    buffer_print(&text, "    return %s;\n", typed->where ? truth_code(&naming, typed->where) : "true");
+    buffer_print(&text, "    return %s;\n", typed->where ? bits_code(&naming, typed->where) : "true");
     return define(functions, "bool ", arena_format(text.arena, "accepts_%s", row->name), &text);
 }
 

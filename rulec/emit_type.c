@@ -97,7 +97,9 @@ static void test_anchor(Naming *naming, const Typing *typing, const Anchor *anch
     if (first_with(given, anchors, type.shape) == anchor) {
         unsigned shapes = solver_set(needed, type.shape);
         other = first_with(needed, anchors, type.shape);
-        if (shapes != solver_set(given, type.shape)) ADD_TEST(naming, "type_shape_in(%s, 0x%x)", anchor->code, shapes);
+        if (shapes != solver_set(given, type.shape))
+            ADD_TEST(naming, shapes < SHAPE_TENSOR ? "%s->lanes & 0x%x" : "type_shape_in(%s, 0x%x)", anchor->code,
+                     shapes);
         if (other != anchor && !fixed_lanes(needed, type))
             ADD_TEST(naming, "type_same_shape(%s, %s)", anchor->code, other->code);
     }
@@ -107,7 +109,7 @@ static void test_anchor(Naming *naming, const Typing *typing, const Anchor *anch
         if (other != anchor)
             ADD_TEST(naming, "%s->element == %s->element", anchor->code, other->code);
         else if (elements != solver_set(given, type.element))
-            ADD_TEST(naming, "type_element_in(%s, 0x%x)", anchor->code, elements);
+            ADD_TEST(naming, "1 << %s->element & 0x%x", anchor->code, elements);
     }
 }
 

@@ -134,10 +134,11 @@ bool value_update_known(Value *value) {
 static void define(Arena *arena, Value *value, const Op *op, Value *const *operands, size_t operand_count,
                    const Attribute *attributes) {
     if (operand_count > value->operand_count) value->operands = NEW_ARRAY(arena, Use, operand_count);
+    if (op->attribute_count > (value->op ? value->op->attribute_count : 0))
+        value->attributes = arena_allocate_uninitialized(arena, op->attribute_count, sizeof *attributes);
+    for (size_t i = 0; i < op->attribute_count; i++) value->attributes[i] = attributes[i];
     value->op = op;
     value->operand_count = (uint32_t)operand_count;
-    value->attributes =
-        op->attribute_count ? arena_copy(arena, attributes, op->attribute_count, sizeof *attributes) : NULL;
     for (size_t i = 0; i < operand_count; i++) {
         value->operands[i].user = value;
         use_set(&value->operands[i], operands[i]);

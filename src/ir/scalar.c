@@ -29,6 +29,10 @@ Scalar scalar_convert(Element element, Scalar x) {
     return scalar_from_bits(element, element == ELEMENT_BOOL ? x.bits != 0 : x.bits);
 }
 
+Scalar scalar_from_integer(Element element, int64_t number) {
+    return scalar_convert(element, (Scalar){ELEMENT_I64, (uint64_t)number});
+}
+
 Scalar scalar_load_any(Element element, const void *elements, size_t index) {
     size_t size = element_bytes(element);
     uint64_t bits = read_integer((const uint8_t *)elements + index * size, size, HOST_IS_BIG_ENDIAN);

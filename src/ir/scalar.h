@@ -40,13 +40,9 @@ static inline float scalar_f32(Scalar x) {
 
 // These five convert as the `convert` op does.
 Scalar scalar_convert(Element element, Scalar x);
+Scalar scalar_from_integer(Element element, int64_t number);
 Scalar scalar_from_double(Element element, double number);
 double scalar_to_double(Scalar x);
-
-static inline Scalar scalar_from_integer(Element element, int64_t number) {
-    Scalar x = {ELEMENT_I64, (uint64_t)number};
-    return element_is_integer(element) ? scalar_from_bits(element, x.bits) : scalar_convert(element, x);
-}
 
 static inline int64_t scalar_to_integer(Scalar x) {
     return (int64_t)(element_is_float(x.element) ? scalar_convert(ELEMENT_I64, x) : x).bits;

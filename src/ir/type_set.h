@@ -25,8 +25,6 @@ enum {
     SHAPES_ALL = SHAPE_SCALAR | SHAPES_VECTOR | SHAPE_TENSOR, // those that have elements
 };
 
-static inline bool type_element_in(const Type *type, unsigned elements) { return elements >> type->element & 1; }
-
 static inline bool type_shape_in(const Type *type, unsigned shapes) {
     static const unsigned short bits[] = {
         [TYPE_VOID] = SHAPE_VOID, [TYPE_TENSOR] = SHAPE_TENSOR, [TYPE_STRUCT] = SHAPE_STRUCT};

@@ -16,6 +16,7 @@ struct Rewriter {
     Values pending;
     Values built;     // by the current rule, in order
     Values released;  // may have lost a use
+    Values spare;     // removed, and no longer pending
     Values spreading; // their `known` changed
 };
 
@@ -89,10 +90,17 @@ bool rewrite_can_absorb(const Value *root, const Value *node) {
 
 static Value *create(Rewriter *rewriter, const Op *op, const Type *type, Value *const *operands, size_t operand_count,
                      const Attribute *attributes, Value *before) {
-    Value *value = value_create(rewriter->function, op, type, operands, operand_count, attributes);
+    Value *value = rewriter->spare.count ? ARRAY_POP(&rewriter->spare) : NULL;
+    if (value) {
+        value->type = type;
+        value_insert(value, before->block, before);
+        value_change(value, op, operands, operand_count, attributes);
+    } else {
+        value = value_create(rewriter->function, op, type, operands, operand_count, attributes);
+        value_insert(value, before->block, before);
+    }
     value->origin = before->origin;
     value->mark = before->mark / MARK_STEP * MARK_STEP;
-    value_insert(value, before->block, before);
     return value;
 }
 
@@ -234,8 +242,10 @@ void rewrite_function(Function *function, const RuleSet *rules) {
     while (rewriter.pending.count) {
         Value *root = rewriter.root = ARRAY_POP(&rewriter.pending);
         root->mark -= MARK_PENDING;
-        if (!root->block) continue;
-        if (!root->uses && value_is_removable(root)) {
+        if (!root->block) {
+            // Selection builds about as much as it removes, and fresh memory costs more than matching does.
+            if (!rules->generic) ARRAY_PUSH(rewriter.scratch, &rewriter.spare, root);
+        } else if (!root->uses && value_is_removable(root)) {
             discard(&rewriter, root);
             remove_dead(&rewriter);
         } else if (!(rules->generic && root->known && fold(&rewriter, root))) {

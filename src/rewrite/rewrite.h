@@ -7,7 +7,8 @@
 typedef struct RuleSet RuleSet;
 
 // Rewrites until no rule applies, and removes every value that is unused and removable. A set that names only generic
-// ops also folds element-wise ops on `const` operands. It uses each value's `mark`, and the scratch arena.
+// ops also folds element-wise ops on `const` operands. Any other set may reuse a value that it removed, with its id.
+// The engine uses each value's `mark`, and the scratch arena.
 void rewrite_function(Function *function, const RuleSet *rules);
 
 #endif
