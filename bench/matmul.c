@@ -1,7 +1,6 @@
 // Times a 512x512x512 float matmul with constant weights beside this core's FMA peak, in alternating rounds.
 #include "ingot.h"
 
-#include <immintrin.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -27,15 +26,22 @@ static double now(void) {
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-// Independent chains of FMAs, on registers alone.
-__attribute__((target("avx2,fma"))) static double measure_peak(void) {
-    __m256 sums[CHAINS], factor = _mm256_set1_ps(x[0][1]);
-    for (int i = 0; i < CHAINS; i++) sums[i] = _mm256_set1_ps(x[1][i]);
+// Independent chains of FMAs, on registers alone. It is assembly so that no optimization level can change it.
+static double measure_peak(void) {
+    long steps = PEAK_STEPS;
     double start = now();
-    for (int step = 0; step < PEAK_STEPS; step++) {
-#pragma GCC unroll 12
-        for (int i = 0; i < CHAINS; i++) __asm__ volatile("vfmadd231ps %1, %1, %0" : "+x"(sums[i]) : "x"(factor));
-    }
+    __asm__ volatile("vzeroall\n"
+                     "1:\n"
+                     ".irp chain,0,1,2,3,4,5,6,7,8,9,10,11\n"
+                     "vfmadd231ps %%ymm12, %%ymm13, %%ymm\\chain\n"
+                     ".endr\n"
+                     "dec %0\n"
+                     "jnz 1b\n"
+                     "vzeroupper"
+                     : "+r"(steps)
+                     :
+                     : "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10",
+                       "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
     return 16.0 * CHAINS * PEAK_STEPS / (now() - start);
 }
 
