@@ -18,35 +18,6 @@ static void drop_needless_parameters(Block *block, const FlowBlock *node) {
     }
 }
 
-// Whether the value is computed from the parameter and constants alone.
-static bool advances(const Value *value, const Value *parameter) {
-    if (value_has(value, OP_FLAG_READS | OP_FLAG_WRITES) || value->op->code < OP_COUNT) return false;
-    for (size_t i = 0; i < value->operand_count; i++) {
-        const Value *part = operand(value, i);
-        if (part != parameter && !(value_has(part, OP_FLAG_FORM) && advances(part, parameter))) return false;
-    }
-    return true;
-}
-
-static bool is_used_before_terminator(const Value *value) {
-    for (const Use *use = value->uses; use; use = use->next)
-        if (use->user->block == value->block && use->user != value->block->last) return true;
-    return false;
-}
-
-// A pointer that is advanced before its last access needs a second register and a move. Value numbering brings that
-// about when the step equals an offset, so such an update goes to the end of its block.
-static void delay_updates(Block *block, const Edge *edge) {
-    for (size_t i = 0; i < edge->argument_count; i++) {
-        Value *update = edge->arguments[i].value;
-        if (update->block != block || !advances(update, edge->target->parameters.items[i]) ||
-            is_used_before_terminator(update))
-            continue;
-        value_detach(update);
-        value_insert(update, block, block->last);
-    }
-}
-
 static void split_edge(Block *source, Edge *edge) {
     Builder builder = builder_at_end(block_create(source->function));
     builder.origin = source->last->origin;
@@ -92,7 +63,6 @@ void lay_out_blocks(Function *function) {
         drop_needless_parameters(flow.order.items[i], &flow.blocks[flow.order.items[i]->id]);
     for (size_t i = 0; i < flow.order.count; i++) {
         Block *block = flow.order.items[i];
-        for (size_t k = 0; k < block->edge_count; k++) delay_updates(block, &block->edges[k]);
         if (value_is(block->last, OP_JUMP)) continue;
         for (Edge *edge = block->edges; edge != block->edges + block->edge_count; edge++)
             if (flow.blocks[edge->target->id].predecessors.count > 1) split_edge(block, edge);

@@ -3,6 +3,7 @@
 #include "codegen/calls.h"
 #include "codegen/legalize.h"
 #include "codegen/passes.h"
+#include "ir/builder.h"
 #include "rewrite/rewrite.h"
 
 // An op may become lanes, a mask's lanes a `select`, that again lanes, and a lane an access to memory.
@@ -31,11 +32,50 @@ static _Noreturn void refuse_unselected(const Function *function, const Value *v
     refuse_value(function, value, buffer_string(&cause), "Compute it in another type, such as f32 or i32.");
 }
 
+static bool is_step_of(const Value *value, const Value *parameter) {
+    return (value_is(value, OP_ADD) || value_is(value, OP_SUB)) && operand(value, 0) == parameter &&
+           value_is(operand(value, 1), OP_CONST);
+}
+
+// The marks of the block's values must be their positions.
+static bool is_used_between(const Value *value, const Value *start, const Value *end) {
+    for (const Use *use = value->uses; use; use = use->next)
+        if (use->user->block == start->block && use->user->mark > start->mark && use->user->mark < end->mark)
+            return true;
+    return false;
+}
+
+// A pointer that is advanced before its last access needs a second register and a move. Value numbering brings that
+// about where a loop's step equals an offset. So the step is made again at the end of the block, just before the
+// branch's condition, which leaves the early one to be folded into its address.
+static void delay_steps(Block *block, const Edge *edge) {
+    Value *end = block->last;
+    if (value_is(end, OP_BRANCH) && operand(end, 0) == end->previous) end = end->previous;
+    for (size_t i = 0; i < edge->argument_count; i++) {
+        Value *early = edge->arguments[i].value, *parameter = edge->target->parameters.items[i];
+        if (early->block != block || !is_step_of(early, parameter) || !is_used_between(parameter, early, end)) continue;
+        Builder builder = builder_before(end);
+        Value *late = build_binary(&builder, early->op->code, parameter, operand(early, 1));
+        late->mark = end->mark;
+        EACH_USE (use, early)
+            if (use->user->block != block || use->user->mark >= end->mark) use_set(use, late);
+    }
+}
+
+static void delay_all_steps(Function *function) {
+    EACH_BLOCK (block, function) {
+        uint32_t position = 0;
+        EACH_VALUE (value, block) value->mark = position++;
+        for (size_t i = 0; i < block->edge_count; i++) delay_steps(block, &block->edges[i]);
+    }
+}
+
 void select_instructions(Function *function) {
     const InstructionSet *instructions = function->module->target->instructions;
     function->machine = NEW(function->module->arena, MachineCode);
     plan_calls(function);
     place_slots(function);
+    delay_all_steps(function);
     for (int splits = 0;; splits++) {
         for (size_t i = 0; i < instructions->rule_set_count; i++) rewrite_function(function, instructions->rules[i]);
         const Value *unselected = find_unselected(function);
