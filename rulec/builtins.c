@@ -57,6 +57,9 @@ static const Builtin builtins[] = {
     {"fits_unsigned", "xi", 'b', INTEGER, "scalar_fits_unsigned($0, (int64_t)$1.bits)", NULL},
     {"is_power_of_two", "x", 'b', INTEGER, "scalar_is_power_of_two($0)", NULL},
     {"log2", "x", 'x', INTEGER, "scalar_log2($0)", NULL},
+    {"mul_high", "xx", 'x', INTEGER, "scalar_mul_high($0, $1)", NULL},
+    {"count_ones", "x", 'x', INTEGER, "scalar_count_ones($0)", NULL},
+    {"byte_swap", "x", 'x', INTEGER, "scalar_byte_swap($0)", NULL},
 
     {"bits", "T", 'n', 0, "$0->lane_bits", NULL},
     {"lanes", "T", 'n', 0, "$n", NULL},

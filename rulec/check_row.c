@@ -14,7 +14,10 @@ static void check_meaning(Checker *checker, const Scope *scope, const Node *root
     const Expression *means = row->means;
     checker->in_meaning = true;
     if (row->results.count == 1) {
-        ARRAY_PUSH(checker->arena, &typed->meanings, check_number(checker, scope, means, root->type.element));
+        bool stores = row->flags & ROW_WRITES && means->kind == EXPRESSION_GROUP && means->arguments.count == 2;
+        ARRAY_PUSH(checker->arena, &typed->meanings,
+                   check_number(checker, scope, stores ? means->arguments.items[0] : means, root->type.element));
+        if (stores) typed->effect = check_as(checker, scope, means->arguments.items[1], SORT_EFFECT, 0);
     } else if (!row->results.count) {
         ARRAY_PUSH(checker->arena, &typed->meanings,
                    row->flags & ROW_TERMINATOR ? check_truth(checker, scope, means)

@@ -134,6 +134,7 @@ static const char *emit_evaluate(Functions *functions, const TypedRow *typed) {
                      i + 1, i, i + 1, i);
     if (naming.elementwise && row->table->generic) emit_f32_loop(&text, naming, typed);
     emit_loops(&text, &naming, typed, "    ");
+    if (typed->effect) buffer_print(&text, "    size_t lane = 0;\n    %s;\n", term_code(&naming, typed->effect));
     // Only tests evaluate a target's ops, and cold code is smaller and quicker to compile.
     return define(functions, row->table->generic ? "void " : "__attribute__((cold)) void ",
                   arena_format(text.arena, "evaluate_%s", row->name), &text);

@@ -74,8 +74,9 @@ typedef struct Typing {
 typedef struct TypedRow {
     const Row *row;
     Typing typing;
-    const Term *where; // or null
-    Terms meanings;    // one for each result, or a terminator's condition, or an effect; or none
+    const Term *where;  // or null
+    Terms meanings;     // one for each result, or a terminator's condition, or an effect; or none
+    const Term *effect; // of an op that has a result and then stores; or null
 } TypedRow;
 
 typedef struct TypedRule {

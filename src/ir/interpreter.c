@@ -206,6 +206,9 @@ static void step(Run *run, const Frame *frame, const Value *value) {
     void *cell = frame->cells[value->id];
     switch (value->op->code) {
     case OP_SLOT:
+    case OP_FENCE:
+    case OP_FENCE_ACQUIRE:
+    case OP_FENCE_RELEASE:
     case OP_JUMP:
     case OP_RETURN: break;
     case OP_ADDRESS: set_address(cell, address_of(run, value->attributes[ADDRESS_SYMBOL].symbol)); break;

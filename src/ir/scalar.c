@@ -136,6 +136,24 @@ Scalar scalar_shr(Scalar x, Scalar count) {
     return (Scalar){x.element, ((x.bits ^ fill) >> shift_count(x, count)) ^ fill};
 }
 
+Scalar scalar_mul_high(Scalar x, Scalar y) {
+    int width = element_bits(x.element);
+    if (width < 64) return scalar_from_bits(x.element, x.bits * y.bits >> width);
+    uint64_t x_low = x.bits & UINT32_MAX, x_high = x.bits >> 32, y_low = y.bits & UINT32_MAX, y_high = y.bits >> 32;
+    uint64_t first = x_high * y_low + (x_low * y_low >> 32), second = x_low * y_high + (first & UINT32_MAX);
+    uint64_t high = x_high * y_high + (first >> 32) + (second >> 32);
+    // Read as unsigned, a negative factor is too large by 2^64.
+    return (Scalar){x.element, high - (is_negative_integer(x) ? y.bits : 0) - (is_negative_integer(y) ? x.bits : 0)};
+}
+
+Scalar scalar_count_ones(Scalar x) {
+    return (Scalar){x.element, (uint64_t)__builtin_popcountll(x.bits & (2 * top_bit(x.element) - 1))};
+}
+
+Scalar scalar_byte_swap(Scalar x) {
+    return scalar_from_bits(x.element, __builtin_bswap64(x.bits) >> (64 - element_bits(x.element)));
+}
+
 static bool fits(uint64_t number, int64_t bits) { return bits >= 64 || (bits >= 0 && !(number >> bits)); }
 
 bool scalar_fits_signed(Scalar x, int64_t bits) {

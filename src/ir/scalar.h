@@ -101,6 +101,9 @@ static inline Scalar scalar_xor(Scalar x, Scalar y) { return (Scalar){x.element,
 static inline Scalar scalar_not(Scalar x) { return scalar_from_bits(x.element, ~x.bits); }
 Scalar scalar_shl(Scalar x, Scalar count);
 Scalar scalar_shr(Scalar x, Scalar count);
+Scalar scalar_mul_high(Scalar x, Scalar y);
+Scalar scalar_count_ones(Scalar x);
+Scalar scalar_byte_swap(Scalar x);
 
 typedef enum Order { ORDER_LESS = 1, ORDER_EQUAL = 2, ORDER_GREATER = 4, ORDER_NONE = 8 } Order;
 Order scalar_compare(Scalar x, Scalar y);
