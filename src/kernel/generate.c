@@ -112,7 +112,8 @@ static void run_group(Generator *generator, Entry *entry, const Group *group) {
     Values arguments = {0};
     entry->builder.origin = group->members.items[0].value->origin;
     for (size_t i = 0; i < kernel.stream_count; i++)
-        if (kernel.streams[i].storage) ARRAY_PUSH(kernel.arena, &arguments, stream_address(entry, &kernel.streams[i]));
+        if (kernel.streams[i].is_parameter)
+            ARRAY_PUSH(kernel.arena, &arguments, stream_address(entry, &kernel.streams[i]));
     Value *status =
         build_call(&entry->builder, keep_once(generator, kernel.function), arguments.items, arguments.count);
     if (kernel.out_of_range) leave_on_failure(entry, status);

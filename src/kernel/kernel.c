@@ -31,13 +31,23 @@ size_t kernel_add_stream(Kernel *kernel, const View *view, Element element) {
     return kernel->stream_count++;
 }
 
+// An earlier stream in the same memory, or null.
+static const Stream *find_neighbour(const Kernel *kernel, const Stream *stream) {
+    for (const Stream *other = kernel->streams; other < stream; other++)
+        if (other->is_parameter && other->storage == stream->storage && other->weight == stream->weight) return other;
+    return NULL;
+}
+
 Cursor kernel_bind(Kernel *kernel) {
     Pointer *cursor = NEW_ARRAY(kernel->arena, Pointer, kernel->stream_capacity);
     for (size_t i = 0; i < kernel->stream_count; i++) {
         Stream *stream = &kernel->streams[i];
-        if (stream->storage)
+        const Stream *neighbour = find_neighbour(kernel, stream);
+        stream->is_parameter = stream->storage && !neighbour;
+        if (stream->is_parameter)
             stream->start = function_add_parameter(kernel->function, NULL, type_scalar(kernel->module, ELEMENT_PTR));
-        cursor[i].base = stream->start;
+        cursor[i] =
+            neighbour ? (Pointer){neighbour->start, stream->offset - neighbour->offset} : (Pointer){stream->start, 0};
     }
     return cursor;
 }
@@ -166,37 +176,43 @@ Value *pointer_address(Kernel *kernel, Pointer pointer) {
     return build_offset(&kernel->builder, pointer.base, pointer.offset);
 }
 
-// The head's parameters are the carried values, the pointers that move, and a counter if none does.
+// The head's parameters are the carried values, the pointers that move, and a counter if none does. Streams that keep
+// their distance share a pointer.
 Cursor loop_open(Kernel *kernel, Loop *loop, Cursor cursor, Axis axis) {
     loop->head = NULL;
     if (!loop->rounds && axis.size == 1) return cursor;
     Builder *builder = &kernel->builder;
     Value **arguments = NEW_ARRAY(kernel->arena, Value *, loop->carried_count + kernel->stream_count + 1);
+    loop->steps = NEW_ARRAY(kernel->arena, int64_t, loop->carried_count + kernel->stream_count + 1);
     size_t count = 0;
-    Block *head = block_create(kernel->function);
+    Block *head = loop->head = block_create(kernel->function);
     for (; count < loop->carried_count; count++) {
         arguments[count] = loop->carried[count];
         loop->carried[count] = block_add_parameter(head, arguments[count]->type);
     }
     Pointer *inside = copy_cursor(kernel, cursor);
-    int64_t step = 0;
     for (size_t i = 0; i < kernel->stream_count; i++) {
         if (!axis.strides[i]) continue;
-        step = axis.strides[i];
+        size_t leader = 0;
+        while (cursor[leader].base != cursor[i].base || axis.strides[leader] != axis.strides[i]) leader++;
+        if (leader < i) {
+            inside[i] = (Pointer){inside[leader].base, cursor[i].offset - cursor[leader].offset};
+            continue;
+        }
         // Starting from the offset gives the body short displacements.
+        loop->steps[count] = axis.strides[i];
         arguments[count++] = pointer_address(kernel, cursor[i]);
         inside[i] = (Pointer){block_add_parameter(head, cursor[i].base->type), 0};
     }
-    if (!step) {
-        step = 1;
+    if (count == loop->carried_count) {
+        loop->steps[count] = 1;
         arguments[count] = kernel_integer(kernel, ELEMENT_PTR, 0);
         block_add_parameter(head, arguments[count++]->type);
     }
     Value *start = arguments[count - 1];
+    int64_t step = loop->steps[count - 1];
     loop->end =
         loop->rounds ? add_multiple(kernel, start, loop->rounds, step) : build_offset(builder, start, axis.size * step);
-    loop->axis = axis;
-    loop->head = head;
     build_jump(builder, head, arguments, count);
     builder->block = head;
     kernel->loaded.count = 0;
@@ -208,14 +224,9 @@ void loop_close(Kernel *kernel, Loop *loop) {
     Builder *builder = &kernel->builder;
     const Values *parameters = &loop->head->parameters;
     Value **arguments = NEW_ARRAY(kernel->arena, Value *, parameters->count);
-    size_t count = 0;
-    for (; count < loop->carried_count; count++) arguments[count] = loop->carried[count];
-    for (size_t i = 0; i < kernel->stream_count; i++) {
-        if (!loop->axis.strides[i]) continue;
-        arguments[count] = build_offset(builder, parameters->items[count], loop->axis.strides[i]);
-        count++;
-    }
-    if (count < parameters->count) arguments[count] = build_offset(builder, parameters->items[count], 1);
+    for (size_t i = 0; i < parameters->count; i++)
+        arguments[i] =
+            i < loop->carried_count ? loop->carried[i] : build_offset(builder, parameters->items[i], loop->steps[i]);
     Block *tail = builder->block, *after = block_create(kernel->function);
     build_branch(builder, build_binary(builder, OP_NE, arguments[parameters->count - 1], loop->end), loop->head, after);
     for (size_t i = 0; i < parameters->count; i++) edge_add_argument(tail, &tail->edges[0], arguments[i]);

@@ -14,7 +14,8 @@ typedef struct Stream {
     Weight *weight;   // the packed form of a known storage
     int64_t offset;   // in bytes
     Element element;
-    Value *start; // the address in the kernel
+    bool is_parameter; // or else it has no storage, or lies at a fixed distance from an earlier stream
+    Value *start;      // the address in the kernel
 } Stream;
 
 // The limits that an input's edges put on a sliding window. The axis of positions and that of taps share one.
@@ -54,7 +55,7 @@ typedef struct Kernel {
 // Starts a local function for the group, with a stream for each access.
 Kernel kernel_begin(Module *module, const Group *group, Table *weights);
 size_t kernel_add_stream(Kernel *kernel, const View *view, Element element);
-// Makes each stream with a storage a parameter, and returns where all start.
+// Gives the kernel a parameter for each storage, and returns where all start.
 Cursor kernel_bind(Kernel *kernel);
 void kernel_end(Kernel *kernel);
 
@@ -87,9 +88,9 @@ typedef struct Loop {
     Value **carried; // updated in place: by `loop_open` to the loop's parameters, and by its body to their next values
     size_t carried_count;
     // Set by `loop_open`.
-    Axis axis;
     Block *head;
-    Value *end; // it ends when its last parameter gets here
+    int64_t *steps; // by parameter
+    Value *end;     // it ends when its last parameter gets here
 } Loop;
 
 // Returns the cursor for the loop's body.

@@ -10,7 +10,7 @@ typedef struct Piece {
     int count;
 } Piece;
 
-// A load in the current block, which need not be repeated: a kernel overwrites only its own buffers.
+// A load in the current block, which need not be repeated: nothing is read again once it is overwritten.
 typedef struct Loaded {
     size_t stream;
     Pointer pointer;

@@ -15,7 +15,7 @@ void pack_stream_in_panels(Kernel *kernel, size_t stream, const Axis *axes, size
                            int64_t width);
 
 // Gives a stream, if it is known, its whole storage as it is.
-void keep_stream_layout(Kernel *kernel, size_t stream);
+void keep_stream_layout(Kernel *kernel, size_t index);
 
 Global *weight_global(const Weight *weight);
 // Adds spare bytes, so that a whole vector can be loaded from the last element.

@@ -1,7 +1,8 @@
 // Gives each intermediate tensor its offset in the context, so that tensors which are never alive together share bytes.
 //
-// The largest is placed first, each at the lowest offset that is free for its whole life. To find the tensors in its
-// way without looking at all, the placed ones are listed under each period of time that they touch.
+// An element-wise result first takes over an operand that dies where it is born, element for element. Then the largest
+// is placed first, each at the lowest offset that is free for its whole life. To find the tensors in its way without
+// looking at all, the placed ones are listed under each period of time that they touch.
 #include "base/integer.h"
 #include "tensor/passes.h"
 #include "tensor/schedule.h"
@@ -21,6 +22,40 @@ static void touch(const View *views, size_t count, size_t group) {
         Storage *storage = views[i].storage;
         if (!storage->first_use) storage->first_use = group;
         storage->last_use = group;
+    }
+}
+
+// Whether the group's last use of the loaded storage comes before `writer` stores, for each element alike.
+static bool can_overwrite(const Group *group, const Member *writer, size_t store, size_t load) {
+    const View *to = &group->accesses.items[store], *from = &group->accesses.items[load];
+    if (from->storage->kind != STORAGE_CONTEXT || from->offset ||
+        !strides_equal(from->strides, to->strides, MAX_RANK) || room_of(from->storage) != room_of(to->storage) ||
+        from->storage->type->lane_bits != to->storage->type->lane_bits)
+        return false;
+    for (size_t i = 0; i < group->source_count; i++)
+        if (group->sources[i].storage == from->storage) return false;
+    for (size_t i = 0; i < group->accesses.count; i++)
+        if (i != load && group->accesses.items[i].storage == from->storage) return false;
+    for (const Member *member = writer + 1; member <= &ARRAY_LAST(&group->members); member++)
+        for (size_t i = 0; i < member->value->operand_count; i++)
+            if (member->inputs[i].kind == INPUT_ACCESS && member->inputs[i].index == load) return false;
+    return true;
+}
+
+// A group with a reduction may read an element again in a later sweep, so it overwrites nothing.
+static void work_in_place(const Group *group, size_t number) {
+    for (const Member *member = group->members.items; !group->reduces && member <= &ARRAY_LAST(&group->members);
+         member++) {
+        size_t store = member->stores.count ? ARRAY_LAST(&member->stores) : 0;
+        Storage *result = member->stores.count ? group->accesses.items[store].storage : NULL;
+        for (size_t load = 0; result && result->value == member->value && load < group->accesses.count; load++) {
+            Storage *dying = group->accesses.items[load].storage, *host = dying->host ? dying->host : dying;
+            if (dying->first_use == number || host->last_use != number || !can_overwrite(group, member, store, load))
+                continue;
+            result->host = host;
+            host->last_use = result->last_use;
+            break;
+        }
     }
 }
 
@@ -47,14 +82,17 @@ static int64_t lowest_gap(Storages *obstacles, int64_t room) {
 void plan_memory(Function *function) {
     Arena *scratch = function->module->scratch;
     Schedule *schedule = schedule_require(function, function->schedule && function->schedule->fused, "fuse");
+    if (schedule->planned) return;
     for (size_t i = 0; i < schedule->groups.count; i++) {
         const Group *group = schedule->groups.items[i];
         touch(group->sources, group->source_count, i + 1);
         touch(group->accesses.items, group->accesses.count, i + 1);
     }
+    for (size_t i = 0; i < schedule->groups.count; i++) work_in_place(schedule->groups.items[i], i + 1);
     Storages used = {0}, obstacles = {0};
     for (size_t i = 0; i < schedule->storages.count; i++)
-        if (schedule->storages.items[i]->first_use) ARRAY_PUSH(scratch, &used, schedule->storages.items[i]);
+        if (schedule->storages.items[i]->first_use && !schedule->storages.items[i]->host)
+            ARRAY_PUSH(scratch, &used, schedule->storages.items[i]);
     if (used.count) qsort(used.items, used.count, sizeof(Storage *), largest_first);
 
     Storages *periods = NEW_ARRAY(scratch, Storages, schedule->groups.count / GROUPS_PER_PERIOD + 1);
@@ -73,6 +111,10 @@ void plan_memory(Function *function) {
         }
         storage->place = lowest_gap(&obstacles, room_of(storage));
         schedule->context_bytes = larger(schedule->context_bytes, storage->place + room_of(storage));
+    }
+    for (size_t i = 0; i < schedule->storages.count; i++) {
+        Storage *storage = schedule->storages.items[i];
+        if (storage->host) storage->place = storage->host->place;
     }
     schedule->planned = true;
 }

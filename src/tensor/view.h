@@ -18,6 +18,7 @@ typedef struct Storage {
     bool read;                  // by some kernel
     size_t ready;               // the number of the last group that writes it, from 1
     size_t first_use, last_use; // the groups between which it is alive; 0 if none touches it
+    struct Storage *host;       // whose bytes it takes over, or null
 } Storage;
 
 // In elements. An axis of size 1 has stride 0.
