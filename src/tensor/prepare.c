@@ -3,6 +3,7 @@
 #include "ir/evaluate.h"
 #include "ir/tensor_builder.h"
 #include "tensor/passes.h"
+#include "tensor/schedule.h"
 
 #include <string.h>
 
@@ -16,8 +17,7 @@ static Value *widen_halves(Value *value) {
     bool computes = value_has(value, OP_FLAG_ELEMENTWISE)
                         ? !value_is(value, OP_CONVERT) && !value_is(value, OP_BITCAST) && !value_is(value, OP_SELECT) &&
                               !value_is(value, OP_COPY)
-                        : value_is(value, OP_REDUCE) || value_is(value, OP_WINDOW) || value_is(value, OP_MATMUL) ||
-                              value_is(value, OP_CONV);
+                        : value_is(value, OP_REDUCE) || is_contraction(value);
     if (!computes || !is_half(operand(value, 0)->type)) return value;
     Builder builder = builder_before(value);
     Value *operands[3];
@@ -86,8 +86,20 @@ static void write_out_borders(Value *value) {
     *high = attribute_list(list_intern(module, skipped.high, count));
 }
 
+// The tensor builder leaves no op with nothing to compute or nothing to combine, but IR text may have one.
+static void remove_emptiness(Value *value) {
+    bool combines = value_is(value, OP_REDUCE) || is_contraction(value);
+    if (value->type->element_count && !(combines && !operand(value, 0)->type->element_count)) return;
+    bool names_op = value_is(value, OP_REDUCE) || value_is(value, OP_WINDOW);
+    Scalar identity = combine_identity(names_op ? (Opcode)value->attributes[0].integer : OP_ADD, value->type->element);
+    value_change(value, &generic_ops[OP_CONST], NULL, 0, &(Attribute){.bits = identity.bits});
+}
+
 void prepare_graph(Function *function) {
     EACH_VALUE (value, function->first) {
+        if (value->type->kind != TYPE_TENSOR) continue;
+        remove_emptiness(value);
+        value_update_known(value);
         if (value->known) continue;
         Value *wide = widen_halves(value);
         if (value_is(wide, OP_PAD))
