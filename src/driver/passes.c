@@ -28,6 +28,7 @@ const Pass passes[] = {
     MODULE_PASS("generate-kernels", generate_kernels, "Turn groups into loops, and pack their weights"),
     MODULE_PASS("describe", add_description, "Add PREFIX_describe to a model"),
     MODULE_PASS("dead-symbols", remove_dead_symbols, "Remove functions and data that nothing exported reaches"),
+    FUNCTION_PASS("split-aggregates", SCALAR, split_aggregates, "Replace structs by their scalars and vectors"),
     FUNCTION_PASS("expand-prelude", TENSOR | SCALAR, expand_prelude, "Replace exp and its kin by their definitions"),
     FUNCTION_PASS("simplify", TENSOR | SCALAR, simplify, "Apply the generic rules and fold constants"),
     FUNCTION_PASS("number-values", TENSOR | SCALAR | MACHINE, number_values, "Merge equal values"),

@@ -19,6 +19,7 @@ typedef struct Argument {
 typedef ARRAY(Argument) Arguments;
 
 typedef struct Destination {
+    Token key; // of a `switch`'s case; otherwise empty
     Token label;
     Arguments arguments;
 } Destination;
@@ -29,7 +30,7 @@ struct Statement {
     const Op *op;
     const Type *type; // null unless written
     Attribute *attributes;
-    Token *numbers; // by attribute; these wait for the type
+    Token *numbers; // by attribute; these, and a field's name, wait for the type
     Arguments operands;
     ARRAY(Destination) destinations;
     Origin *origin;
@@ -61,6 +62,9 @@ static Origin *origin_at(Module *module, Place place) {
 Declarations read_declarations(Lexer *lexer, bool of_function) {
     Declarations declarations = {0};
     while (lexer_next_item(lexer, declarations.count, ")")) {
+        if (of_function && token_is(&lexer->token, "..."))
+            lexer_fail(lexer, lexer->token.place,
+                       "only an 'extern' function can be variadic\nTake a pointer to the arguments.");
         Declaration declaration = {.name = lexer_expect_kind(lexer, TOKEN_VALUE, "a parameter such as '%x: f32'")};
         if (of_function && lexer->token.kind == TOKEN_STRING) {
             Token string = lexer_take(lexer);
@@ -151,6 +155,8 @@ static const Data *read_data(Body *body, const Statement *statement) {
     return arena_copy(body->module->arena, &(Data){(uint8_t *)buffer_string(&bytes), bytes.size}, 1, sizeof(Data));
 }
 
+static bool names_field(const Op *op) { return op->code == OP_FIELD || op->code == OP_WITH_FIELD; }
+
 static void read_attribute(Body *body, Statement *statement, size_t index) {
     Lexer *lexer = body->lexer;
     const AttributeInfo *info = &statement->op->attributes[index];
@@ -163,7 +169,12 @@ static void read_attribute(Body *body, Statement *statement, size_t index) {
     }
     Attribute *attribute = &statement->attributes[index];
     switch (info->kind) {
-    case ATTRIBUTE_INTEGER: attribute->integer = read_any_integer(lexer); break;
+    case ATTRIBUTE_INTEGER:
+        if (names_field(statement->op) && lexer->token.kind == TOKEN_WORD)
+            statement->numbers[index] = lexer_take(lexer);
+        else
+            attribute->integer = read_any_integer(lexer);
+        break;
     case ATTRIBUTE_NUMBER: statement->numbers[index] = lexer_take(lexer); break;
     case ATTRIBUTE_LIST: *attribute = attribute_list(read_list(lexer)); break;
     case ATTRIBUTE_DATA: *attribute = attribute_data(read_data(body, statement)); break;
@@ -181,6 +192,7 @@ static void read_attributes(Body *body, Statement *statement) {
     size_t expected = statement->op->attribute_count, count = 0;
     statement->attributes = NEW_ARRAY(body->module->scratch, Attribute, expected);
     statement->numbers = NEW_ARRAY(body->module->scratch, Token, expected);
+    if (statement->op->code == OP_SWITCH && !token_is(&body->lexer->token, "[")) return; // the edges have the cases
     if (lexer_accept(body->lexer, "[")) {
         for (; lexer_next_item(body->lexer, count, "]"); count++) {
             if (count == expected) fail_count(body, statement, expected, "attribute");
@@ -204,7 +216,7 @@ static void read_argument(Body *body, Arguments *arguments) {
 
 static void read_enclosed_arguments(Body *body, Arguments *arguments) {
     if (!lexer_accept(body->lexer, "(")) return;
-    while (lexer_next_item(body->lexer, arguments->count, ")")) read_argument(body, arguments);
+    for (size_t i = 0; lexer_next_item(body->lexer, i, ")"); i++) read_argument(body, arguments);
 }
 
 static bool at_statement_end(const Lexer *lexer) {
@@ -214,7 +226,7 @@ static bool at_statement_end(const Lexer *lexer) {
 static bool at_destination(const Lexer *lexer, const Statement *statement) {
     const Op *op = statement->op;
     if (!(op->flags & OP_FLAG_TERMINATOR) || statement->operands.count < op->operand_count) return false;
-    if (statement->destinations.count) return true;
+    if (statement->destinations.count || op->code == OP_SWITCH) return true;
     bool maybe_operand = token_is_number(&lexer->token) || token_to_type(lexer, &lexer->token);
     return lexer->token.kind == TOKEN_WORD && !(maybe_operand && op->flags & OP_FLAG_VARIADIC);
 }
@@ -227,9 +239,16 @@ static void read_operands(Body *body, Statement *statement) {
     for (; more; more = lexer_accept(lexer, ",")) {
         if (!at_destination(lexer, statement)) {
             read_argument(body, &statement->operands);
+            if (op_calls_operand(op) && statement->operands.count == 1)
+                read_enclosed_arguments(body, &statement->operands);
             continue;
         }
-        Destination destination = {.label = lexer_expect_kind(lexer, TOKEN_WORD, "a block")};
+        Destination destination = {0};
+        if (op->code == OP_SWITCH && lexer->token.kind == TOKEN_NUMBER) {
+            destination.key = lexer_take(lexer);
+            lexer_expect(lexer, ":");
+        }
+        destination.label = lexer_expect_kind(lexer, TOKEN_WORD, "a block");
         read_enclosed_arguments(body, &destination.arguments);
         ARRAY_PUSH(body->module->scratch, &statement->destinations, destination);
     }
@@ -305,7 +324,8 @@ static void read_statements(Body *body) {
         if (label && !body->statements.count && !body->function->first->next)
             lexer_fail(lexer, first.place, "the first block has no name\nTo come back here, put a 'jump' to it first.");
         if ((label || end) && block_open)
-            lexer_fail(lexer, first.place, "the block before this does not end in 'jump', 'branch' or 'return'");
+            lexer_fail(lexer, first.place,
+                       "the block before this does not end in 'jump', 'branch', 'switch' or 'return'");
         if (end) return;
         if (label) {
             read_label(body);
@@ -326,19 +346,32 @@ static Statement *find_definition(const Body *body, const Token *name) {
     return definition;
 }
 
+static const Function *callee_of(const Statement *statement) {
+    return statement->op->code == OP_CALL ? statement->attributes[CALL_CALLEE].symbol->function : NULL;
+}
+
 // The ports that a call's or a return's operands fill, or null.
 static const Ports *filled_ports(const Body *body, const Statement *statement) {
     if (statement->op->code == OP_RETURN) return &body->function->results;
-    const Function *callee = statement->op->code == OP_CALL ? statement->attributes[0].symbol->function : NULL;
+    const Function *callee = callee_of(statement);
     return callee ? &callee->parameters : NULL;
+}
+
+static const Type *struct_of_operands(const Body *body, const Statement *statement, Value *const *operands) {
+    size_t count = statement->operands.count;
+    const Type **fields = NEW_ARRAY(body->module->scratch, const Type *, count);
+    for (size_t i = 0; i < count; i++) fields[i] = operands[i]->type;
+    check_fields(body->lexer, statement->op_token.place, fields, count);
+    return type_struct(body->module, fields, count);
 }
 
 // Null if it is neither written nor decided.
 static const Type *result_type(const Body *body, const Statement *statement, Value *const *operands) {
     if (statement->type) return statement->type;
     if (statement->op->infer) return statement->op->infer(body->module, operands);
-    if (statement->op->code == OP_CALL && filled_ports(body, statement))
-        return function_result_type(statement->attributes[0].symbol->function);
+    if (callee_of(statement)) return function_result_type(callee_of(statement));
+    if (statement->op->code == OP_AGGREGATE) return struct_of_operands(body, statement, operands);
+    if (statement->op->code == OP_WITH_FIELD) return operands[0]->type;
     if (statement->op->code == OP_FIELD && statement->attributes[0].bits < operands[0]->type->field_count)
         return operands[0]->type->fields[statement->attributes[0].bits];
     return statement->name.length ? NULL : type_void(body->module);
@@ -402,10 +435,62 @@ static void resolve_argument(const Body *body, Argument *argument, const Type *e
     argument->value->origin = origin_at(body->module, token->place);
 }
 
+// Turns a field's name into its index, and makes sure that the struct has it.
+static void resolve_field(const Body *body, Statement *statement) {
+    const Type *type = statement->operands.items[0].type;
+    const Token *name = &statement->numbers[0];
+    uint64_t *index = &statement->attributes[0].bits;
+    if (!type) return;
+    for (; name->length && *index < type->field_count; ++*index)
+        if (type->name && type->field_names[*index] && token_is(name, type->field_names[*index])) return;
+    if (*index < type->field_count) return;
+    lexer_fail(body->lexer, (name->length ? name : &statement->op_token)->place, "%s has no field %s",
+               type_text(body->module, type),
+               name->length ? quoted(body, name) : arena_format(body->module->scratch, "%" PRId64, (int64_t)*index));
+}
+
+static void resolve_cases(const Body *body, Statement *statement, const Type *type) {
+    size_t count = statement->destinations.count;
+    bool listed = statement->attributes[SWITCH_CASES].list;
+    for (size_t i = 0; listed && i < count; i++)
+        if (statement->destinations.items[i].key.length)
+            lexer_fail(body->lexer, statement->destinations.items[i].key.place, "the cases are already in brackets");
+    if (listed) return;
+    if (type->kind != TYPE_SCALAR || !element_is_integer(type->element))
+        lexer_fail(body->lexer, statement->operands.items[0].token.place, "a 'switch' takes an integer, not %s",
+                   type_text(body->module, type));
+    if (!count || ARRAY_LAST(&statement->destinations).key.length)
+        lexer_fail(body->lexer, statement->op_token.place,
+                   "this 'switch' has no default\nEnd it with a block alone, as in 'switch %%x, 1: one, other'.");
+    int64_t *cases = NEW_ARRAY(body->module->scratch, int64_t, count);
+    for (size_t i = 0; i + 1 < count; i++) {
+        const Destination *destination = &statement->destinations.items[i];
+        if (!destination->key.length)
+            lexer_fail(body->lexer, destination->label.place,
+                       "this block has no case\nOnly the last is the default, as in 'switch %%x, 1: one, other'.");
+        cases[i] = (int64_t)token_to_number(body->lexer, &destination->key, type->element).bits;
+    }
+    statement->attributes[SWITCH_CASES] = attribute_list(list_intern(body->module, cases, count - 1));
+}
+
+// The type of an operand where the op's signature leaves it open, or null.
+static const Type *expected_type(const Body *body, const Statement *statement, size_t index) {
+    const Ports *ports = filled_ports(body, statement);
+    const Type *whole = statement->op->code == OP_AGGREGATE ? statement->type : NULL;
+    if (statement->op->code == OP_WITH_FIELD && index == 1) {
+        whole = statement->operands.items[0].type;
+        index = (size_t)statement->attributes[WITH_FIELD_INDEX].bits;
+    }
+    if (whole && index < whole->field_count) return whole->fields[index];
+    return ports && index < ports->count ? ports->items[index].type : NULL;
+}
+
 static Value **resolve_operands(const Body *body, Statement *statement) {
     const Arguments *arguments = &statement->operands;
     const Ports *ports = filled_ports(body, statement);
-    if (ports && ports->count != arguments->count)
+    bool takes_more = callee_of(statement) && callee_of(statement)->variadic;
+    if (ports && body->function->stage < STAGE_MACHINE &&
+        (takes_more ? arguments->count < ports->count : arguments->count != ports->count))
         lexer_fail(body->lexer, statement->op_token.place, "this '%s' needs %zu operand%s, and has %zu",
                    statement->op->name, ports->count, ports->count == 1 ? "" : "s", arguments->count);
     bool undecided = false;
@@ -413,12 +498,14 @@ static Value **resolve_operands(const Body *body, Statement *statement) {
         if (arguments->items[i].token.kind == TOKEN_VALUE) resolve_argument(body, &arguments->items[i], NULL);
         undecided |= !arguments->items[i].type;
     }
-    bool decidable = undecided && !(statement->op->flags & OP_FLAG_VARIADIC);
+    if (names_field(statement->op)) resolve_field(body, statement);
+    bool decidable = undecided && !(statement->op->flags & OP_FLAG_VARIADIC) && !names_field(statement->op);
     const Type *number_type = decidable ? choose_number_type(body, statement) : NULL;
     Value **operands = NEW_ARRAY(body->module->scratch, Value *, arguments->count);
     for (size_t i = 0; i < arguments->count; i++) {
         Argument *argument = &arguments->items[i];
-        if (!argument->value) resolve_argument(body, argument, ports ? ports->items[i].type : number_type);
+        if (!argument->value)
+            resolve_argument(body, argument, decidable ? number_type : expected_type(body, statement, i));
         operands[i] = argument->value;
     }
     return operands;
@@ -427,6 +514,8 @@ static Value **resolve_operands(const Body *body, Statement *statement) {
 static void create_value(const Body *body, Statement *statement) {
     const Op *op = statement->op;
     Value **operands = resolve_operands(body, statement);
+    if (op->code == OP_SWITCH) resolve_cases(body, statement, operands[0]->type);
+    if (op->code == OP_ADDRESS) statement->attributes[ADDRESS_SYMBOL].symbol->address_taken = true;
     const Type *type = result_type(body, statement, operands);
     if (!type)
         lexer_fail(body->lexer, statement->op_token.place,

@@ -18,6 +18,11 @@ static inline bool op_has_bare_attribute(const Op *op) {
            (op->attributes[0].kind == ATTRIBUTE_SYMBOL || (!op->operand_count && !(op->flags & OP_FLAG_VARIADIC)));
 }
 
+// Such an op writes its arguments in parentheses after its first operand.
+static inline bool op_calls_operand(const Op *op) {
+    return op->code == OP_CALL_INDIRECT || op->code == OP_CALL_VARIADIC;
+}
+
 // From after the opening parenthesis, into the scratch arena.
 Declarations read_declarations(Lexer *lexer, bool of_function);
 Symbol *read_symbol(Lexer *lexer);

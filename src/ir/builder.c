@@ -72,6 +72,21 @@ Value *build_field(Builder *builder, Value *aggregate, size_t index) {
     return build(builder, OP_FIELD, aggregate->type->fields[index], &aggregate, 1, &(Attribute){.bits = index});
 }
 
+void build_leaves(Builder *builder, Value *value, Value **leaves) {
+    const Type *type = value->type;
+    if (type->kind != TYPE_STRUCT) *leaves = value;
+    for (size_t i = 0; i < type->field_count; i++)
+        build_leaves(builder, build_field(builder, value, i), leaves + type->layout->first_leaves[i]);
+}
+
+Value *build_from_leaves(Builder *builder, const Type *type, Value *const *leaves) {
+    if (type->kind != TYPE_STRUCT) return *leaves;
+    Value **fields = NEW_ARRAY(builder_module(builder)->scratch, Value *, type->field_count);
+    for (size_t i = 0; i < type->field_count; i++)
+        fields[i] = build_from_leaves(builder, type->fields[i], leaves + type->layout->first_leaves[i]);
+    return build(builder, OP_AGGREGATE, type, fields, type->field_count, NULL);
+}
+
 Value *build_call(Builder *builder, Function *callee, Value *const *arguments, size_t count) {
     Attribute symbol = attribute_symbol(&callee->symbol);
     return build(builder, OP_CALL, function_result_type(callee), arguments, count, &symbol);

@@ -39,6 +39,9 @@ Value *build_address(Builder *builder, Symbol *symbol);
 Value *build_load(Builder *builder, const Type *type, Value *address);
 void build_store(Builder *builder, Value *address, Value *x);
 Value *build_field(Builder *builder, Value *aggregate, size_t index);
+// Takes a value apart into its `type_leaf_count` leaves, and puts one together from them.
+void build_leaves(Builder *builder, Value *value, Value **leaves);
+Value *build_from_leaves(Builder *builder, const Type *type, Value *const *leaves);
 Value *build_call(Builder *builder, Function *callee, Value *const *arguments, size_t count);
 
 // Terminators. Add a branch's arguments to the block's edges, the true one first, with `edge_add_argument`.

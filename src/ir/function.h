@@ -90,8 +90,9 @@ struct Function {
     Symbol symbol;
     Module *module;
     Stage stage;
-    Ports parameters, results;
-    Block *first, *last; // in layout order; the first is the entry, and no edge leads to it
+    Ports parameters, results; // as declared; from STAGE_MACHINE on, the code has the pieces that the ABI makes of them
+    bool variadic;             // an external function that takes further arguments
+    Block *first, *last;       // in layout order; the first is the entry, and no edge leads to it
     uint32_t value_count, block_count;
     struct Schedule *schedule;   // what the tensor passes have decided
     struct MachineCode *machine; // what code generation has decided
@@ -114,6 +115,22 @@ static inline Value *operand(const Value *value, size_t index) { return value->o
 static inline bool value_is(const Value *value, int code) { return value->op->code == code; }
 static inline bool value_has(const Value *value, unsigned flags) { return value->op->flags & flags; }
 static inline bool value_has_one_use(const Value *value) { return value->uses && !value->uses->next; }
+
+static inline bool value_is_call(const Value *value) {
+    return value_is(value, OP_CALL) || value_is(value, OP_CALL_INDIRECT) || value_is(value, OP_CALL_VARIADIC);
+}
+
+// Whether only code generation makes the op, on the way to the target's.
+static inline bool op_is_internal(const Op *op) {
+    return op->code == OP_STACK_ADDRESS || op->code == OP_LINKED_ADDRESS || op->code == OP_JUMP_TABLE;
+}
+
+// The edge for each index of a `jump_table` or of the target's op for one. Null for any other terminator.
+static inline const List *jump_table_targets(const Value *terminator) {
+    const Op *op = terminator->op;
+    bool indexed = op->code != OP_SWITCH && op->attribute_count && op->attributes[0].kind == ATTRIBUTE_LIST;
+    return indexed ? terminator->attributes[0].list : NULL;
+}
 
 // Whether a jump or a branch uses the value, as a loop does its next counters.
 static inline bool value_is_carried(const Value *value) {

@@ -95,19 +95,9 @@ typedef struct Run {
     Module *module;
     Frame **idle_frames; // by symbol id
     void **globals;      // by symbol id; null until used
+    Table functions;     // those whose address was taken, by their bytes as a `ptr`
     int depth;
 } Run;
-
-// The fields of a struct lie end to end.
-static size_t field_offset(const Type *type, size_t index) {
-    size_t offset = 0;
-    for (size_t i = 0; i < index; i++) offset += type_bytes(type->fields[i]);
-    return offset;
-}
-
-static size_t cell_bytes(const Type *type) {
-    return type->kind == TYPE_STRUCT ? field_offset(type, type->field_count) : type_bytes(type);
-}
 
 static void *allocate_aligned(Run *run, uint64_t size, uint64_t alignment) {
     if (size > SIZE_MAX / 4 || alignment > SIZE_MAX / 4) session_fail_out_of_memory(run->module->session);
@@ -115,19 +105,45 @@ static void *allocate_aligned(Run *run, uint64_t size, uint64_t alignment) {
     return alignment ? bytes + (0 - (uintptr_t)bytes) % alignment : bytes;
 }
 
-static void *address_of(Run *run, const Symbol *symbol) {
+static void require_definition(const Run *run, const Symbol *symbol) {
     if (symbol->linkage == LINKAGE_EXTERNAL)
         session_fail(run->module->session, "cannot interpret a use of '%s', which is defined elsewhere", symbol->name);
-    if (symbol->function) return symbol->function;
-    void **place = &run->globals[symbol->id];
-    if (!*place) {
-        *place = allocate_aligned(run, symbol->global->size, symbol->global->alignment);
-        global_write(symbol->global, *place);
-    }
-    return *place;
 }
 
 static void set_address(void *cell, const void *address) { *(uint64_t *)cell = (uintptr_t)address; }
+
+typedef ARRAY(const Global *) Globals;
+
+// Data that is new to the run joins `unwritten`.
+static void *place_symbol(Run *run, const Symbol *symbol, Globals *unwritten) {
+    require_definition(run, symbol);
+    void **place = &run->globals[symbol->id];
+    if (*place) return *place;
+    if (symbol->function) {
+        uint64_t *key = NEW(run->module->scratch, uint64_t);
+        set_address(key, symbol->function);
+        map_set(&run->functions, key, sizeof *key, symbol->function);
+        return *place = symbol->function;
+    }
+    ARRAY_PUSH(run->module->scratch, unwritten, symbol->global);
+    return *place = allocate_aligned(run, symbol->global->size, symbol->global->alignment);
+}
+
+static void *address_of(Run *run, const Symbol *symbol) {
+    Globals unwritten = {0};
+    void *address = place_symbol(run, symbol, &unwritten);
+    while (unwritten.count) {
+        const Global *global = ARRAY_POP(&unwritten);
+        uint8_t *bytes = run->globals[global->symbol.id];
+        global_write(global, bytes);
+        for (size_t i = 0; i < global->addresses.count; i++) {
+            const DataAddress *inner = &global->addresses.items[i];
+            uint64_t target = (uintptr_t)place_symbol(run, inner->symbol, &unwritten) + (uint64_t)inner->addend;
+            memcpy(bytes + inner->offset, &target, sizeof target);
+        }
+    }
+    return address;
+}
 
 static Frame *create_frame(Run *run, const Function *function) {
     Arena *scratch = run->module->scratch;
@@ -137,12 +153,12 @@ static Frame *create_frame(Run *run, const Function *function) {
     EACH_BLOCK (block, function) {
         for (size_t i = 0; i < block->parameters.count; i++) {
             const Value *parameter = block->parameters.items[i];
-            frame->cells[parameter->id] = arena_allocate(scratch, cell_bytes(parameter->type), 1);
-            parameter_bytes += cell_bytes(parameter->type);
+            frame->cells[parameter->id] = arena_allocate(scratch, type_bytes(parameter->type), 1);
+            parameter_bytes += type_bytes(parameter->type);
         }
         EACH_VALUE (value, block) {
             // A terminator's cell takes its condition.
-            frame->cells[value->id] = arena_allocate(scratch, value == block->last ? 1 : cell_bytes(value->type), 1);
+            frame->cells[value->id] = arena_allocate(scratch, value == block->last ? 1 : type_bytes(value->type), 1);
             if (!value_is(value, OP_SLOT)) continue;
             set_address(frame->cells[value->id], allocate_aligned(run, value->attributes[SLOT_SIZE].bits,
                                                                   value->attributes[SLOT_ALIGNMENT].bits));
@@ -153,7 +169,7 @@ static Frame *create_frame(Run *run, const Function *function) {
 }
 
 static Frame *enter(Run *run, const Function *function) {
-    address_of(run, &function->symbol);
+    require_definition(run, &function->symbol);
     if (++run->depth > MAX_CALL_DEPTH)
         session_fail(run->module->session, "cannot interpret '%s': calls nest more than %d deep", function->symbol.name,
                      MAX_CALL_DEPTH);
@@ -172,10 +188,15 @@ static void leave(Run *run, const Function *function, Frame *frame) {
 // Writes the values end to end.
 static void pack(const Frame *frame, const Use *uses, size_t count, char *to) {
     for (size_t i = 0; i < count; i++) {
-        size_t size = cell_bytes(uses[i].value->type);
+        size_t size = type_bytes(uses[i].value->type);
         memcpy(to, frame->cells[uses[i].value->id], size);
         to += size;
     }
+}
+
+// Writes the operands as the fields of a struct.
+static void pack_fields(const Frame *frame, const Value *value, const Type *type, char *to) {
+    for (size_t i = 0; i < type->field_count; i++) pack(frame, &value->operands[i], 1, to + type->layout->offsets[i]);
 }
 
 // Moves the staged arguments into the block's parameters.
@@ -183,8 +204,8 @@ static void bind_parameters(Frame *frame, const Block *block) {
     const char *from = frame->staged;
     for (size_t i = 0; i < block->parameters.count; i++) {
         const Value *parameter = block->parameters.items[i];
-        memcpy(frame->cells[parameter->id], from, cell_bytes(parameter->type));
-        from += cell_bytes(parameter->type);
+        memcpy(frame->cells[parameter->id], from, type_bytes(parameter->type));
+        from += type_bytes(parameter->type);
     }
 }
 
@@ -192,33 +213,87 @@ static void bind_parameters(Frame *frame, const Block *block) {
 
 static const Value *run_blocks(Run *run, const Function *function, Frame *frame);
 
+static const Function *find_callee(const Run *run, const Frame *frame, const Value *call) {
+    if (value_is(call, OP_CALL)) return call->attributes[CALL_CALLEE].symbol->function;
+    const Function *callee = map_get(&run->functions, frame->cells[operand(call, 0)->id], sizeof(uint64_t));
+    const char *caller = call->block->function->symbol.name;
+    if (!callee) session_fail(run->module->session, "'%s' calls an address at which there is no function", caller);
+    const Ports *results = &callee->results;
+    bool fits =
+        callee->parameters.count == call->operand_count - 1 &&
+        (results->count > 1 ? call->type->field_count == results->count : call->type == function_result_type(callee));
+    for (size_t i = 0; fits && results->count > 1 && i < results->count; i++)
+        fits = call->type->fields[i] == results->items[i].type;
+    for (size_t i = 0; fits && i < callee->parameters.count; i++)
+        fits = operand(call, i + 1)->type == callee->parameters.items[i].type;
+    if (!fits) session_fail(run->module->session, "'%s' calls '%s' with the wrong types", caller, callee->symbol.name);
+    return callee;
+}
+
 static void call(Run *run, const Frame *caller, const Value *value) {
-    const Function *callee = value->attributes[CALL_CALLEE].symbol->function;
+    const Function *callee = find_callee(run, caller, value);
     Frame *frame = enter(run, callee);
-    pack(caller, value->operands, value->operand_count, frame->staged);
+    size_t first = !value_is(value, OP_CALL);
+    pack(caller, value->operands + first, value->operand_count - first, frame->staged);
     bind_parameters(frame, callee->first);
     const Value *end = run_blocks(run, callee, frame);
-    pack(frame, end->operands, end->operand_count, caller->cells[value->id]);
+    if (end->operand_count > 1)
+        pack_fields(frame, end, value->type, caller->cells[value->id]);
+    else
+        pack(frame, end->operands, end->operand_count, caller->cells[value->id]);
     leave(run, callee, frame);
 }
 
+// Padding is neither read nor written.
+static void copy_leaves(const Type *type, char *to, const char *from) {
+    for (size_t i = 0; i < type_leaf_count(type); i++) {
+        Leaf leaf = type_leaf(type, i);
+        memcpy(to + leaf.offset, from + leaf.offset, type_bytes(leaf.type));
+    }
+}
+
+static char *cell_of(const Frame *frame, const Value *value, size_t index) {
+    return frame->cells[operand(value, index)->id];
+}
+
+static char *pointer_in(const void *cell) { return (char *)(uintptr_t) * (const uint64_t *)cell; }
+
+// Does a `select`, `load` or `store` of a struct. False for anything else.
+static bool move_struct(const Frame *frame, const Value *value) {
+    char *cell = frame->cells[value->id];
+    if (value_is(value, OP_STORE) && operand(value, 1)->type->kind == TYPE_STRUCT)
+        copy_leaves(operand(value, 1)->type, pointer_in(cell_of(frame, value, 0)), cell_of(frame, value, 1));
+    else if (value_is(value, OP_LOAD) && value->type->kind == TYPE_STRUCT)
+        copy_leaves(value->type, cell, pointer_in(cell_of(frame, value, 0)));
+    else if (value_is(value, OP_SELECT) && value->type->kind == TYPE_STRUCT)
+        copy_leaves(value->type, cell, cell_of(frame, value, *cell_of(frame, value, 0) ? 1 : 2));
+    else
+        return false;
+    return true;
+}
+
+static size_t field_offset(const Value *value) {
+    return operand(value, 0)->type->layout->offsets[value->attributes[0].integer];
+}
+
 static void step(Run *run, const Frame *frame, const Value *value) {
-    void *cell = frame->cells[value->id];
+    char *cell = frame->cells[value->id];
+    if (move_struct(frame, value)) return;
     switch (value->op->code) {
     case OP_SLOT:
-    case OP_FENCE:
-    case OP_FENCE_ACQUIRE:
-    case OP_FENCE_RELEASE:
     case OP_JUMP:
+    case OP_SWITCH:
     case OP_RETURN: break;
     case OP_ADDRESS: set_address(cell, address_of(run, value->attributes[ADDRESS_SYMBOL].symbol)); break;
-    case OP_CALL: call(run, frame, value); break;
-    case OP_FIELD: {
-        const Value *aggregate = operand(value, 0);
-        size_t offset = field_offset(aggregate->type, (size_t)value->attributes[FIELD_INDEX].integer);
-        memcpy(cell, (const char *)frame->cells[aggregate->id] + offset, cell_bytes(value->type));
+    case OP_CALL:
+    case OP_CALL_INDIRECT:
+    case OP_CALL_VARIADIC: call(run, frame, value); break;
+    case OP_AGGREGATE: pack_fields(frame, value, value->type, cell); break;
+    case OP_FIELD: memcpy(cell, cell_of(frame, value, 0) + field_offset(value), type_bytes(value->type)); break;
+    case OP_WITH_FIELD:
+        pack(frame, value->operands, 1, cell);
+        pack(frame, value->operands + 1, 1, cell + field_offset(value));
         break;
-    }
     default: {
         if (value->operand_count > MAX_FIXED_OPERANDS)
             session_fail(run->module->session, "cannot interpret '%s' with so many operands", value->op->name);
@@ -229,13 +304,20 @@ static void step(Run *run, const Frame *frame, const Value *value) {
     }
 }
 
+static const Edge *choose_edge(const Frame *frame, const Block *block) {
+    const Value *last = block->last;
+    if (!value_is(last, OP_SWITCH)) return &block->edges[block->edge_count > 1 && !*(uint8_t *)frame->cells[last->id]];
+    Scalar key = scalar_load(operand(last, 0)->type->element, cell_of(frame, last, 0), 0);
+    int index = list_find(last->attributes[SWITCH_CASES].list, (int64_t)key.bits);
+    return &block->edges[index < 0 ? block->edge_count - 1 : (uint32_t)index];
+}
+
 // Gives the `return` that it reaches.
 static const Value *run_blocks(Run *run, const Function *function, Frame *frame) {
     for (const Block *block = function->first;;) {
         EACH_VALUE (value, block) step(run, frame, value);
         if (!block->edge_count) return block->last;
-        bool first = block->edge_count == 1 || *(const uint8_t *)frame->cells[block->last->id];
-        const Edge *edge = &block->edges[first ? 0 : 1];
+        const Edge *edge = choose_edge(frame, block);
         pack(frame, edge->arguments, edge->argument_count, frame->staged);
         block = edge->target;
         bind_parameters(frame, block);
@@ -245,12 +327,13 @@ static const Value *run_blocks(Run *run, const Function *function, Frame *frame)
 static void run_function(const Function *function, const void *const *arguments, const void **results) {
     Module *module = function->module;
     Run run = {.module = module,
+               .functions = {.arena = module->scratch},
                .idle_frames = NEW_ARRAY(module->scratch, Frame *, module->symbol_count),
                .globals = NEW_ARRAY(module->scratch, void *, module->symbol_count)};
     Frame *frame = enter(&run, function);
     for (size_t i = 0; i < function->parameters.count; i++) {
         const Value *parameter = function->first->parameters.items[i];
-        memcpy(frame->cells[parameter->id], arguments[i], cell_bytes(parameter->type));
+        memcpy(frame->cells[parameter->id], arguments[i], type_bytes(parameter->type));
     }
     const Value *end = run_blocks(&run, function, frame);
     for (size_t i = 0; i < end->operand_count; i++) results[i] = frame->cells[operand(end, i)->id];
@@ -266,7 +349,7 @@ ModelStatus interpret(const Function *function, const void *const *arguments, vo
     else
         run_function(function, arguments, computed);
     for (size_t i = 0; i < function->results.count && status == MODEL_OK; i++) {
-        size_t size = cell_bytes(function->results.items[i].type);
+        size_t size = type_bytes(function->results.items[i].type);
         if (size) memmove(results[i], computed[i], size);
     }
     arena_release(scratch, mark);

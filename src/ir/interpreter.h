@@ -5,7 +5,8 @@
 #include "ir/function.h"
 
 // Runs a verified function. There is one argument for each parameter and one result for each result, which points to
-// `type_bytes` of dense, aligned elements in the host's byte order. A bool is a byte that is 0 or 1, in a mask too.
+// `type_bytes` of dense, aligned elements in the host's byte order. A bool is a byte that is 0 or 1, in a mask too,
+// and a struct has C's layout.
 //
 // A `ptr` is a uint64_t that holds a host address, and accesses are not checked. Globals start afresh in each run.
 // Unless the status is MODEL_OK, no result is written. Refuses an op without a meaning, an external symbol, and calls

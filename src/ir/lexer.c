@@ -129,11 +129,11 @@ static TokenKind scan_token(Lexer *lexer) {
         skip_string(lexer);
         return first == '@' ? TOKEN_SYMBOL : TOKEN_STRING;
     }
-    if (first == '%' || first == '@') {
+    if (first == '%' || first == '@' || first == '$') {
         if (!is_name_character(second)) lexer_fail(lexer, here(lexer), "expected a name after '%c'", first);
         lexer->next++;
         skip_name(lexer);
-        return first == '@' ? TOKEN_SYMBOL : TOKEN_VALUE;
+        return first == '@' ? TOKEN_SYMBOL : first == '$' ? TOKEN_TYPE_NAME : TOKEN_VALUE;
     }
     if (is_digit(first) || (first == '.' && is_digit(second)) ||
         ((first == '-' || first == '+') && is_name_character(second))) {
@@ -153,7 +153,7 @@ static TokenKind scan_token(Lexer *lexer) {
     }
     if (is_control(first) || (uint8_t)first > 0x7f)
         lexer_fail(lexer, here(lexer), "the byte 0x%02x may stand only in a string or a comment", (uint8_t)first);
-    if (!is_one_of(first, "()[]{},:="))
+    if (!is_one_of(first, "()[]{},:=+-"))
         lexer_fail(lexer, here(lexer), "unexpected '%c'%s", first,
                    is_one_of(first, ";/") ? "\nA statement ends with its line, and a comment starts with '#'." : "");
     lexer->open_brackets += first == '(' || first == '[';

@@ -13,6 +13,7 @@ typedef enum TokenKind {
     TOKEN_NUMBER, // whatever starts as one; `notation.h` decides if it is
     TOKEN_VALUE,
     TOKEN_SYMBOL,
+    TOKEN_TYPE_NAME,
     TOKEN_STRING,
     TOKEN_PUNCTUATION,
 } TokenKind;

@@ -23,7 +23,15 @@ typedef struct Symbol {
     uint32_t id; // below the module's `symbol_count`, for side tables
     Function *function;
     Global *global;
+    bool address_taken; // by IR text, so that code outside the module may call even a local function
 } Symbol;
+
+// A pointer inside data, which the linker or loader fills in.
+typedef struct DataAddress {
+    size_t offset;
+    Symbol *symbol;
+    int64_t addend;
+} DataAddress;
 
 struct Global {
     Symbol symbol;
@@ -33,7 +41,9 @@ struct Global {
     // to their place in the output, so that they are never held twice. With neither, the contents are zero.
     const uint8_t *bytes;
     void (*produce)(const Global *global, uint8_t *destination);
-    void *recipe; // for `produce`
+    void *recipe;                 // for `produce`
+    ARRAY(DataAddress) addresses; // by ascending offset; the contents have zeros in their place
+    const Type *element;          // if the text gave all of it as numbers of one type
 };
 
 // A named parameter or result. A model's names may hold any character.
@@ -76,7 +86,8 @@ struct Module {
     ARRAY(ModelEntry) entries;
     size_t context_size;
 
-    Table symbols, types, lists;
+    ARRAY(const Type *) defined_types; // by the text, in its order
+    Table symbols, types, type_names, lists;
     const Type *scalar_types[ELEMENT_COUNT];
     const Function *prelude[OP_COUNT][2]; // for f32 and f64, once parsed
 };

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST_STRUCT = 32, LARGEST_EXPONENT = 1000000000 };
+enum { LARGEST_EXPONENT = 1000000000 };
 
 // ---- Numbers
 
@@ -352,21 +352,85 @@ static const Type *read_shape(Lexer *lexer, Element element, Place place) {
     lexer_fail(lexer, place, "%s", module->session->message);
 }
 
+void check_fields(const Lexer *lexer, Place place, const Type *const *fields, size_t count) {
+    if (!count) lexer_fail(lexer, place, "a struct needs at least one field");
+    size_t leaves = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (fields[i]->kind == TYPE_TENSOR || fields[i]->kind == TYPE_VOID)
+            lexer_fail(lexer, place, "a struct cannot hold %s\nIts fields are scalars, vectors and structs.",
+                       type_text(lexer->module, fields[i]));
+        if (fields[i]->layout && fields[i]->layout->depth >= MAX_STRUCT_DEPTH)
+            lexer_fail(lexer, place, "structs nest more than %d deep", MAX_STRUCT_DEPTH);
+        leaves += type_leaf_count(fields[i]);
+        if (leaves > MAX_LEAVES)
+            lexer_fail(lexer, place, "a struct holds more than %d scalars and vectors\nKeep it in memory instead.",
+                       MAX_LEAVES);
+    }
+}
+
+static const Type *read_nested_type(Lexer *lexer, int depth);
+
+// Null if the field has none.
+static const char *read_field_name(Lexer *lexer, Table *taken, bool allowed) {
+    Token name = lexer->token, second = lexer_peek(lexer);
+    if (name.kind != TOKEN_WORD || !token_is(&second, ":")) return NULL;
+    if (!allowed)
+        lexer_fail(lexer, name.place,
+                   "only a named struct has named fields\nDefine one, as in 'type $pair = {a: i8}'.");
+    if (map_get(taken, name.text, name.length))
+        lexer_fail(lexer, name.place, "there is already a field %s", token_describe(lexer, &name));
+    map_set(taken, name.text, name.length, lexer);
+    lexer_take(lexer);
+    lexer_take(lexer);
+    return token_to_name(lexer, &name);
+}
+
+static bool next_field(Lexer *lexer, size_t index) {
+    if (lexer->token.kind == TOKEN_NEWLINE) lexer_take(lexer);
+    return lexer_next_item(lexer, index, "}");
+}
+
+// `name` may be null.
+static const Type *read_struct(Lexer *lexer, const char *name, int depth) {
+    Module *module = lexer->module;
+    Place place = lexer->token.place;
+    lexer_expect(lexer, "{");
+    if (depth == MAX_STRUCT_DEPTH) lexer_fail(lexer, place, "structs nest more than %d deep", MAX_STRUCT_DEPTH);
+    ARRAY(const Type *) fields = {0};
+    ARRAY(const char *) names = {0};
+    Table taken = {.arena = module->scratch};
+    while (next_field(lexer, fields.count)) {
+        const char *field_name = read_field_name(lexer, &taken, name);
+        const Type *field = read_nested_type(lexer, depth + 1);
+        ARRAY_PUSH(module->scratch, &names, field_name);
+        ARRAY_PUSH(module->scratch, &fields, field);
+    }
+    check_fields(lexer, place, fields.items, fields.count);
+    return name ? type_named_struct(module, name, fields.items, names.items, fields.count)
+                : type_struct(module, fields.items, fields.count);
+}
+
 static const Type *read_nested_type(Lexer *lexer, int depth) {
     Token first = lexer->token;
-    if (lexer_accept(lexer, "{")) {
-        if (depth == DEEPEST_STRUCT) lexer_fail(lexer, first.place, "structs nest more than %d deep", DEEPEST_STRUCT);
-        ARRAY(const Type *) fields = {0};
-        while (lexer_next_item(lexer, fields.count, "}")) {
-            const Type *field = read_nested_type(lexer, depth + 1);
-            ARRAY_PUSH(lexer->module->scratch, &fields, field);
-        }
-        return type_struct(lexer->module, fields.items, fields.count);
-    }
-    const Type *type = token_to_type(lexer, &first);
+    if (token_is(&first, "{")) return read_struct(lexer, NULL, depth);
+    bool named = first.kind == TOKEN_TYPE_NAME || token_is(&first, "slice");
+    const Type *type = named ? type_find(lexer->module, arena_string(lexer->module->scratch, first.text, first.length))
+                             : token_to_type(lexer, &first);
+    if (!type && named)
+        lexer_fail(lexer, first.place, "%s is not defined\nDefine a type before its first use.",
+                   token_describe(lexer, &first));
     if (!type) lexer_fail_expected(lexer, "a type such as i32, f32x8 or f32[2,3]");
     lexer_take(lexer);
     return type->kind == TYPE_SCALAR && lexer_accept(lexer, "[") ? read_shape(lexer, type->element, first.place) : type;
 }
 
 const Type *read_type(Lexer *lexer) { return read_nested_type(lexer, 0); }
+
+const Type *read_type_definition(Lexer *lexer) {
+    Token token = lexer_expect_kind(lexer, TOKEN_TYPE_NAME, "a name such as '$point'");
+    const char *name = token_to_name(lexer, &token);
+    if (type_find(lexer->module, name))
+        lexer_fail(lexer, token.place, "%s is already defined", token_describe(lexer, &token));
+    lexer_expect(lexer, "=");
+    return read_struct(lexer, name, 0);
+}

@@ -6,6 +6,7 @@
 #include "ir/notation.h"
 #include "ir/verifier.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { LARGEST_ALIGNMENT = 4096, LARGEST_DATA = 1 << 30 };
@@ -17,11 +18,19 @@ typedef struct Definition {
     Lexer body;
 } Definition;
 
+// An address inside data, whose symbol may be defined further on.
+typedef struct PendingAddress {
+    Global *global;
+    size_t index;
+    Lexer symbol;
+} PendingAddress;
+
 typedef struct Parser {
     Lexer lexer;
     Module *module;
     ARRAY(Definition) definitions;
     ARRAY(Lexer) entries;
+    ARRAY(PendingAddress) addresses;
 } Parser;
 
 static const char *read_new_symbol(Lexer *lexer) {
@@ -35,11 +44,16 @@ static const char *read_new_symbol(Lexer *lexer) {
 
 // ---- Functions
 
-// `(type, name: type, "any name": type)`.
-static Ports read_ports(Lexer *lexer) {
+// `(type, name: type, "any name": type)`, which may end in `...` unless `variadic` is null.
+static Ports read_ports(Lexer *lexer, bool *variadic) {
     Ports ports = {0};
     lexer_expect(lexer, "(");
     while (lexer_next_item(lexer, ports.count, ")")) {
+        if (variadic && lexer_accept(lexer, "...")) {
+            *variadic = true;
+            lexer_expect(lexer, ")");
+            break;
+        }
         Port port = {0};
         Token first = lexer->token, second = lexer_peek(lexer);
         if (token_is(&second, ":") &&
@@ -57,7 +71,7 @@ static Ports read_ports(Lexer *lexer) {
 static Ports read_results(Lexer *lexer) {
     Ports results = {0};
     if (!lexer_accept(lexer, "->")) return results;
-    if (token_is(&lexer->token, "(")) return read_ports(lexer);
+    if (token_is(&lexer->token, "(")) return read_ports(lexer, NULL);
     const Type *type = read_type(lexer);
     ARRAY_PUSH(lexer->module->arena, &results, (Port){.type = type});
     return results;
@@ -108,8 +122,10 @@ static void read_function(Parser *parser, Linkage linkage, Stage stage) {
     Function *function = definition.function = module_add_function(parser->module, read_new_symbol(lexer), linkage);
     function->stage = stage;
     if (linkage == LINKAGE_EXTERNAL) {
-        function->parameters = read_ports(lexer);
+        function->parameters = read_ports(lexer, &function->variadic);
         function->results = read_results(lexer);
+        if (count_tensors(&function->parameters) + count_tensors(&function->results))
+            lexer_fail(lexer, definition.place, "an 'extern' function cannot take or give a tensor\nPass a ptr.");
     } else {
         definition.parameters = read_signature(lexer, function);
         Place opening = lexer->token.place;
@@ -134,27 +150,69 @@ static void append_zeros(Buffer *bytes, size_t size) {
     if (missing) memset(buffer_extend(bytes, missing), 0, missing);
 }
 
-// Gives the alignment that the part asks for.
-static size_t read_data_part(Lexer *lexer, Buffer *bytes) {
+// `@symbol`, `@symbol + 8` or `@symbol - 8`.
+static void read_address(Parser *parser, Global *global, size_t offset) {
+    Lexer *lexer = &parser->lexer;
+    ARRAY_PUSH(parser->module->scratch, &parser->addresses, (PendingAddress){global, global->addresses.count, *lexer});
+    lexer_take(lexer);
+    bool minus = lexer_accept(lexer, "-");
+    bool attached = lexer->token.kind == TOKEN_NUMBER && strchr("+-", *lexer->token.text);
+    int64_t addend = minus || attached || lexer_accept(lexer, "+")
+                         ? read_integer_between(lexer, -INT32_MAX, INT32_MAX, "an offset")
+                         : 0;
+    ARRAY_PUSH(parser->module->arena, &global->addresses, (DataAddress){offset, NULL, minus ? -addend : addend});
+}
+
+static void read_pointers(Parser *parser, Global *global, Buffer *bytes) {
+    Lexer *lexer = &parser->lexer;
+    size_t size = element_bytes(ELEMENT_PTR);
+    lexer_expect(lexer, "(");
+    for (size_t i = 0; lexer_next_item(lexer, i, ")"); i++) {
+        uint64_t bits = 0;
+        if (lexer->token.kind == TOKEN_SYMBOL) {
+            read_address(parser, global, bytes->size);
+        } else {
+            Token token = lexer_take(lexer);
+            bits = token_to_number(lexer, &token, ELEMENT_PTR).bits;
+        }
+        write_integer(buffer_extend(bytes, size), size, parser->module->traits.big_endian, bits);
+    }
+}
+
+static void resolve_address(PendingAddress *pending) {
+    Place place = pending->symbol.token.place;
+    Symbol *symbol = pending->global->addresses.items[pending->index].symbol = read_symbol(&pending->symbol);
+    if (symbol->function && symbol->function->stage == STAGE_TENSOR)
+        lexer_fail(&pending->symbol, place, "a tensor function has no address");
+    symbol->address_taken = true;
+}
+
+// Gives the type of the part's numbers, or null for mere bytes.
+static const Type *read_data_part(Parser *parser, Global *global, Buffer *bytes) {
+    Lexer *lexer = &parser->lexer;
     if (token_is(&lexer->token, "..."))
         lexer_fail(lexer, lexer->token.place, "this data was left out\nPrint the program again with its weights.");
     if (lexer->token.kind == TOKEN_STRING) {
         read_string(lexer, bytes);
-        return 1;
+        return NULL;
     }
     if (lexer_accept(lexer, "hex")) {
         read_hex(lexer, bytes);
-        return 1;
+        return NULL;
     }
     const Type *type = token_to_type(lexer, &lexer->token);
     if (!type || type->kind != TYPE_SCALAR)
         lexer_fail_expected(lexer, "data such as 'i32 (1, 2)', a string, 'hex \"00ff\"' or 'zeros 16'");
     lexer_take(lexer);
-    read_elements(lexer, type->element, lexer->module->traits.big_endian, bytes);
-    return type_bytes(type);
+    if (type->element == ELEMENT_PTR)
+        read_pointers(parser, global, bytes);
+    else
+        read_elements(lexer, type->element, lexer->module->traits.big_endian, bytes);
+    return type;
 }
 
-static void read_global(Lexer *lexer, Linkage linkage, bool writable) {
+static void read_global(Parser *parser, Linkage linkage, bool writable) {
+    Lexer *lexer = &parser->lexer;
     Global *global = module_add_global(lexer->module, read_new_symbol(lexer), linkage, 0, 1);
     global->writable = writable;
     if (linkage == LINKAGE_EXTERNAL) return;
@@ -173,10 +231,13 @@ static void read_global(Lexer *lexer, Linkage linkage, bool writable) {
             continue;
         }
         append_zeros(&bytes, global->size);
-        size_t alignment = read_data_part(lexer, &bytes);
-        if (!aligned && alignment > global->alignment) global->alignment = alignment;
+        bool first = !bytes.size;
+        const Type *type = read_data_part(parser, global, &bytes);
+        global->element = first || type == global->element ? type : NULL;
+        if (!aligned && type && type_bytes(type) > global->alignment) global->alignment = type_bytes(type);
         global->size = bytes.size;
     } while (lexer_accept(lexer, ","));
+    if (global->element && global->size % type_bytes(global->element)) global->element = NULL;
     if (!bytes.size) return;
     append_zeros(&bytes, global->size);
     global->bytes = bytes.bytes;
@@ -197,7 +258,7 @@ static bool has_entry_signature(const ModelEntry *entry) {
 
 static void read_entry_ports(Lexer *lexer, ModelEntry *entry) {
     Place place = lexer->token.place;
-    entry->inputs = read_ports(lexer);
+    entry->inputs = read_ports(lexer, NULL);
     entry->outputs = read_results(lexer);
     if (count_tensors(&entry->inputs) + count_tensors(&entry->outputs) != entry->inputs.count + entry->outputs.count)
         lexer_fail(lexer, place, "an entry's inputs and outputs are tensors");
@@ -217,8 +278,28 @@ static void add_entry(Lexer *lexer) {
     ARRAY_PUSH(module->arena, &module->entries, entry);
 }
 
+// The number is judged before anything after it is read, since a later version may have other tokens.
+static void read_version(Lexer *lexer) {
+    if (!lexer_accept(lexer, "version")) return;
+    Token token = lexer->token;
+    uint64_t version = token_to_number(lexer, &token, ELEMENT_U32).bits;
+    if (!version) lexer_fail(lexer, token.place, "versions count from 1");
+    if (version > IR_VERSION)
+        lexer_fail(lexer, token.place,
+                   "this is version %" PRIu64 " of the IR, and this Ingot reads up to version %d\nUse a newer Ingot.",
+                   version, IR_VERSION);
+    lexer_take(lexer);
+}
+
 static void read_top_statement(Parser *parser) {
     Lexer *lexer = &parser->lexer;
+    if (token_is(&lexer->token, "version"))
+        lexer_fail(lexer, lexer->token.place, "'version' can only be the first statement");
+    if (lexer_accept(lexer, "type")) {
+        const Type *type = read_type_definition(lexer);
+        ARRAY_PUSH(parser->module->arena, &parser->module->defined_types, type);
+        return;
+    }
     if (lexer_accept(lexer, "context")) {
         parser->module->context_size = (size_t)read_integer_between(lexer, 0, PTRDIFF_MAX / 2, "a number of bytes");
         return;
@@ -236,20 +317,22 @@ static void read_top_statement(Parser *parser) {
     if (!writable && lexer_accept(lexer, "function"))
         read_function(parser, linkage, machine ? STAGE_MACHINE : STAGE_SCALAR);
     else if (!machine && lexer_accept(lexer, "data"))
-        read_global(lexer, linkage, writable);
+        read_global(parser, linkage, writable);
     else
-        lexer_fail_expected(lexer, machine ? "'function'" : writable ? "'data'" : "'function' or 'data'");
+        lexer_fail_expected(lexer, machine ? "'function'" : writable ? "'data'" : "'function', 'data' or 'type'");
 }
 
 void parse_module(Module *module, const char *path, const char *text, size_t size) {
     ArenaMark mark = arena_mark(module->scratch);
     Parser parser = {.lexer = lexer_create(module, path, text, size), .module = module};
+    read_version(&parser.lexer);
     while (parser.lexer.token.kind != TOKEN_END) {
         if (parser.lexer.token.kind == TOKEN_NEWLINE)
             lexer_take(&parser.lexer);
         else
             read_top_statement(&parser);
     }
+    for (size_t i = 0; i < parser.addresses.count; i++) resolve_address(&parser.addresses.items[i]);
     Table ops = {.arena = module->arena};
     for (size_t i = 0; i < parser.definitions.count; i++) {
         Definition *definition = &parser.definitions.items[i];
@@ -279,7 +362,8 @@ Function *parse_detached_function(Module *module, const char *path, const char *
 }
 
 bool is_ir_text(const char *text, size_t size) {
-    static const char *const openings[] = {"function @", "data @", "export ", "extern ", "machine f", "writable d"};
+    static const char *const openings[] = {"version ", "type $",  "function @", "data @",
+                                           "export ",  "extern ", "machine f",  "writable d"};
     size_t at = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
     for (bool in_comment = false; at < size; at++) {
         in_comment = text[at] == '#' || (in_comment && text[at] != '\n' && text[at] != '\r');

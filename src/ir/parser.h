@@ -4,6 +4,9 @@
 
 #include "ir/function.h"
 
+// The newest version of the text. Every later release reads it too.
+enum { IR_VERSION = 1 };
+
 // Adds the text's definitions to the module and verifies them. Set the module's traits and machine ops first:
 // without the latter, as for a survey of the file, only the signature of a machine function is read.
 void parse_module(Module *module, const char *path, const char *text, size_t size);

@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "ir/body_parser.h"
 #include "ir/notation.h"
+#include "ir/parser.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -38,7 +39,7 @@ static void print_comma(Buffer *text, size_t index) {
     if (index) buffer_append_string(text, ", ");
 }
 
-static void print_ports(Buffer *text, const Ports *ports) {
+static void print_ports(Buffer *text, const Ports *ports, bool variadic) {
     buffer_append_byte(text, '(');
     for (size_t i = 0; i < ports->count; i++) {
         print_comma(text, i);
@@ -48,6 +49,7 @@ static void print_ports(Buffer *text, const Ports *ports) {
         }
         type_print(text, ports->items[i].type);
     }
+    if (variadic) buffer_append_string(text, ports->count ? ", ..." : "...");
     buffer_append_byte(text, ')');
 }
 
@@ -57,7 +59,7 @@ static void print_results(Buffer *text, const Ports *results) {
     if (results->count == 1 && !results->items[0].name)
         type_print(text, results->items[0].type);
     else
-        print_ports(text, results);
+        print_ports(text, results, false);
 }
 
 // ---- Instructions
@@ -88,7 +90,7 @@ static void print_list(Buffer *text, const List *list) {
 static void print_attributes(const Printer *printer, const Value *value) {
     Buffer *text = printer->text;
     const Op *op = value->op;
-    if (!op->attribute_count) return;
+    if (!op->attribute_count || op->code == OP_SWITCH) return;
     bool bare = op_has_bare_attribute(op);
     buffer_append_string(text, bare ? " " : " [");
     for (size_t i = 0; i < op->attribute_count; i++) {
@@ -123,6 +125,13 @@ static void print_enclosed_uses(const Printer *printer, const Use *uses, size_t 
     buffer_append_byte(printer->text, ')');
 }
 
+static void print_case(Buffer *text, const Value *value, size_t index) {
+    const List *cases = value->attributes[SWITCH_CASES].list;
+    if (index >= cases->count || !operand(value, 0)) return;
+    write_number(text, scalar_from_integer(operand(value, 0)->type->element, cases->items[index]));
+    buffer_append_string(text, ": ");
+}
+
 static void print_operands(const Printer *printer, const Value *value) {
     const Op *op = value->op;
     if (op_has_bare_attribute(op) && op->flags & OP_FLAG_VARIADIC) {
@@ -130,11 +139,14 @@ static void print_operands(const Printer *printer, const Value *value) {
         return;
     }
     if (value->operand_count) buffer_append_byte(printer->text, ' ');
-    print_uses(printer, value->operands, value->operand_count);
+    size_t listed = op_calls_operand(op) && value->operand_count ? 1 : value->operand_count;
+    print_uses(printer, value->operands, listed);
+    if (op_calls_operand(op)) print_enclosed_uses(printer, value->operands + listed, value->operand_count - listed);
     for (size_t i = 0; value_has(value, OP_FLAG_TERMINATOR) && i < value->block->edge_count; i++) {
         const Edge *edge = &value->block->edges[i];
-        buffer_print(printer->text, "%s b%" PRIu32, i || value->operand_count ? "," : "",
-                     printer->block_numbers[edge->target->id]);
+        buffer_append_string(printer->text, i || value->operand_count ? ", " : " ");
+        if (op->code == OP_SWITCH) print_case(printer->text, value, i);
+        buffer_print(printer->text, "b%" PRIu32, printer->block_numbers[edge->target->id]);
         if (edge->argument_count) print_enclosed_uses(printer, edge->arguments, edge->argument_count);
     }
 }
@@ -179,13 +191,21 @@ static void print_instruction(const Printer *printer, const Value *value) {
 
 // ---- Functions and modules
 
+// Null once the ABI has made other parameters of the declared ones.
+static const char *parameter_name(const Function *function, size_t index) {
+    const Values *parameters = &function->first->parameters;
+    if (parameters->count != function->parameters.count) return NULL;
+    const Port *port = &function->parameters.items[index];
+    return port->type == parameters->items[index]->type ? port->name : NULL;
+}
+
 static void choose_names(Printer *printer, const Function *function) {
     Arena *scratch = function->module->scratch;
     const char **names = printer->value_names = NEW_ARRAY(scratch, const char *, function->value_count);
     printer->block_numbers = NEW_ARRAY(scratch, uint32_t, function->block_count);
     Table taken = {.arena = scratch};
     for (size_t i = 0; i < function->parameters.count; i++) {
-        const char *name = function->parameters.items[i].name;
+        const char *name = parameter_name(function, i);
         if (!name || !is_plain_name(name) || map_get(&taken, name, strlen(name))) continue;
         Value *parameter = function->first->parameters.items[i];
         map_set(&taken, name, strlen(name), parameter);
@@ -205,11 +225,11 @@ static void choose_names(Printer *printer, const Function *function) {
 }
 
 static void print_parameters(const Printer *printer, const Block *block) {
-    const Ports *ports = &block->function->parameters;
     buffer_append_byte(printer->text, '(');
     for (size_t i = 0; i < block->parameters.count; i++) {
         print_comma(printer->text, i);
-        print_declaration(printer, block->parameters.items[i], block->previous ? NULL : ports->items[i].name);
+        print_declaration(printer, block->parameters.items[i],
+                          block->previous ? NULL : parameter_name(block->function, i));
     }
     buffer_append_byte(printer->text, ')');
 }
@@ -219,7 +239,7 @@ static void print_definition(Buffer *text, const Function *function, bool with_w
     buffer_append_string(text, function->stage >= STAGE_MACHINE ? "machine function " : "function ");
     print_symbol(text, &function->symbol);
     if (!function->first || function->symbol.linkage == LINKAGE_EXTERNAL) {
-        print_ports(text, &function->parameters);
+        print_ports(text, &function->parameters, function->variadic);
         print_results(text, &function->results);
         buffer_append_byte(text, '\n');
         return;
@@ -242,6 +262,23 @@ static void print_definition(Buffer *text, const Function *function, bool with_w
 
 void print_function(Buffer *text, const Function *function) { print_definition(text, function, true); }
 
+static void print_address(Buffer *text, const DataAddress *address) {
+    print_symbol(text, address->symbol);
+    if (address->addend)
+        buffer_print(text, " %c %" PRId64, address->addend < 0 ? '-' : '+', larger(address->addend, -address->addend));
+}
+
+// Keeps the type of exported data, since the header declares it.
+static void print_numbers(Buffer *text, const Module *module, Element element, const uint8_t *bytes, size_t size) {
+    size_t step = element_bytes(element);
+    buffer_print(text, "%s (", element_name(element));
+    for (size_t at = 0; at < size; at += step) {
+        print_comma(text, at);
+        write_number(text, scalar_from_bits(element, read_integer(bytes + at, step, module->traits.big_endian)));
+    }
+    buffer_append_byte(text, ')');
+}
+
 static void print_contents(Buffer *text, const Module *module, const Global *global, bool with_weights) {
     if (!global->size || (!global->bytes && !global->produce)) {
         buffer_print(text, "zeros %zu", global->size);
@@ -253,9 +290,21 @@ static void print_contents(Buffer *text, const Module *module, const Global *glo
     }
     uint8_t *bytes = arena_allocate_uninitialized(module->scratch, global->size, 1);
     global_write(global, bytes);
-    for (size_t at = 0; at < global->size; at += DATA_BYTES_PER_LINE) {
+    for (size_t at = 0, next = 0, size; at < global->size; at += size) {
         if (at) buffer_append_string(text, ",\n    ");
-        write_hex(text, bytes + at, (size_t)smaller((int64_t)(global->size - at), DATA_BYTES_PER_LINE));
+        size_t end = next < global->addresses.count ? global->addresses.items[next].offset : global->size;
+        size = (size_t)smaller((int64_t)(end - at), DATA_BYTES_PER_LINE);
+        if (!size) {
+            buffer_append_string(text, "ptr (");
+            print_address(text, &global->addresses.items[next++]);
+            buffer_append_byte(text, ')');
+            size = element_bytes(ELEMENT_PTR);
+        } else if (global->element && global->symbol.linkage == LINKAGE_EXPORTED &&
+                   size % type_bytes(global->element) == 0) {
+            print_numbers(text, module, global->element->element, bytes + at, size);
+        } else {
+            write_hex(text, bytes + at, size);
+        }
     }
 }
 
@@ -271,6 +320,12 @@ static void print_global(Buffer *text, const Module *module, const Global *globa
 }
 
 static void print_all(Buffer *text, const Module *module, bool with_weights) {
+    buffer_print(text, "version %d\n\n", IR_VERSION);
+    for (size_t i = 0; i < module->defined_types.count; i++) {
+        buffer_print(text, "type %s = ", module->defined_types.items[i]->name);
+        type_print_fields(text, module->defined_types.items[i]);
+        buffer_append_string(text, i + 1 < module->defined_types.count ? "\n" : "\n\n");
+    }
     for (size_t i = 0; i < module->globals.count; i++)
         print_global(text, module, module->globals.items[i], with_weights);
     for (size_t i = 0; i < module->functions.count; i++) {
@@ -282,7 +337,7 @@ static void print_all(Buffer *text, const Module *module, bool with_weights) {
         const ModelEntry *entry = &module->entries.items[i];
         buffer_append_string(text, "entry ");
         print_symbol(text, &entry->function->symbol);
-        print_ports(text, &entry->inputs);
+        print_ports(text, &entry->inputs, false);
         print_results(text, &entry->outputs);
         buffer_append_byte(text, '\n');
     }

@@ -1,5 +1,6 @@
 #include "ir/type.h"
 
+#include "base/integer.h"
 #include "ir/module.h"
 
 #include <inttypes.h>
@@ -38,14 +39,49 @@ static bool same_type(const void *entry, const void *key) {
            (!left->field_count || !memcmp(left->fields, right->fields, left->field_count * sizeof(const Type *)));
 }
 
+size_t type_alignment(const Module *module, const Type *type) {
+    if (type->layout) return type->layout->alignment;
+    bool is_vector = type->kind == TYPE_VECTOR;
+    size_t size = is_vector ? type_bytes(type) : element_bytes(type->element);
+    size_t limit = (size_t)(is_vector ? module->traits.vector_alignment : module->traits.scalar_alignment);
+    return limit && limit < size ? limit : size;
+}
+
+static const StructLayout *lay_out(Module *module, const Type *const *fields, size_t count) {
+    StructLayout *layout = NEW(module->arena, StructLayout);
+    *layout = (StructLayout){.alignment = 1, .depth = 1, .offsets = NEW_ARRAY(module->arena, size_t, count)};
+    layout->first_leaves = NEW_ARRAY(module->arena, size_t, count);
+    for (size_t i = 0; i < count; i++) {
+        const Type *field = fields[i];
+        size_t alignment = type_alignment(module, field);
+        size_t offset = layout->offsets[i] = (size_t)round_up((int64_t)layout->size, (int64_t)alignment);
+        layout->size = offset + type_bytes(field);
+        if (alignment > layout->alignment) layout->alignment = alignment;
+        if (field->layout && field->layout->depth >= layout->depth) layout->depth = field->layout->depth + 1;
+        layout->first_leaves[i] = layout->leaves.count;
+        for (size_t k = 0; k < type_leaf_count(field); k++) {
+            Leaf leaf = type_leaf(field, k);
+            ARRAY_PUSH(module->arena, &layout->leaves, (Leaf){leaf.type, offset + leaf.offset});
+        }
+    }
+    layout->size = (size_t)round_up((int64_t)layout->size, (int64_t)layout->alignment);
+    return layout;
+}
+
+static Type *create(Module *module, Type wanted) {
+    Type *type = arena_copy(module->arena, &wanted, 1, sizeof wanted);
+    type->fields = arena_copy(module->arena, wanted.fields, wanted.field_count, sizeof(const Type *));
+    if (type->kind == TYPE_STRUCT) type->layout = lay_out(module, type->fields, type->field_count);
+    return type;
+}
+
 static const Type *intern(Module *module, Type wanted) {
     uint64_t hash =
         hash_word((uintptr_t)wanted.shape, (uint64_t)wanted.lanes << 16 | wanted.kind << 8 | wanted.element);
     for (size_t i = 0; i < wanted.field_count; i++) hash = hash_word(hash, (uintptr_t)wanted.fields[i]);
     Type *type = table_find(&module->types, hash, same_type, &wanted);
     if (type) return type;
-    type = arena_copy(module->arena, &wanted, 1, sizeof wanted);
-    type->fields = arena_copy(module->arena, wanted.fields, wanted.field_count, sizeof(const Type *));
+    type = create(module, wanted);
     table_add(&module->types, hash, type);
     return type;
 }
@@ -98,6 +134,22 @@ const Type *type_struct(Module *module, const Type *const *fields, size_t count)
     return intern(module, (Type){.kind = TYPE_STRUCT, .field_count = count, .fields = fields});
 }
 
+const Type *type_named_struct(Module *module, const char *name, const Type *const *fields,
+                              const char *const *field_names, size_t count) {
+    Type *type = create(module, (Type){.kind = TYPE_STRUCT, .field_count = count, .fields = fields, .name = name});
+    type->field_names = arena_copy(module->arena, field_names, count, sizeof *field_names);
+    map_set(&module->type_names, name, strlen(name), type);
+    return type;
+}
+
+const Type *type_find(Module *module, const char *name) {
+    static const char *const parts[] = {"pointer", "length", "capacity"};
+    const Type *type = map_get(&module->type_names, name, strlen(name));
+    if (type || strcmp(name, "slice") != 0) return type;
+    const Type *word = type_scalar(module, ELEMENT_PTR);
+    return type_named_struct(module, "slice", (const Type *[]){word, word, word}, parts, COUNT_OF(parts));
+}
+
 const Type *type_with_element(Module *module, const Type *type, Element element) {
     if (element == type->element) return type;
     if (type->kind == TYPE_TENSOR) return type_tensor(module, element, type->shape->items, type_rank(type));
@@ -106,6 +158,16 @@ const Type *type_with_element(Module *module, const Type *type, Element element)
 
 const Type *type_with_lanes(Module *module, const Type *type, int lanes) {
     return vector_of(module, type->element, lanes, type->lane_bits);
+}
+
+void type_print_fields(Buffer *text, const Type *type) {
+    buffer_append_byte(text, '{');
+    for (size_t i = 0; i < type->field_count; i++) {
+        if (i) buffer_append_string(text, ", ");
+        if (type->name && type->field_names[i]) buffer_print(text, "%s: ", type->field_names[i]);
+        type_print(text, type->fields[i]);
+    }
+    buffer_append_byte(text, '}');
 }
 
 void type_print(Buffer *text, const Type *type) {
@@ -125,12 +187,10 @@ void type_print(Buffer *text, const Type *type) {
         buffer_append_byte(text, ']');
         break;
     case TYPE_STRUCT:
-        buffer_append_byte(text, '{');
-        for (size_t i = 0; i < type->field_count; i++) {
-            if (i) buffer_append_string(text, ", ");
-            type_print(text, type->fields[i]);
-        }
-        buffer_append_byte(text, '}');
+        if (type->name)
+            buffer_append_string(text, type->name);
+        else
+            type_print_fields(text, type);
         break;
     }
 }

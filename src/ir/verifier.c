@@ -3,6 +3,7 @@
 #include "ir/verifier.h"
 
 #include "ir/flow.h"
+#include "ir/scalar.h"
 #include "ir/tensor_builder.h"
 #include "ir/tensor_shape.h"
 
@@ -134,13 +135,16 @@ static bool check_use_list(Verifier *verifier, const Value *value) {
 
 static bool is_register_type(const Type *type) { return type->kind == TYPE_SCALAR || type->kind == TYPE_VECTOR; }
 
-// What can be passed to a block or a function.
-static bool check_passed_type(Verifier *verifier, const Value *value, const Type *type) {
+static bool is_scalar(const Type *type, Element element) {
+    return type->kind == TYPE_SCALAR && type->element == element;
+}
+
+static bool check_leaf_type(Verifier *verifier, const Value *value, const Type *type) {
     if (verifier->function->stage == STAGE_TENSOR)
         return type->kind == TYPE_TENSOR ||
                reject(verifier, value, "a function of tensors cannot hold %s", text(verifier, type));
     if (!is_register_type(type))
-        return reject(verifier, value, "expected a scalar or a vector, not %s", text(verifier, type));
+        return reject(verifier, value, "expected a scalar, a vector or a struct, not %s", text(verifier, type));
     if (type->kind == TYPE_SCALAR) return true;
     int lanes = type->lanes, bits = type->lane_bits;
     if (lanes >= 2 && lanes <= MAX_LANES && !(lanes & (lanes - 1)) && bits >= 8 && bits <= 64 && !(bits & (bits - 1)))
@@ -149,13 +153,17 @@ static bool check_passed_type(Verifier *verifier, const Value *value, const Type
                   MAX_LANES);
 }
 
-static bool check_type(Verifier *verifier, const Value *value) {
-    const Type *type = value->type;
-    if (value_is(value, OP_PARAMETER) || (type->kind != TYPE_STRUCT && type->kind != TYPE_VOID))
-        return check_passed_type(verifier, value, type);
-    for (size_t i = 0; i < type->field_count; i++)
-        if (!check_passed_type(verifier, value, type->fields[i])) return false;
+// What can be passed to a block or a function.
+static bool check_passed_type(Verifier *verifier, const Value *value, const Type *type) {
+    if (verifier->function->stage == STAGE_TENSOR) return check_leaf_type(verifier, value, type);
+    for (size_t i = 0; i < type_leaf_count(type); i++)
+        if (!check_leaf_type(verifier, value, type_leaf(type, i).type)) return false;
     return true;
+}
+
+static bool check_type(Verifier *verifier, const Value *value) {
+    return (value->type->kind == TYPE_VOID && !value_is(value, OP_PARAMETER)) ||
+           check_passed_type(verifier, value, value->type);
 }
 
 // ---- Ops
@@ -166,8 +174,10 @@ static bool is_legal(Stage stage, const Op *op) {
     case STAGE_TENSOR:
         return op->code < OP_COUNT &&
                (op->flags & OP_FLAG_ELEMENTWISE || op->code == OP_LITERAL || is_tensor_primitive(op));
-    case STAGE_SCALAR: return op->code < OP_COUNT && op->code != OP_STACK_ADDRESS && !is_tensor_primitive(op);
-    default: return op->code >= OP_COUNT || op->code == OP_FIELD || op->code == OP_CALL || op->code == OP_JUMP;
+    case STAGE_SCALAR: return op->code < OP_COUNT && !op_is_internal(op) && !is_tensor_primitive(op);
+    default:
+        return op->code >= OP_COUNT || op->code == OP_FIELD || op->code == OP_CALL || op->code == OP_CALL_INDIRECT ||
+               op->code == OP_JUMP;
     }
 }
 
@@ -178,13 +188,24 @@ static bool check_stage(Verifier *verifier, const Value *value) {
            reject(verifier, value, "'%s' cannot stand in a function of %s", value->op->name, contents[stage]);
 }
 
+// The op table knows only types that have elements.
+static bool moves_struct(const Value *value) {
+    if (value_is(value, OP_SELECT))
+        return value->type->kind == TYPE_STRUCT && is_scalar(operand(value, 0)->type, ELEMENT_BOOL) &&
+               operand(value, 1)->type == value->type && operand(value, 2)->type == value->type;
+    bool loads = value_is(value, OP_LOAD) && value->type->kind == TYPE_STRUCT;
+    bool stores =
+        value_is(value, OP_STORE) && operand(value, 1)->type->kind == TYPE_STRUCT && value->type->kind == TYPE_VOID;
+    return (loads || stores) && is_scalar(operand(value, 0)->type, ELEMENT_PTR);
+}
+
 static bool check_signature(Verifier *verifier, const Value *value) {
     const Op *op = value->op;
     bool variadic = op->flags & OP_FLAG_VARIADIC;
     if (variadic ? value->operand_count < op->operand_count : value->operand_count != op->operand_count)
         return reject(verifier, value, "'%s' takes %s%zu operand%s, not %" PRIu32, op->name,
                       variadic ? "at least " : "", op->operand_count, plural(op->operand_count), value->operand_count);
-    if (op->accepts(verifier->module, value)) return true;
+    if (moves_struct(value) || op->accepts(verifier->module, value)) return true;
     Buffer types = {.arena = verifier->module->scratch};
     for (size_t i = 0; i < value->operand_count; i++) {
         if (i) buffer_append_string(&types, ", ");
@@ -207,8 +228,9 @@ static bool check_passed(Verifier *verifier, const Use *use, const char *what, s
                   text(verifier, expected), text(verifier, use->value->type));
 }
 
-static bool check_ports(Verifier *verifier, const Value *value, const char *what, const Ports *ports) {
-    if (!check_count(verifier, value, what, value->operand_count, ports->count)) return false;
+static bool check_ports(Verifier *verifier, const Value *value, const char *what, const Ports *ports, bool variadic) {
+    bool has_more = variadic && value->operand_count > ports->count;
+    if (!has_more && !check_count(verifier, value, what, value->operand_count, ports->count)) return false;
     for (size_t i = 0; i < ports->count; i++)
         if (!check_passed(verifier, &value->operands[i], what, i, ports->items[i].type)) return false;
     return true;
@@ -222,7 +244,8 @@ static bool check_result(Verifier *verifier, const Value *value, const Type *exp
 static bool check_call(Verifier *verifier, const Value *value) {
     const Symbol *callee = value->attributes[CALL_CALLEE].symbol;
     if (!callee->function) return reject(verifier, value, "cannot call '%s', which is not a function", callee->name);
-    return check_ports(verifier, value, "argument", &callee->function->parameters) &&
+    if (verifier->function->stage >= STAGE_MACHINE) return true;
+    return check_ports(verifier, value, "argument", &callee->function->parameters, callee->function->variadic) &&
            check_result(verifier, value, function_result_type(callee->function));
 }
 
@@ -231,7 +254,38 @@ static bool check_field(Verifier *verifier, const Value *value) {
     int64_t index = value->attributes[FIELD_INDEX].integer;
     if ((uint64_t)index >= aggregate->field_count)
         return reject(verifier, value, "%s has no field %" PRId64, text(verifier, aggregate), index);
-    return check_result(verifier, value, aggregate->fields[index]);
+    if (value_is(value, OP_FIELD)) return check_result(verifier, value, aggregate->fields[index]);
+    return check_passed(verifier, &value->operands[1], "operand", 1, aggregate->fields[index]) &&
+           check_result(verifier, value, aggregate);
+}
+
+static bool check_aggregate(Verifier *verifier, const Value *value) {
+    const Type *type = value->type;
+    if (type->kind != TYPE_STRUCT)
+        return reject(verifier, value, "'aggregate' gives a struct, not %s", text(verifier, type));
+    if (!check_count(verifier, value, "field", value->operand_count, type->field_count)) return false;
+    for (size_t i = 0; i < type->field_count; i++)
+        if (!check_passed(verifier, &value->operands[i], "operand", i, type->fields[i])) return false;
+    return true;
+}
+
+static bool check_cases(Verifier *verifier, const Value *value) {
+    const List *cases = value->attributes[SWITCH_CASES].list;
+    const Type *type = operand(value, 0)->type;
+    Table seen = {.arena = verifier->module->scratch};
+    for (const int64_t *key = cases->items; key != cases->items + cases->count; key++) {
+        if ((int64_t)scalar_from_integer(type->element, *key).bits != *key)
+            return reject(verifier, value, "the case %" PRId64 " does not fit in %s", *key, text(verifier, type));
+        if (map_get(&seen, key, sizeof *key)) return reject(verifier, value, "the case %" PRId64 " stands twice", *key);
+        map_set(&seen, key, sizeof *key, verifier);
+    }
+    return true;
+}
+
+static bool check_address(Verifier *verifier, const Value *value) {
+    const Function *function = value->attributes[ADDRESS_SYMBOL].symbol->function;
+    return !function || !function->first || function->stage != STAGE_TENSOR ||
+           reject(verifier, value, "a tensor function has no address");
 }
 
 static bool check_slot(Verifier *verifier, const Value *value) {
@@ -252,7 +306,16 @@ static bool check_literal(Verifier *verifier, const Value *value) {
 static bool check_particulars(Verifier *verifier, const Value *value) {
     switch (value->op->code) {
     case OP_CALL: return check_call(verifier, value);
-    case OP_RETURN: return check_ports(verifier, value, "result", &verifier->function->results);
+    case OP_CALL_VARIADIC:
+        return value->attributes[CALL_VARIADIC_FIXED].bits < value->operand_count ||
+               reject(verifier, value, "'call_variadic' needs an argument for each fixed parameter");
+    case OP_RETURN:
+        return verifier->function->stage >= STAGE_MACHINE ||
+               check_ports(verifier, value, "result", &verifier->function->results, false);
+    case OP_SWITCH: return check_cases(verifier, value);
+    case OP_ADDRESS: return check_address(verifier, value);
+    case OP_AGGREGATE: return check_aggregate(verifier, value);
+    case OP_WITH_FIELD:
     case OP_FIELD: return check_field(verifier, value);
     case OP_SLOT: return check_slot(verifier, value);
     case OP_LITERAL: return check_literal(verifier, value);
@@ -263,10 +326,19 @@ static bool check_particulars(Verifier *verifier, const Value *value) {
     }
 }
 
+static size_t expected_edges(const Value *terminator) {
+    if (value_is(terminator, OP_SWITCH)) return terminator->attributes[SWITCH_CASES].list->count + 1;
+    const List *targets = jump_table_targets(terminator);
+    if (!targets) return value_is(terminator, OP_RETURN) ? 0 : value_is(terminator, OP_JUMP) ? 1 : 2;
+    size_t last = 0;
+    for (size_t i = 0; i < targets->count; i++)
+        if ((size_t)targets->items[i] > last) last = (size_t)targets->items[i];
+    return last + 1;
+}
+
 static bool check_edges(Verifier *verifier, const Value *terminator) {
     const Block *block = terminator->block;
-    size_t expected = value_is(terminator, OP_RETURN) ? 0 : value_is(terminator, OP_JUMP) ? 1 : 2;
-    if (!check_count(verifier, terminator, "target", block->edge_count, expected)) return false;
+    if (!check_count(verifier, terminator, "target", block->edge_count, expected_edges(terminator))) return false;
     for (size_t i = 0; i < block->edge_count; i++) {
         const Edge *edge = &block->edges[i];
         const Block *target = edge->target;
@@ -295,7 +367,8 @@ static bool check_entry(Verifier *verifier) {
     bool fits = entry->parameters.count == function->parameters.count;
     for (size_t i = 0; fits && i < entry->parameters.count; i++)
         fits = entry->parameters.items[i]->type == function->parameters.items[i].type;
-    if (!fits) return reject(verifier, entry->first, "the entry block's parameters are not those of the function");
+    if (!fits && function->stage < STAGE_MACHINE)
+        return reject(verifier, entry->first, "the entry block's parameters are not those of the function");
     for (size_t i = 0; i < function->results.count; i++)
         if (!check_passed_type(verifier, entry->first, function->results.items[i].type)) return false;
     return function->stage != STAGE_TENSOR || !entry->next ||

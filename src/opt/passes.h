@@ -21,4 +21,7 @@ void remove_dead_code(Function *function);
 // `dead-symbols`: removes the local functions, data and external declarations that no exported function reaches.
 void remove_dead_symbols(Module *module);
 
+// Replaces structs by their scalars and vectors, except where a function takes or gives one.
+void split_aggregates(Function *function);
+
 #endif
