@@ -100,8 +100,10 @@ static void select_at_random(Value *value, uint64_t *seed) {
     Value *operands[3] = {0};
     size_t count = value->operand_count;
     for (size_t i = 0; i < count; i++) operands[i] = operand(value, i);
-    Shape shape = count == 3 ? TIED_EITHER : FREE;
-    if (count == 2 && value->type == operands[0]->type) shape = (Shape)(random_next(seed) % BINARY_COUNT);
+    bool alike = true;
+    for (size_t i = 0; i < count; i++) alike &= operands[i]->type == value->type;
+    Shape shape = count == 3 && alike ? TIED_EITHER : FREE;
+    if (count == 2 && alike) shape = (Shape)(random_next(seed) % BINARY_COUNT);
     if (value_is(value, OP_BRANCH)) shape = BRANCH;
     if (count && (value_is(value, OP_LOAD) || value_is(value, OP_STORE))) {
         shape = value_is(value, OP_LOAD) ? LOAD : STORE;
@@ -120,7 +122,7 @@ static void select_at_random(Value *value, uint64_t *seed) {
 static void allocate_program(Module *module, uint64_t seed) {
     target_configure(module, &target, &(CpuLevel){.traits = {.big_endian = seed % 2}});
     module->functions.count = 0;
-    random_program(module, seed);
+    random_program(module, seed, DIALECT_PLAIN);
     for (size_t i = 0; i < module->functions.count; i++) {
         Function *function = module->functions.items[i];
         ArenaMark mark = arena_mark(module->scratch);

@@ -5,7 +5,6 @@
 #include "ir/interpreter.h"
 #include "ir/verifier.h"
 #include "output/loader.h"
-#include "random_program.h"
 #include "support.h"
 #include "target/targets.h"
 
@@ -41,24 +40,17 @@ static const Image *compile(Module *module) {
 }
 
 // For a function `void (ptr memory)`.
-static void compare_with_interpreter(Function *function, uint64_t seed) {
-    uint32_t expected[RANDOM_PROGRAM_WORDS], actual[RANDOM_PROGRAM_WORDS];
-    uint64_t state = seed, address = (uintptr_t)expected;
-    for (size_t i = 0; i < RANDOM_PROGRAM_WORDS; i++) expected[i] = actual[i] = (uint32_t)random_next(&state);
+static void compare_with_interpreter(Function *function) {
+    enum { WORDS = 256 };
+    uint32_t expected[WORDS], actual[WORDS];
+    uint64_t state = 1, address = (uintptr_t)expected;
+    for (size_t i = 0; i < WORDS; i++) expected[i] = actual[i] = (uint32_t)random_next(&state);
     assert_int_equal(interpret(function, (const void *[]){&address}, NULL), MODEL_OK);
     const LoadedImage *loaded = load_image(compile(function->module), NULL, NULL);
     ((void (*)(uint32_t *))loaded_function(loaded, &function->symbol))(actual);
-    for (size_t i = 0; i < RANDOM_PROGRAM_WORDS; i++)
+    for (size_t i = 0; i < WORDS; i++)
         if (actual[i] != expected[i])
-            fail_msg("seed %u, word %zu: %x, not %x", (unsigned)seed, i, actual[i], expected[i]);
-}
-
-static void random_programs_agree_with_the_interpreter(Module *outer) {
-    for (uint64_t seed = 1; seed <= 150; seed++) {
-        Module *module = module_create(outer->session);
-        use_host(module);
-        compare_with_interpreter(random_program(module, seed), seed);
-    }
+            fail_msg("word %zu: %x, not %x", i, actual[i], expected[i]);
 }
 
 static Builder begin(Module *module, const char *name) {
@@ -91,7 +83,7 @@ static void vectors_are_done_lane_by_lane(Module *module) {
         build_store(&builder, second, build_convert(&builder, floats, types[i]->element));
     }
     build_return(&builder, NULL, 0);
-    compare_with_interpreter(builder.block->function, 1);
+    compare_with_interpreter(builder.block->function);
 }
 
 static Value *build_slot(Builder *builder, int64_t size, int64_t alignment) {
@@ -248,7 +240,6 @@ static void contraction_loops_have_no_spill_and_no_move(Module *outer) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        MODULE_TEST(random_programs_agree_with_the_interpreter),
         MODULE_TEST(vectors_are_done_lane_by_lane),
         MODULE_TEST(large_frames_are_aligned_and_bounded),
         MODULE_TEST(recursion_has_no_stack_bound),

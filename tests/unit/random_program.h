@@ -1,14 +1,24 @@
-// Seeded programs that press a register allocator hard: many live scalars and vectors, nested loops, loops with two
-// entries, branches, permuted block arguments, slots, and calls with arguments on the stack.
+// Seeded programs for any target: nested loops, loops with two entries and with side exits, branches, switches, direct
+// and indirect calls, overlapping accesses to slots and globals, structs, many live values, and every op of the generic
+// table at every type that fits a register.
 #ifndef INGOT_TESTS_RANDOM_PROGRAM_H
 #define INGOT_TESTS_RANDOM_PROGRAM_H
 
 #include "ir/function.h"
 
-enum { RANDOM_PROGRAM_WORDS = 8 * 64 };
+enum { RANDOM_PROGRAM_BYTES = 4096 };
 
-// Adds a function `void (ptr memory)` and its callees. It reads and writes RANDOM_PROGRAM_WORDS words of 32 bits, which
-// may hold anything. It always ends, and computes no NaN.
-Function *random_program(Module *module, uint64_t seed);
+typedef enum Dialect {
+    DIALECT_FULL,
+    DIALECT_PLAIN, // no structs, switches or indirect calls, so that no pass need come before allocation
+} Dialect;
+
+// Adds `export function @random(%memory: ptr)`, its callees and its data to a module that has a target. The memory has
+// RANDOM_PROGRAM_BYTES, is aligned to 8 and may hold anything. The program always ends, and what it leaves there
+// depends on no address and on no NaN's sign or payload.
+Function *random_program(Module *module, uint64_t seed, Dialect dialect);
+
+// Whether the op is one that programs draw from the table.
+bool is_drawn(const Op *op);
 
 #endif

@@ -1,0 +1,131 @@
+// Random programs go through the whole pass table, with the verifier and the allocation checker on, and must then leave
+// the same memory as the interpreter does on the program as it was written. Every other one is first printed and parsed.
+//
+// `program_test COUNT FIRST_SEED` chooses the programs. A failure prints the seed, and the program on standard output.
+#include "codegen/passes.h"
+#include "driver/passes.h"
+#include "ir/interpreter.h"
+#include "ir/parser.h"
+#include "ir/printer.h"
+#include "ir/scalar.h"
+#include "output/loader.h"
+#include "random_program.h"
+#include "signatures.h"
+#include "support.h"
+#include "target/targets.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct Seeds {
+    uint64_t count, first;
+} Seeds;
+
+typedef struct Trial {
+    Session *session;
+    uint64_t seed;
+} Trial;
+
+static Module *host_module(Session *session) {
+    Module *module = module_create(session);
+    const Target *target = target_find(session, NULL);
+    target_configure(module, target, target_find_level(session, target, "native"));
+    return module;
+}
+
+static Buffer text_of(const Module *module) {
+    Buffer text = {.arena = module->arena};
+    print_module(&text, module);
+    return text;
+}
+
+static void fill_memory(uint64_t *words, uint64_t seed) {
+    for (size_t i = 0; i < RANDOM_PROGRAM_BYTES / 8; i++) {
+        Element element = i < 8 ? (Element)(1 + random_next(&seed) % (ELEMENT_COUNT - 1)) : ELEMENT_U64;
+        for (size_t k = 0; k < 8 / element_bytes(element); k++)
+            scalar_store(&words[i], k, (Scalar){element, i < 8 ? random_edge_bits(element, &seed) : seed + i});
+    }
+}
+
+static void run_trial(void *context) {
+    const Trial *trial = context;
+    Module *module = host_module(trial->session);
+    const Function *function = random_program(module, trial->seed, DIALECT_FULL);
+    verify_module(module);
+    uint64_t expected[RANDOM_PROGRAM_BYTES / 8], actual[RANDOM_PROGRAM_BYTES / 8], address = (uintptr_t)expected;
+    fill_memory(expected, trial->seed);
+    memcpy(actual, expected, sizeof actual);
+    interpret(function, (const void *[]){&address}, NULL);
+
+    if (trial->seed % 2) {
+        Buffer text = text_of(module);
+        module = host_module(trial->session);
+        parse_module(module, "random.ir", (const char *)text.bytes, text.size);
+    }
+    run_passes(module, passes, pass_count, true);
+    const LoadedImage *loaded = load_image(emit_module(module, false), NULL, NULL);
+    ((void (*)(uint64_t *))loaded_function(loaded, module_find_symbol(module, "random")))(actual);
+    const uint8_t *ours = (const uint8_t *)actual, *right = (const uint8_t *)expected;
+    for (size_t i = 0; i < RANDOM_PROGRAM_BYTES; i++)
+        if (ours[i] != right[i]) session_fail(trial->session, "byte %zu is %#x, not %#x", i, ours[i], right[i]);
+}
+
+static void print_program(void *context) {
+    const Trial *trial = context;
+    Module *module = host_module(trial->session);
+    random_program(module, trial->seed, DIALECT_FULL);
+    Buffer text = text_of(module);
+    printf("# Seed %" PRIu64 "\n%.*s", trial->seed, (int)text.size, (const char *)text.bytes);
+}
+
+// What the test and its teardown share. cmocka runs the latter after a crash too.
+typedef struct Run {
+    Seeds seeds;
+    Trial trial;
+} Run;
+
+static void programs_agree_with_the_interpreter(void **state) {
+    Run *run = *state;
+    for (uint64_t i = 0; i < run->seeds.count; i++) {
+        run->trial = (Trial){session_create(), run->seeds.first + i};
+        if (!session_attempt(run->trial.session, run_trial, &run->trial)) fail_msg("%s", run->trial.session->message);
+        session_destroy(run->trial.session);
+        run->trial.session = NULL;
+    }
+}
+
+static int report_unfinished_trial(void **state) {
+    Trial *trial = &((Run *)*state)->trial;
+    if (!trial->session) return 0;
+    print_error("The program of seed %" PRIu64 " failed.\n", trial->seed);
+    session_destroy(trial->session);
+    trial->session = session_create();
+    session_attempt(trial->session, print_program, trial);
+    session_destroy(trial->session);
+    return 0;
+}
+
+static void programs_use_every_op(Module *outer) {
+    bool used[OP_COUNT] = {0};
+    for (uint64_t seed = 1; seed <= 300; seed++) {
+        Module *module = host_module(outer->session);
+        random_program(module, seed, DIALECT_FULL);
+        for (size_t i = 0; i < module->functions.count; i++)
+            EACH_BLOCK (block, module->functions.items[i])
+                EACH_VALUE (value, block) used[value->op->code] = true;
+    }
+    for (int code = 0; code < OP_COUNT; code++)
+        if (!used[code] && is_drawn(&generic_ops[code])) fail_msg("no program has '%s'", generic_ops[code].name);
+    assert_true(used[OP_SWITCH] && used[OP_CALL_INDIRECT] && used[OP_AGGREGATE]);
+}
+
+int main(int count, char **arguments) {
+    Run run = {.seeds = {count > 1 ? strtoull(arguments[1], NULL, 10) : 400, count > 2 ? strtoull(arguments[2], NULL, 10) : 1}};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate_setup_teardown(programs_agree_with_the_interpreter, NULL, report_unfinished_trial, &run),
+        MODULE_TEST(programs_use_every_op),
+    };
+    if (count > 1) cmocka_set_skip_filter("programs_use_every_op");
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
