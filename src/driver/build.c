@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct OutputFile {
     Session *session;
@@ -68,7 +69,9 @@ static OutputFile *write_file(const char *path, void (*write)(const Image *, Sin
     return file;
 }
 
+// Renaming over a file makes some file systems start writing to disk, which takes as long as a small compilation.
 static void publish_file(OutputFile *file) {
+    unlink(file->path);
     if (rename(file->temporary, file->path)) fail_to_write(file, errno);
     file->temporary = NULL;
 }
