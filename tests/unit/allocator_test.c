@@ -119,9 +119,9 @@ static void select_at_random(Value *value, uint64_t *seed) {
     value_change(value, &ops[FREE], operands, count, NULL);
 }
 
-static void allocate_program(Module *module, uint64_t seed) {
+static Module *allocate_program(Session *session, uint64_t seed) {
+    Module *module = module_create(session);
     target_configure(module, &target, &(CpuLevel){.traits = {.big_endian = seed % 2}});
-    module->functions.count = 0;
     random_program(module, seed, DIALECT_PLAIN);
     for (size_t i = 0; i < module->functions.count; i++) {
         Function *function = module->functions.items[i];
@@ -136,12 +136,13 @@ static void allocate_program(Module *module, uint64_t seed) {
         check_allocation(function);
         arena_release(module->scratch, mark);
     }
+    return module;
 }
 
 static void random_programs_pass_the_checker(Module *module) {
     MoveCounts total = {0};
     for (uint64_t seed = 1; seed <= 150; seed++) {
-        allocate_program(module, seed);
+        module = allocate_program(module->session, seed);
         MoveCounts counts = count_inner_loop_moves(ARRAY_LAST(&module->functions), "");
         total = (MoveCounts){total.moves + counts.moves, total.spills + counts.spills, total.reloads + counts.reloads};
     }
@@ -233,7 +234,7 @@ static void the_checker_catches_corruption(Module *module) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         for (uint64_t seed = 1, caught = 0; caught < 10; seed++) {
             assert_true(seed < 100);
-            allocate_program(module, seed);
+            module = allocate_program(module->session, seed);
             Function *function = ARRAY_LAST(&module->functions);
             EACH_BLOCK (block, function) {
                 BlockCode *code = &function->machine->blocks[block->id];
@@ -250,7 +251,7 @@ static void the_checker_catches_corruption(Module *module) {
 }
 
 static void the_checker_catches_an_unsaved_register(Module *module) {
-    allocate_program(module, 1);
+    module = allocate_program(module->session, 1);
     ARRAY_LAST(&module->functions)->machine->frame.saved[CLASS_GENERAL] = 0;
     assert_refused(module, check_last, "a preserved register is not saved");
 }

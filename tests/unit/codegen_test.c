@@ -49,8 +49,7 @@ static void compare_with_interpreter(Function *function) {
     const LoadedImage *loaded = load_image(compile(function->module), NULL, NULL);
     ((void (*)(uint32_t *))loaded_function(loaded, &function->symbol))(actual);
     for (size_t i = 0; i < WORDS; i++)
-        if (actual[i] != expected[i])
-            fail_msg("word %zu: %x, not %x", i, actual[i], expected[i]);
+        if (actual[i] != expected[i]) fail_msg("word %zu: %x, not %x", i, actual[i], expected[i]);
 }
 
 static Builder begin(Module *module, const char *name) {

@@ -1,7 +1,8 @@
 // Random programs go through the whole pass table, with the verifier and the allocation checker on, and must then leave
-// the same memory as the interpreter does on the program as it was written. Every other one is first printed and parsed.
+// the same memory as the interpreter does on the program as it was written. Every other one is first printed and
+// parsed.
 //
-// `program_test COUNT FIRST_SEED` chooses the programs. A failure prints the seed, and the program on standard output.
+// `program_test COUNT FIRST_SEED` chooses the programs. A failure prints the seed and the program.
 #include "codegen/passes.h"
 #include "driver/passes.h"
 #include "ir/interpreter.h"
@@ -76,7 +77,7 @@ static void print_program(void *context) {
     Module *module = host_module(trial->session);
     random_program(module, trial->seed, DIALECT_FULL);
     Buffer text = text_of(module);
-    printf("# Seed %" PRIu64 "\n%.*s", trial->seed, (int)text.size, (const char *)text.bytes);
+    fprintf(stderr, "# Seed %" PRIu64 "\n%.*s", trial->seed, (int)text.size, (const char *)text.bytes);
 }
 
 // What the test and its teardown share. cmocka runs the latter after a crash too.
@@ -121,9 +122,11 @@ static void programs_use_every_op(Module *outer) {
 }
 
 int main(int count, char **arguments) {
-    Run run = {.seeds = {count > 1 ? strtoull(arguments[1], NULL, 10) : 400, count > 2 ? strtoull(arguments[2], NULL, 10) : 1}};
+    Run run = {.seeds = {count > 1 ? strtoull(arguments[1], NULL, 10) : 400,
+                         count > 2 ? strtoull(arguments[2], NULL, 10) : 1}};
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate_setup_teardown(programs_agree_with_the_interpreter, NULL, report_unfinished_trial, &run),
+        cmocka_unit_test_prestate_setup_teardown(programs_agree_with_the_interpreter, NULL, report_unfinished_trial,
+                                                 &run),
         MODULE_TEST(programs_use_every_op),
     };
     if (count > 1) cmocka_set_skip_filter("programs_use_every_op");

@@ -176,7 +176,8 @@ static void assign(Writer *writer, VariableSet changing, Value *value) {
     size_t count = writer->variable_count, start = below(writer, count);
     for (size_t i = 0; i < count; i++) {
         size_t index = (start + i) % count;
-        if (index == CURSOR || !(changing >> index & 1) || writer->scope.variables[index]->type != value->type) continue;
+        if (index == CURSOR || !(changing >> index & 1) || writer->scope.variables[index]->type != value->type)
+            continue;
         writer->scope.variables[index] = value;
         if (one_in(writer, 2)) return;
         break;
@@ -308,7 +309,8 @@ static void write_callee(Writer *writer) {
         const Function *twin = writer->callees[writer->callee_count - 1];
         for (size_t i = function->parameters.count; i < twin->parameters.count; i++)
             add_variable(writer, add_parameter(writer, twin->parameters.items[i].type));
-        for (size_t i = 0; i < twin->results.count; i++) function_add_result(function, NULL, twin->results.items[i].type);
+        for (size_t i = 0; i < twin->results.count; i++)
+            function_add_result(function, NULL, twin->results.items[i].type);
     } else {
         for (size_t i = below(writer, one_in(writer, 3) ? MAX_PARAMETERS - 2 : 4); i--;)
             add_variable(writer, add_parameter(writer, random_type(writer)));

@@ -280,7 +280,8 @@ static bool fit_operands(Writer *writer, Draft *draft, const Type *first, const 
 
 static bool fit_pair(Writer *writer, Draft *draft, const Type *first, const Type *second) {
     for (int order = 0; order < 2; order++) {
-        draft->value.type = type_struct(writer->module, (const Type *[]){order ? second : first, order ? first : second}, 2);
+        draft->value.type =
+            type_struct(writer->module, (const Type *[]){order ? second : first, order ? first : second}, 2);
         if (fit_operands(writer, draft, first, second)) return true;
     }
     return false;
@@ -320,8 +321,8 @@ static Value *build_draft(Writer *writer, const Draft *draft, int depth) {
 
 static const Op *random_op(Writer *writer, const Type *type) {
     static const Opcode comparisons[] = {OP_EQ, OP_NE, OP_LT, OP_LE};
-    static const Opcode common[] = {OP_ADD, OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_CONVERT, OP_CONVERT, OP_SELECT,
-                                    OP_AND, OP_OR,  OP_XOR, OP_SHL, OP_SHR};
+    static const Opcode common[] = {OP_ADD,    OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_CONVERT, OP_CONVERT,
+                                    OP_SELECT, OP_AND, OP_OR,  OP_XOR, OP_SHL, OP_SHR};
     if (type->element == ELEMENT_BOOL && one_in(writer, 3))
         return &generic_ops[comparisons[below(writer, COUNT_OF(comparisons))]];
     if (one_in(writer, 4)) return &generic_ops[common[below(writer, COUNT_OF(common))]];
