@@ -71,15 +71,6 @@ static bool takes_any_bytes(const Type *type) {
     return true;
 }
 
-// At least its size.
-static size_t room_for(const Type *type) {
-    if (type->kind != TYPE_STRUCT) return type_bytes(type);
-    size_t room = 0;
-    for (size_t i = 0; i < type->field_count; i++)
-        room += type->fields[i]->kind == TYPE_STRUCT ? room_for(type->fields[i]) : WORD_BYTES;
-    return room;
-}
-
 // ---- Leaves
 
 typedef Value *FieldMaker(Writer *writer, const Type *type);
@@ -200,9 +191,9 @@ Value *random_load(Writer *writer, const Type *type) {
         Value *number = random_load(writer, bits_type(writer, type));
         return build_binary(builder, OP_LT, number, build_integer(builder, number->type, 1));
     }
-    if (!one_in(writer, 6)) return build_load(builder, type, random_address(writer, room_for(type), 1));
+    if (!one_in(writer, 6)) return build_load(builder, type, random_address(writer, type_bytes(type), 1));
     Region table = {build_address(builder, &writer->table->symbol), writer->table->size};
-    return build_load(builder, type, address_in(writer, table, room_for(type), 1));
+    return build_load(builder, type, address_in(writer, table, type_bytes(type), 1));
 }
 
 static Value *storable(Writer *writer, Value *value) {
@@ -212,7 +203,7 @@ static Value *storable(Writer *writer, Value *value) {
 
 void random_store(Writer *writer, Value *value) {
     value = storable(writer, value);
-    Value *address = random_address(writer, room_for(value->type), 1);
+    Value *address = random_address(writer, type_bytes(value->type), 1);
     build_store(&writer->builder, address, value);
     if (one_in(writer, 3)) remember(writer, build_load(&writer->builder, value->type, address));
 }
@@ -220,7 +211,7 @@ void random_store(Writer *writer, Value *value) {
 void observe(Writer *writer, Value *value) {
     value = storable(writer, value);
     size_t offset = REGION_BYTES + writer->logged % (RANDOM_PROGRAM_BYTES - 2 * REGION_BYTES);
-    writer->logged += room_for(value->type);
+    writer->logged += type_bytes(value->type);
     build_store(&writer->builder, build_offset(&writer->builder, writer->regions[0].base, (int64_t)offset), value);
 }
 
