@@ -29,10 +29,6 @@ static void run_job(void (*work)(void *context), Job job) {
     arena_release(&job.session->scratch, mark);
 }
 
-static void parse_source(Module *module, const Source *source) {
-    parse_module(module, source->path, (const char *)source->bytes, source->size);
-}
-
 static DeclaredPort declare_port(Module *module, const Port *port) {
     const Type *type = port->type;
     bool is_tensor = type->kind == TYPE_TENSOR;
@@ -106,7 +102,7 @@ Survey import_survey(Module *module, const Source *source) {
     Session *session = module->session;
     Survey survey = {0};
     if (format_detect(session, source) == FORMAT_IR) {
-        parse_source(module, source);
+        parse_outline(module, source->path, (const char *)source->bytes, source->size, "main");
         survey = survey_module(module);
     } else {
         run_job(read_onnx, (Job){.session = session, .source = source, .survey = &survey});
@@ -118,6 +114,6 @@ Survey import_survey(Module *module, const Source *source) {
 
 void import_model(Module *module, const Source *source, const ImportRequest *request) {
     bool is_text = format_detect(module->session, source) == FORMAT_IR;
-    if (is_text) parse_source(module, source);
+    if (is_text) parse_module(module, source->path, (const char *)source->bytes, source->size);
     run_job(is_text ? apply_request : read_onnx, (Job){module->session, source, &(Survey){0}, module, request});
 }

@@ -322,7 +322,8 @@ static void read_top_statement(Parser *parser) {
         lexer_fail_expected(lexer, machine ? "'function'" : writable ? "'data'" : "'function', 'data' or 'type'");
 }
 
-void parse_module(Module *module, const char *path, const char *text, size_t size) {
+// A null `only` stands for every function.
+static void parse(Module *module, const char *path, const char *text, size_t size, const char *only) {
     ArenaMark mark = arena_mark(module->scratch);
     Parser parser = {.lexer = lexer_create(module, path, text, size), .module = module};
     read_version(&parser.lexer);
@@ -336,13 +337,21 @@ void parse_module(Module *module, const char *path, const char *text, size_t siz
     Table ops = {.arena = module->arena};
     for (size_t i = 0; i < parser.definitions.count; i++) {
         Definition *definition = &parser.definitions.items[i];
-        if (definition->function->stage == STAGE_MACHINE && !module->machine_ops) continue;
+        if (only && strcmp(definition->function->symbol.name, only) != 0) continue;
         if (definition->function->symbol.linkage != LINKAGE_EXTERNAL)
             read_body(&definition->body, definition->function, &definition->parameters, &ops);
         refuse_defect(&parser.lexer, definition);
     }
     for (size_t i = 0; i < parser.entries.count; i++) add_entry(&parser.entries.items[i]);
     arena_release(module->scratch, mark);
+}
+
+void parse_module(Module *module, const char *path, const char *text, size_t size) {
+    parse(module, path, text, size, NULL);
+}
+
+void parse_outline(Module *module, const char *path, const char *text, size_t size, const char *name) {
+    parse(module, path, text, size, name);
 }
 
 Function *parse_detached_function(Module *module, const char *path, const char *text, size_t size) {

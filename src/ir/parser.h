@@ -7,9 +7,10 @@
 // The newest version of the text. Every later release reads it too.
 enum { IR_VERSION = 1 };
 
-// Adds the text's definitions to the module and verifies them. Set the module's traits and machine ops first:
-// without the latter, as for a survey of the file, only the signature of a machine function is read.
+// Adds the text's definitions to the module and verifies them. Set the module's traits and machine ops first.
 void parse_module(Module *module, const char *path, const char *text, size_t size);
+// The same, but of the functions' bodies it reads only that of `name`, if there is one.
+void parse_outline(Module *module, const char *path, const char *text, size_t size, const char *name);
 
 // One function that names no symbol. It is not verified, and the module does not list it.
 Function *parse_detached_function(Module *module, const char *path, const char *text, size_t size);
