@@ -111,14 +111,10 @@ static void emit_result(Writer *writer) {
     line(writer, "return true;");
 }
 
-static const char *place_text(Arena *arena, const TypedRule *rule) {
-    return arena_format(arena, "%s:%d", file_name(rule->pattern->place.file), rule->pattern->place.line);
-}
-
 static void emit_rule(Buffer *out, const TypedRule *rule, size_t index) {
     Writer writer = {out, rule, name_types(&rule->typing, 0, "module"), 0};
     buffer_print(out, "\n// %s\nstatic bool rule%zu(Rewriter *rewriter, Module *module, Value *v0) {\n",
-                 place_text(out->arena, rule), index);
+                 rule->rule->name, index);
     // A `where` would miss the same type, and blame the op table.
     EACH_ITEM (Node *, node, rule->built)
         if (!node_type_code(&writer.naming, *node)) type_code(&writer.naming, (*node)->type, (*node)->place);
@@ -148,7 +144,7 @@ static void emit_call(Buffer *out, const TypedRule *rule, size_t index) {
         else
             buffer_print(out, "code%zu == %s && ", i, code);
     }
-    buffer_print(out, "rule%zu(rewriter, module, v0)) return \"%s\";\n", index, place_text(out->arena, rule));
+    buffer_print(out, "rule%zu(rewriter, module, v0)) return \"%s\";\n", index, rule->rule->name);
 }
 
 static void emit_root(Buffer *out, Buffer *cases, const TypedRules *rules, const Row *row) {
@@ -195,6 +191,8 @@ void emit_rules(const Program *program, const RuleGroup *group, const TypedRules
                  "#ifndef INGOT_%s_H\n#define INGOT_%s_H\n\n#include \"rewrite/rewrite.h\"\n\nextern const RuleSet "
                  "%s;\n\n#endif\n",
                  upper, upper, stem);
+    Buffer *list = add_output(arena, outputs, arena_format(arena, "%s.txt", stem));
+    EACH_ITEM (Rule, rule, group->rules) buffer_print(list, "%s\t%s\n", rule->name, rule->text);
     Buffer *out = add_source(arena, outputs, stem), cases = {.arena = arena}, depths = {.arena = arena};
     buffer_append_string(out, "\n#include \"rewrite/matcher.h\"\n");
     EACH_ITEM (OpTable *, table, program->tables) buffer_print(out, "#include \"%s_ops.h\"\n", (*table)->name);

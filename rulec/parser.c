@@ -122,7 +122,15 @@ static const char *text_since(const Lexer *lexer, size_t start) {
     return buffer_string(&line);
 }
 
-static bool parse_clause(Lexer *lexer, Row *row) {
+static const Row *parse_alias(const Program *program, Lexer *lexer, const Row *row) {
+    Place place = lexer->place;
+    const Row *other = find_row(program, expect_name(lexer, "an op"));
+    if (!other || other->means || other->alias || other->attributes.count != row->attributes.count)
+        fail_at(place, "expected an op that has neither a meaning nor an alias, and as many attributes");
+    return other;
+}
+
+static bool parse_clause(const Program *program, Lexer *lexer, Row *row) {
     for (size_t i = 0; i < COUNT_OF(flag_names); i++) {
         if (!accept(lexer, flag_names[i])) continue;
         row->flags |= 1U << i;
@@ -137,6 +145,8 @@ static bool parse_clause(Lexer *lexer, Row *row) {
         row->where = conjoin(lexer, row->where, parse_expression(lexer));
     else if (accept(lexer, "means"))
         row->means = parse_expression(lexer);
+    else if (accept(lexer, "alias"))
+        row->alias = parse_alias(program, lexer, row);
     else
         return false;
     return true;
@@ -154,7 +164,7 @@ static void parse_row(Program *program, Lexer *lexer, OpTable *table) {
     parse_signature(lexer, row);
     row->signature = text_since(lexer, start);
     row->cells = NEW_ARRAY(lexer->arena, const char *, table->columns.count);
-    while (parse_clause(lexer, row)) continue;
+    while (parse_clause(program, lexer, row)) continue;
     ARRAY_PUSH(lexer->arena, &table->rows, row);
 }
 
@@ -243,7 +253,19 @@ static Tree *parse_tree(const Program *program, Lexer *lexer, RuleGroup *group) 
     return tree;
 }
 
+// Every target has files of the same names, and `each` makes many rules of one line.
+static const char *name_rule(Arena *arena, const RuleGroup *group, Place place) {
+    const char *path = place.file->path, *start = file_name(place.file);
+    if (start > path) start--;
+    while (start > path && start[-1] != '/') start--;
+    size_t number = 1;
+    EACH_ITEM (Rule, other, group->rules) number += other->pattern->place.line == place.line;
+    if (number == 1) return arena_format(arena, "%s:%d", start, place.line);
+    return arena_format(arena, "%s:%d#%zu", start, place.line, number);
+}
+
 static Rule parse_rule(const Program *program, Lexer *lexer, RuleGroup *group) {
+    size_t start = lexer->start;
     Rule rule = {.pattern = parse_tree(program, lexer, group)};
     if (!rule.pattern->row) fail_at(rule.pattern->place, "expected a rule, but found `%s`", rule.pattern->name);
     expect(lexer, "=>");
@@ -252,6 +274,8 @@ static Rule parse_rule(const Program *program, Lexer *lexer, RuleGroup *group) {
     parse_constraints(lexer, &rule.constraints);
     for (bool more = accept(lexer, "if"); more; more = accept(lexer, ","))
         rule.guard = conjoin(lexer, rule.guard, parse_expression(lexer));
+    rule.name = name_rule(lexer->arena, group, rule.pattern->place);
+    rule.text = text_since(lexer, start);
     return rule;
 }
 

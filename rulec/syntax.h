@@ -79,6 +79,7 @@ typedef struct Row {
     Constraints constraints;
     unsigned flags;
     Expression *where, *means; // or null
+    const struct Row *alias;   // the op without a meaning that this one is by another name, or null
     const char **cells;        // one for each column, or null
 } Row;
 
@@ -102,6 +103,8 @@ struct Tree {
 };
 
 typedef struct Rule {
+    const char *name; // `folder/file:line`, and `#N` after it for the Nth rule of that line
+    const char *text; // on one line
     Tree *pattern, *result;
     bool swapped;
     Constraints constraints;

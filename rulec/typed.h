@@ -11,16 +11,27 @@ typedef ARRAY(Node *) Nodes;
 typedef ARRAY(const Term *) Terms;
 typedef ARRAY(Variable) Variables;
 
+// By the type of the `x` arguments. `bits` also serves where `signed_bits` or `floats` is null.
+typedef struct SmtForms {
+    const char *bits, *signed_bits, *floats;
+    const char *reals; // with floats as real numbers, or null
+    bool commutes;     // in the first two arguments
+    bool costly;       // worth leaving uninterpreted at first, as all that rounds is
+} SmtForms;
+
 // An operator or a function of the expression language. `builtins.c` explains the columns.
 typedef struct Builtin {
     const char *name, *parameters;
     char result;
     unsigned elements;
     const char *code, *code_for_other_sorts;
+    SmtForms smt;
 } Builtin;
 
 // Null if there is none of that name with so many parameters.
 const Builtin *find_builtin(const char *name, size_t parameter_count);
+// Null after the last.
+const Builtin *builtin_at(size_t index);
 
 typedef enum TermKind {
     TERM_INTEGER,   // `text`
