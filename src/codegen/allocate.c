@@ -355,17 +355,14 @@ static void shelter_from_call(Allocator *allocator, RegisterClass kind) {
 
 static void allocate_call_or_return(Allocator *allocator, const Node *node) {
     const Value *value = node->value;
-    bool calls = value_is(value, OP_CALL);
-    Passing passing = calls ? passing_arguments(allocator->module) : passing_results(allocator->module);
     for (size_t i = 0; i < node->input_count; i++)
-        add_transfer(allocator, node->inputs[i].variable, passing_next(&passing, operand(value, i)->type));
+        add_transfer(allocator, node->inputs[i].variable, operand_place(value, i));
     release_dying_inputs(allocator, node);
     for (RegisterClass kind = 0; kind < CLASS_COUNT; kind++) shelter_from_call(allocator, kind);
     flush_transfers(allocator);
     ARRAY_PUSH(allocator->arena, &allocator->steps, (Step){.value = value});
-    passing = passing_results(allocator->module);
     for (size_t i = 0; i < result_count(value); i++) {
-        Register reg = passing_next(&passing, result_type(value, i)).reg;
+        Register reg = call_places(value)->results[i].reg;
         define(allocator, result_variable(allocator, value, i), reg);
     }
 }

@@ -16,6 +16,11 @@ typedef struct Mark {
     uint64_t condition;
 } Mark;
 
+// An entry of a table, which is written once the labels have their places.
+typedef struct Distance {
+    Label from, to;
+} Distance;
+
 static void add_mark(Emitter *emitter, MarkKind kind, size_t subject, uint64_t condition) {
     ARRAY_PUSH(emitter->module->scratch, &emitter->assembly->marks,
                (Mark){.kind = kind, .position = emitter->code.size, .subject = subject, .condition = condition});
@@ -58,7 +63,7 @@ void emit_alignment(Emitter *emitter, int alignment) {
 void emit_reference(Emitter *emitter, int kind, const Symbol *symbol, int64_t addend) {
     Assembly *assembly = emitter->assembly;
     add_mark(emitter, MARK_REFERENCE, assembly->relocations.count, 0);
-    ARRAY_PUSH(emitter->module->arena, &assembly->relocations, (Relocation){0, kind, symbol, addend});
+    ARRAY_PUSH(emitter->module->arena, &assembly->relocations, (Relocation){0, kind, symbol, addend, SECTION_TEXT});
 }
 
 static size_t padding(size_t offset, size_t alignment) { return (alignment - offset % alignment) % alignment; }
@@ -75,6 +80,27 @@ int64_t emit_constant(Emitter *emitter, const void *bytes, size_t size) {
     if (size > assembly->constant_alignment) assembly->constant_alignment = size;
     map_set(&assembly->constant_offsets, arena_copy(emitter->module->scratch, bytes, size, 1), size, offset);
     return *offset;
+}
+
+int64_t emit_distances(Emitter *emitter, Label base, const Label *targets, size_t count) {
+    Assembly *assembly = emitter->assembly;
+    size_t offset = assembly->tables.size + assembly->distances.count * sizeof(int32_t);
+    for (size_t i = 0; i < count; i++) {
+        ARRAY_PUSH(emitter->module->scratch, &assembly->distances, (Distance){base, targets[i]});
+        if (emitter->listing)
+            buffer_print(&assembly->table_listing, "\t.long " LABEL_FORMAT " - " LABEL_FORMAT "\n", targets[i], base);
+    }
+    return (int64_t)offset;
+}
+
+static void write_distances(Assembly *assembly, bool big_endian) {
+    const size_t *labels = assembly->labels.items;
+    for (size_t i = 0; i < assembly->distances.count; i++) {
+        Distance distance = assembly->distances.items[i];
+        write_integer(buffer_extend(&assembly->tables, sizeof(int32_t)), sizeof(int32_t), big_endian,
+                      labels[distance.to - assembly->first_label] - labels[distance.from - assembly->first_label]);
+    }
+    assembly->distances.count = 0;
 }
 
 static void place_marks(Assembly *assembly, size_t start) {
@@ -129,6 +155,7 @@ size_t assemble_function(Emitter *emitter) {
             instructions->write_padding(bytes, mark->size);
     }
     if (emitter->code.size > copied) buffer_append(text, emitter->code.bytes + copied, emitter->code.size - copied);
+    write_distances(assembly, emitter->module->traits.big_endian);
     assembly->first_label += (Label)assembly->labels.count;
     emitter->code.size = assembly->marks.count = assembly->labels.count = 0;
     return start;

@@ -11,9 +11,11 @@ typedef struct Assembly {
     Buffer constants; // the pool's contents
     size_t constant_alignment;
     Table constant_offsets;
+    Buffer tables, table_listing;
 
     // Of the function that is being emitted.
     ARRAY(struct Mark) marks;
+    ARRAY(struct Distance) distances;
     ARRAY(size_t) labels; // their offsets in the text
     Label first_label;
 } Assembly;

@@ -1,28 +1,21 @@
-// Applies an ABI's description: where arguments and results go, and what a call destroys.
+// Expands calls, returns and a function's own parameters into the pieces that the target's ABI (`abi.h`) asks for.
 #ifndef INGOT_CODEGEN_CALLS_H
 #define INGOT_CODEGEN_CALLS_H
 
 #include "codegen/machine.h"
 
-// Hands out the places of one list of arguments or results, a scalar or vector at a time.
-typedef struct Passing {
-    const Module *module;
-    const RegisterList *registers; // by class
-    size_t taken[CLASS_COUNT];
-    int32_t stack_bytes; // so far, from the caller's stack pointer
-} Passing;
+// Leaves `call` and `call_indirect` with operands and results that each fit a register, and no other struct. Their
+// places go to `function->machine`, with room in the frame for the stack arguments.
+void expand_calls(Function *function);
 
-Passing passing_arguments(const Module *module);
-Passing passing_results(const Module *module);
-// A register, or a place on the stack as the caller sees it.
-Location passing_next(Passing *passing, const Type *type);
-
-// The registers of a class in which a value of this size does not survive a call.
-static inline RegisterSet destroyed_by_call(const Abi *abi, RegisterClass kind, int bytes) {
-    return bytes > abi->preserved_bytes[kind] ? ~(RegisterSet)0 : ~abi->preserved[kind];
+static inline const CallPlaces *call_places(const Value *call) {
+    return &call->block->function->machine->calls[call->id];
 }
 
-// Refuses what the ABI cannot pass, and makes room in the frame for the stack arguments of the function's calls.
-void plan_calls(Function *function);
+// Of a call or a `return`.
+static inline Location operand_place(const Value *value, size_t index) {
+    return (value_is(value, OP_RETURN) ? value->block->function->machine->own.results
+                                       : call_places(value)->arguments)[index];
+}
 
 #endif

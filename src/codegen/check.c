@@ -148,9 +148,7 @@ static void run_machine_op(Checker *checker, const Step *step) {
 
 static void run_call_or_return(Checker *checker, const Value *value) {
     const Module *module = checker->module;
-    Passing passing = value_is(value, OP_CALL) ? passing_arguments(module) : passing_results(module);
-    for (size_t i = 0; i < value->operand_count; i++)
-        expect(checker, passing_next(&passing, operand(value, i)->type), operand(value, i));
+    for (size_t i = 0; i < value->operand_count; i++) expect(checker, operand_place(value, i), operand(value, i));
     for (size_t i = 0; i < checker->first_spill; i++) {
         const Value *name = checker->places[i];
         if (!name) continue;
@@ -158,10 +156,8 @@ static void run_call_or_return(Checker *checker, const Value *value) {
             destroyed_by_call(module->target->abi, register_class((Register)i), register_bytes(name->type)) & ONLY(i))
             checker->places[i] = NULL;
     }
-    passing = passing_results(module);
     for (size_t i = 0; i < result_count(value); i++)
-        write_place(checker, passing_next(&passing, result_type(value, i)), result_type(value, i),
-                    result_value(value, i));
+        write_place(checker, call_places(value)->results[i], result_type(value, i), result_value(value, i));
 }
 
 static void flow_into(Checker *checker, const Block *target) {
@@ -237,19 +233,16 @@ static void start(Checker *checker) {
     const Function *function = checker->function;
     const MachineCode *code = checker->code;
     const Values *parameters = &function->first->parameters;
-    Passing passing = passing_arguments(checker->module);
-    for (size_t i = 0; i < parameters->count; i++) passing_next(&passing, parameters->items[i]->type);
     checker->first_spill = REGISTER_COUNT + cells(code->outgoing_bytes);
     checker->first_incoming = checker->first_spill + cells(code->frame.local_bytes - code->reserved_bytes) + 1;
-    checker->place_count = checker->first_incoming + cells(passing.stack_bytes);
+    checker->place_count = checker->first_incoming + cells(code->own.stack_bytes);
     Arena *arena = checker->module->scratch;
     checker->places = NEW_ARRAY(arena, const Value *, checker->place_count);
     checker->entries = NEW_ARRAY(arena, const Value **, function->block_count);
     checker->stale = NEW_ARRAY(arena, bool, function->block_count);
-    passing = passing_arguments(checker->module);
     for (size_t i = 0; i < parameters->count; i++) {
         const Value *parameter = checker->value = parameters->items[i];
-        Location place = passing_next(&passing, parameter->type);
+        Location place = code->own.arguments[i];
         if (place.kind == LOCATION_STACK) place.kind = LOCATION_INCOMING;
         write_place(checker, place, parameter->type, parameter);
     }

@@ -37,11 +37,10 @@ static void restore_registers(Allocator *allocator, const Holdings *holdings) {
 }
 
 static void enter_function(Allocator *allocator) {
-    Passing passing = passing_arguments(allocator->module);
     const Values *parameters = &allocator->block->parameters;
     for (size_t i = 0; i < parameters->count; i++) {
         Variable *parameter = variable_of(allocator, parameters->items[i]);
-        Location place = passing_next(&passing, parameter->value->type);
+        Location place = allocator->function->machine->own.arguments[i];
         if (!parameter->use_count) continue;
         if (place.kind == LOCATION_REGISTER) {
             occupy(allocator, parameter, parameter->first = place.reg);

@@ -45,7 +45,7 @@ static Instruction instruction_of(const Walk *walk, const Step *step, OperandTre
     Instruction instruction = {.value = step->value};
     tree->count = 0;
     tree->next = step->inputs;
-    if (!value_is(step->value, OP_CALL))
+    if (!value_is_call(step->value))
         instruction.operands = gather_operands(walk->emitter->module->session, tree, step->value);
     for (size_t i = 0; i < MAX_MACHINE_RESULTS; i++) instruction.results[i] = step->results[i];
     for (size_t i = 0; i < MAX_TEMPORARIES; i++) instruction.temporaries[i] = step->temporaries[i];
@@ -91,6 +91,13 @@ static Landing *landing_of(const Walk *walk, const Edge *edge) {
     return &walk->landings[walk->landings[edge->target->id].block->id];
 }
 
+static void emit_table(const Walk *walk, const Instruction *instruction, const List *targets) {
+    Label *labels = NEW_ARRAY(walk->emitter->module->scratch, Label, targets->count);
+    for (size_t i = 0; i < targets->count; i++)
+        labels[i] = landing_of(walk, &instruction->value->block->edges[targets->items[i]])->label;
+    walk->instructions->jump_table(walk->emitter, instruction, labels, targets->count);
+}
+
 static void emit_block(Walk *walk, const Block *block, const Block *next) {
     Emitter *emitter = walk->emitter;
     const InstructionSet *instructions = walk->instructions;
@@ -112,6 +119,10 @@ static void emit_block(Walk *walk, const Block *block, const Block *next) {
             instructions->encode(emitter, &instruction);
             continue;
         }
+        if (jump_table_targets(block->last)) {
+            emit_table(walk, &instruction, jump_table_targets(block->last));
+            return;
+        }
         const Landing *sides[] = {landing_of(walk, &block->edges[1]), landing_of(walk, &block->edges[0])};
         bool when = sides[true]->block != next;
         instructions->branch(emitter, &instruction, when, sides[when]->label);
@@ -131,8 +142,8 @@ void emit_function(Emitter *emitter, const Function *function) {
         next = next_emitted(&walk, block);
         for (size_t i = 0; i < block->edge_count; i++) {
             Landing *landing = landing_of(&walk, &block->edges[i]);
-            bool falls =
-                landing->block == next && (block->edge_count == 1 || landing_of(&walk, &block->edges[!i]) != landing);
+            bool falls = landing->block == next && !jump_table_targets(block->last) &&
+                         (block->edge_count == 1 || landing_of(&walk, &block->edges[!i]) != landing);
             if (falls || landing->reached) continue;
             landing->reached = true;
             landing->label = label_create(emitter);

@@ -15,7 +15,7 @@ struct Operand {
 
 struct Instruction {
     const Value *value;      // the op, its type and its attributes
-    const Operand *operands; // null for a `call`, whose arguments and results are where the ABI says
+    const Operand *operands; // null for a call, whose arguments and results are where the ABI says
     Register results[MAX_MACHINE_RESULTS];
     Register temporaries[MAX_TEMPORARIES]; // in the order of their classes
 };
@@ -28,6 +28,7 @@ typedef struct Frame {
     int32_t size;                   // of all three parts
     bool makes_calls;
     int widest_register_bytes; // of any value in the function
+    int widest_result_bytes;
 } Frame;
 
 struct Emitter {
@@ -37,6 +38,7 @@ struct Emitter {
     Buffer code;     // append to it; positions are not final, since jumps and padding are put in later
     Buffer *listing; // null unless text is wanted
     Symbol *pool;    // the read-only global that holds what `emit_constant` is given
+    Symbol *tables;  // the same for `emit_distances`
     struct Assembly *assembly;
 };
 
@@ -69,5 +71,8 @@ void emit_reference(Emitter *emitter, int kind, const Symbol *symbol, int64_t ad
 // The offset from `emitter->pool` of these bytes, which are in the target's order. Equal constants share a place. The
 // size is a power of two up to 64, and the place is aligned to it.
 int64_t emit_constant(Emitter *emitter, const void *bytes, size_t size);
+
+// The offset from `emitter->tables` of a table that has, as an i32, the distance from `base` to each target.
+int64_t emit_distances(Emitter *emitter, Label base, const Label *targets, size_t count);
 
 #endif

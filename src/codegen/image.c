@@ -30,7 +30,8 @@ static void place_global(Image *image, const Global *global) {
     PlacedSymbol placed = {.symbol = &global->symbol, .section = SECTION_UNDEFINED};
     if (global->symbol.linkage != LINKAGE_EXTERNAL) {
         bool has_contents = global->bytes || global->produce;
-        placed.section = !global->writable ? SECTION_READ_ONLY : has_contents ? SECTION_DATA : SECTION_ZERO;
+        placed.section = global->writable ? (has_contents ? SECTION_DATA : SECTION_ZERO)
+                                          : (global->addresses.count ? SECTION_RELOCATED : SECTION_READ_ONLY);
         Section *section = &image->sections[placed.section];
         size_t alignment = global->alignment ? global->alignment : 1;
         if (alignment > section->alignment) section->alignment = alignment;
@@ -38,6 +39,12 @@ static void place_global(Image *image, const Global *global) {
         placed.size = global->size;
         if (placed.offset < section->size || __builtin_add_overflow(placed.offset, placed.size, &section->size))
             session_fail_out_of_memory(image->module->session);
+    }
+    for (size_t i = 0; i < global->addresses.count; i++) {
+        const DataAddress *address = &global->addresses.items[i];
+        ARRAY_PUSH(image->module->arena, &image->relocations,
+                   (Relocation){placed.offset + address->offset, image->target->instructions->pointer_relocation,
+                                address->symbol, address->addend, placed.section});
     }
     add_symbol(image, placed);
 }
@@ -58,6 +65,7 @@ static void bound_stacks(Image *image) {
         if (!function->first) continue;
         for (const Block *block = function->first; block && function->machine->frame.makes_calls; block = block->next) {
             EACH_VALUE (value, block) {
+                nodes[i].unbounded_calls += value_is(value, OP_CALL_INDIRECT);
                 if (!value_is(value, OP_CALL)) continue;
                 CallGraphNode *callee = &nodes[image->symbol_indices[value->attributes[CALL_CALLEE].symbol->id]];
                 ARRAY_PUSH(module->scratch, &callee->callers, i);
@@ -96,12 +104,19 @@ Image *emit_module(Module *module, bool with_listing) {
     const InstructionSet *instructions = module->target->instructions;
     size_t global_count = module->globals.count;
     Global *pool = module_add_global(module, module_fresh_name(module, "constants"), LINKAGE_LOCAL, 0, 1);
+    Global *tables =
+        module_add_global(module, module_fresh_name(module, "jump_tables"), LINKAGE_LOCAL, 0, sizeof(int32_t));
     Assembly assembly = {.text = {.arena = module->arena},
+                         .tables = {.arena = module->arena},
+                         .table_listing = {.arena = module->arena},
                          .constants = {.arena = module->arena},
                          .constant_alignment = 1,
                          .constant_offsets = {.arena = module->scratch}};
-    Emitter emitter = {
-        .module = module, .code = {.arena = module->scratch}, .pool = &pool->symbol, .assembly = &assembly};
+    Emitter emitter = {.module = module,
+                       .code = {.arena = module->scratch},
+                       .pool = &pool->symbol,
+                       .tables = &tables->symbol,
+                       .assembly = &assembly};
     Image *image = NEW(module->arena, Image);
     image->module = module;
     image->target = module->target;
@@ -120,6 +135,10 @@ Image *emit_module(Module *module, bool with_listing) {
     pool->alignment = assembly.constant_alignment;
     module->globals.count = global_count;
     if (pool->size) place_global(image, pool);
+    tables->bytes = assembly.tables.bytes;
+    tables->size = assembly.tables.size;
+    if (tables->size) place_global(image, tables);
+    if (tables->size && with_listing) ARRAY_LAST(&image->symbols).listing = buffer_string(&assembly.table_listing);
     for (size_t i = 0; i < global_count; i++) place_global(image, module->globals.items[i]);
     bound_stacks(image);
     link_text(image, &assembly);

@@ -8,6 +8,7 @@
 typedef enum SectionKind {
     SECTION_TEXT,
     SECTION_READ_ONLY,
+    SECTION_RELOCATED, // read-only once the addresses in it are filled in
     SECTION_DATA,
     SECTION_ZERO, // writable, and zero at first
     SECTION_COUNT,
@@ -25,16 +26,17 @@ typedef struct PlacedSymbol {
     // Of a function: the most stack that a call of it takes, with its callees. SIZE_MAX if it may recurse or leave the
     // module.
     size_t stack_bound;
-    // Of a function, if a listing was asked for: the lines of assembly that follow its own label.
+    // Of a function or of the jump tables, if a listing was asked for: the lines of assembly that follow its own label.
     const char *listing;
 } PlacedSymbol;
 
-// A place in the text that refers to `symbol + addend`.
+// A place in a section that refers to `symbol + addend`.
 typedef struct Relocation {
     size_t offset;
     int kind; // indexes the instruction set's `relocations` and the format's `relocation_types`
     const Symbol *symbol;
     int64_t addend;
+    SectionKind section;
 } Relocation;
 
 typedef struct Image {
@@ -44,7 +46,7 @@ typedef struct Image {
     Section sections[SECTION_COUNT];
     ARRAY(PlacedSymbol) symbols;   // functions, then globals; within a section, by ascending offset
     uint32_t *symbol_indices;      // into `symbols`, by symbol id
-    ARRAY(Relocation) relocations; // by ascending offset; calls within the text are already resolved
+    ARRAY(Relocation) relocations; // within a section, by ascending offset; calls within the text are already resolved
 } Image;
 
 static inline const PlacedSymbol *image_symbol(const Image *image, const Symbol *symbol) {

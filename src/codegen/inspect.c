@@ -77,7 +77,8 @@ static void print_block(Buffer *text, const Block *block) {
         buffer_append_string(text, "    ");
         print_step(text, module, step);
         if (step->value == block->last && block->edge_count)
-            buffer_print(text, " -> block%u, block%u", block->edges[0].target->id, block->edges[1].target->id);
+            for (size_t i = 0; i < block->edge_count; i++)
+                buffer_print(text, "%s block%u", i ? "," : " ->", block->edges[i].target->id);
         else if (step->value->type->kind != TYPE_VOID)
             buffer_print(text, "  # %s", type_text(module, step->value->type));
         buffer_append_byte(text, '\n');

@@ -55,12 +55,11 @@ static Node passing_node(Allocator *allocator, const Value *value) {
     bool jumps = value_is(value, OP_JUMP);
     const Use *uses = jumps ? value->block->edges->arguments : value->operands;
     uint32_t count = jumps ? value->block->edges->argument_count : value->operand_count;
-    Node node = {value, NEW_ARRAY(allocator->arena, Input, count), count, value_is(value, OP_CALL)};
-    Passing passing = node.constrained ? passing_arguments(allocator->module) : passing_results(allocator->module);
+    Node node = {value, NEW_ARRAY(allocator->arena, Input, count), count, value_is_call(value)};
     for (size_t i = 0; i < count; i++) {
         node.inputs[i].variable = variable_of(allocator, uses[i].value);
         if (jumps) continue;
-        Location place = passing_next(&passing, uses[i].value->type);
+        Location place = operand_place(value, i);
         if (place.kind == LOCATION_REGISTER) node.inputs[i].allowed = ONLY(place.reg);
     }
     return node;
@@ -92,7 +91,7 @@ static bool is_constant(const Value *value) {
 static void add_obstacle(Allocator *allocator, const Node *node, uint32_t position) {
     Obstacle obstacle = {.position = position};
     const Value *value = node->value;
-    if (value_is(value, OP_CALL)) {
+    if (value_is_call(value)) {
         for (int kind = 0; kind < CLASS_COUNT; kind++) obstacle.registers[kind] = ~allocator->abi->preserved[kind];
     } else {
         const Constraints *constraints = machine_constraints(allocator->module, value);

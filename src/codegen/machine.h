@@ -31,7 +31,15 @@ typedef struct BlockCode {
     const Block *inner_loop; // the header, if the block is in an innermost loop
 } BlockCode;
 
+// Where the operands and results of an expanded call are. The stack is as the caller sees it.
+typedef struct CallPlaces {
+    const Location *arguments, *results;
+    int32_t stack_bytes, stack_alignment; // the second may exceed the ABI's, which the encoder then sees to
+} CallPlaces;
+
 typedef struct MachineCode {
+    CallPlaces own;         // of the entry block's parameters, and of what `return` takes
+    CallPlaces *calls;      // by value id
     int32_t outgoing_bytes; // stack arguments, at the bottom of the frame
     int32_t reserved_bytes; // those and the `slot`s; the spill slots follow
     Frame frame;

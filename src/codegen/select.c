@@ -3,6 +3,7 @@
 #include "codegen/calls.h"
 #include "codegen/legalize.h"
 #include "codegen/passes.h"
+#include "codegen/switches.h"
 #include "ir/builder.h"
 #include "rewrite/rewrite.h"
 
@@ -11,7 +12,7 @@ enum { MAX_SPLITS = 3 };
 
 static bool is_selected(const Value *value) {
     int code = value->op->code;
-    return code >= OP_COUNT || code == OP_CALL || code == OP_JUMP || code == OP_RETURN ||
+    return code >= OP_COUNT || value_is_call(value) || code == OP_JUMP || code == OP_RETURN ||
            (code == OP_FIELD && !value_is(operand(value, 0), OP_PARAMETER));
 }
 
@@ -73,7 +74,8 @@ static void delay_all_steps(Function *function) {
 void select_instructions(Function *function) {
     const InstructionSet *instructions = function->module->target->instructions;
     function->machine = NEW(function->module->arena, MachineCode);
-    plan_calls(function);
+    lower_switches(function);
+    expand_calls(function);
     place_slots(function);
     delay_all_steps(function);
     for (int splits = 0;; splits++) {

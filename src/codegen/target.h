@@ -2,7 +2,7 @@
 #ifndef INGOT_CODEGEN_TARGET_H
 #define INGOT_CODEGEN_TARGET_H
 
-#include "codegen/registers.h"
+#include "codegen/abi.h"
 #include "ir/function.h"
 
 typedef struct Emitter Emitter;
@@ -25,6 +25,7 @@ typedef struct RegisterFile {
 typedef struct RelocationKind {
     bool (*apply)(uint8_t *place, uint64_t from, uint64_t to);
     bool relative; // only `to - from` matters, so a reference within the text needs no linker
+    bool indirect; // `to` counts from a word that holds the symbol's address, which the linker or loader provides
 } RelocationKind;
 
 enum { MAX_JUMP_BYTES = 16, MAX_FAR_JUMP_BYTES = 32 };
@@ -37,8 +38,9 @@ typedef struct InstructionSet {
     const Op *ops;
     size_t op_count;
     const Constraints *constraints; // one for each of `ops`
-    // Selection runs these in order. They must replace every generic op but `parameter`, `field`, `call`, `jump` and
-    // `return`; a `slot` reaches them as a `stack_address`. A vector op that they leave is done again lane by lane.
+    // Selection runs these in order. They must replace every generic op but `parameter`, `field`, the calls, `jump` and
+    // `return`. They see `stack_address`, `linked_address` and `jump_table`, but no `slot`, `switch` or struct. A
+    // vector op that they leave is done again lane by lane.
     //
     // An op that has no effect and no register operand, such as a constant or an address, is not spilled but repeated
     // where it is needed. An op with several results has a struct type, and only `field` ops use it.
@@ -50,14 +52,17 @@ typedef struct InstructionSet {
     RegisterClass (*class_of)(const Traits *traits, const Type *type);
 
     const RelocationKind *relocations;
+    int pointer_relocation;                 // the kind for an address inside data
     int function_alignment, loop_alignment; // in bytes
     const char *comment;                    // starts one in assembly text
 
     // The encoder. Each of these adds code, and its text if there is a listing, through `emitter.h`.
-    // A machine op that is no terminator, or a `call`. It may become any number of instructions, and use labels.
+    // A machine op that is no terminator, or a call. It may become any number of instructions, and use labels.
     void (*encode)(Emitter *emitter, const Instruction *instruction);
     // A terminator with two edges: goes to `target` if its condition equals `when`, and otherwise falls through.
     void (*branch)(Emitter *emitter, const Instruction *instruction, bool when, Label target);
+    // The op for a `jump_table`, with a label for each index.
+    void (*jump_table)(Emitter *emitter, const Instruction *instruction, const Label *targets, size_t count);
     void (*jump)(Emitter *emitter, Label target);
     // Copies `register_bytes(type)`. Each side is a register or LOCATION_STACK, and at least one is a register.
     void (*move)(Emitter *emitter, const Type *type, Location to, Location from);
@@ -73,23 +78,6 @@ typedef struct InstructionSet {
     // Writes a jump to any address that keeps the argument registers, for the loader. Null if every call reaches.
     void (*write_far_jump)(uint8_t *bytes, uint64_t address);
 } InstructionSet;
-
-typedef struct RegisterList {
-    const Register *items;
-    size_t count;
-} RegisterList;
-
-// A calling convention. A scalar or vector takes the next register of its class, and failing that the next stack words.
-typedef struct Abi {
-    RegisterList arguments[CLASS_COUNT], results[CLASS_COUNT];
-    RegisterSet preserved[CLASS_COUNT]; // by a callee
-    int preserved_bytes[CLASS_COUNT];   // how much of each such register; a wider value does not survive a call
-    int word_bytes;                     // a stack argument takes whole words, and is aligned to its size
-    int stack_alignment;                // at a call
-    int linkage_bytes;                  // what a caller keeps free at its stack pointer, below the stack arguments
-    int return_address_bytes;           // what the call instruction, or else `enter`, puts on top of a frame
-    int probe_interval;                 // `enter` touches a larger frame at least this often, from the top down
-} Abi;
 
 typedef struct ElfFormat {
     uint16_t machine;

@@ -1,7 +1,7 @@
 #include "output/contents.h"
 
 const char *section_name(SectionKind kind) {
-    static const char *const names[SECTION_COUNT] = {".text", ".rodata", ".data", ".bss"};
+    static const char *const names[SECTION_COUNT] = {".text", ".rodata", ".data.rel.ro", ".data", ".bss"};
     return names[kind];
 }
 

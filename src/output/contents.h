@@ -17,7 +17,8 @@ const uint8_t *global_contents(const Image *image, const PlacedSymbol *placed, u
 void write_contents(const Image *image, const PlacedSymbol *placed, uint8_t *destination);
 
 static inline bool has_contents(const PlacedSymbol *placed) {
-    return placed->section == SECTION_READ_ONLY || placed->section == SECTION_DATA;
+    return placed->section == SECTION_READ_ONLY || placed->section == SECTION_RELOCATED ||
+           placed->section == SECTION_DATA;
 }
 
 #endif

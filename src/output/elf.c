@@ -95,7 +95,7 @@ static void put_symbol(Writer *writer, Buffer *table, const PlacedSymbol *placed
     }
 }
 
-// ELF wants the local symbols first. An external symbol that no code refers to is left out.
+// ELF wants the local symbols first. An external symbol that nothing refers to is left out.
 static uint32_t add_symbols(Writer *writer) {
     const Image *image = writer->image;
     bool *referred_to = NEW_ARRAY(writer->scratch, bool, image->module->symbol_count);
@@ -121,45 +121,53 @@ static uint32_t add_symbols(Writer *writer) {
                                     .bytes = table.bytes});
 }
 
-// A copy of the text in which each reference holds its own addend.
-static const uint8_t *text_with_addends(const Writer *writer) {
+// A copy of a section in which each reference holds its own addend.
+static const uint8_t *bytes_with_addends(const Writer *writer, SectionKind section) {
     const Image *image = writer->image;
-    uint8_t *text = arena_copy(writer->scratch, image->text, image->sections[SECTION_TEXT].size, 1);
+    size_t size = image->sections[section].size;
+    uint8_t *bytes = section == SECTION_TEXT ? arena_copy(writer->scratch, image->text, size, 1)
+                                             : arena_allocate(writer->scratch, size, 1);
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const PlacedSymbol *placed = &image->symbols.items[i];
+        if (placed->section == section && has_contents(placed)) write_contents(image, placed, bytes + placed->offset);
+    }
     for (size_t i = 0; i < image->relocations.count; i++) {
         const Relocation *relocation = &image->relocations.items[i];
         const RelocationKind *kind = &image->target->instructions->relocations[relocation->kind];
-        if (!kind->apply(text + relocation->offset, 0, (uint64_t)relocation->addend))
+        if (relocation->section == section && !kind->apply(bytes + relocation->offset, 0, (uint64_t)relocation->addend))
             session_fail(image->module->session, "an offset from '%s' is too large for %s", relocation->symbol->name,
                          image->target->name);
     }
-    return text;
+    return bytes;
 }
 
-static void add_relocations(Writer *writer, uint32_t symbol_table) {
+static void add_relocations(Writer *writer, SectionKind section, uint32_t symbol_table) {
     const Image *image = writer->image;
     const ElfFormat *format = image->target->elf;
-    if (!image->relocations.count) return;
-
     Buffer table = {.arena = writer->scratch};
     for (size_t i = 0; i < image->relocations.count; i++) {
         const Relocation *relocation = &image->relocations.items[i];
+        if (relocation->section != section) continue;
         uint64_t symbol = writer->symbol_numbers[relocation->symbol->id];
         put(writer, &table, writer->word, relocation->offset);
         put(writer, &table, writer->word,
             symbol << (writer->word == 8 ? 32 : 8) | format->relocation_types[relocation->kind]);
         if (!format->addends_in_place) put(writer, &table, writer->word, (uint64_t)relocation->addend);
     }
-    uint32_t text = writer->section_numbers[SECTION_TEXT];
-    if (format->addends_in_place) writer->sections.items[text].bytes = text_with_addends(writer);
-    add_section(writer, format->addends_in_place ? ".rel.text" : ".rela.text",
-                (ElfSection){.type = format->addends_in_place ? SHT_REL : SHT_RELA,
-                             .flags = SHF_INFO_LINK,
-                             .link = symbol_table,
-                             .info = text,
-                             .size = table.size,
-                             .alignment = writer->word,
-                             .entry_size = table.size / image->relocations.count,
-                             .bytes = table.bytes});
+    if (!table.size) return;
+    uint32_t number = writer->section_numbers[section];
+    if (format->addends_in_place) writer->sections.items[number].bytes = bytes_with_addends(writer, section);
+    add_section(
+        writer,
+        arena_format(writer->scratch, "%s%s", format->addends_in_place ? ".rel" : ".rela", section_name(section)),
+        (ElfSection){.type = format->addends_in_place ? SHT_REL : SHT_RELA,
+                     .flags = SHF_INFO_LINK,
+                     .link = symbol_table,
+                     .info = number,
+                     .size = table.size,
+                     .alignment = writer->word,
+                     .entry_size = (format->addends_in_place ? 2 : 3) * writer->word,
+                     .bytes = table.bytes});
 }
 
 // The last section, since it holds the names of all.
@@ -264,7 +272,7 @@ void write_elf(const Image *image, Sink sink) {
     add_section(&writer, "", (ElfSection){0});
     add_image_sections(&writer);
     uint32_t symbol_table = add_symbols(&writer);
-    add_relocations(&writer, symbol_table);
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) add_relocations(&writer, kind, symbol_table);
     uint32_t string_table = add_string_table(&writer);
     writer.sections.items[symbol_table].link = string_table;
     uint64_t section_headers = place_sections(&writer);

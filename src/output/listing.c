@@ -4,6 +4,8 @@
 #include "codegen/assembly_name.h"
 #include "output/contents.h"
 
+#include <inttypes.h>
+
 enum { WORD_BYTES = 4, LINE_BYTES = 8 * WORD_BYTES, FLUSH_BYTES = 1 << 16 };
 
 typedef struct Lister {
@@ -46,16 +48,30 @@ static void list_zeros(Lister *lister, size_t size) {
     if (size) buffer_print(&lister->text, "\t.zero %zu\n", size);
 }
 
+static void list_contents(Lister *lister, const Global *global, const uint8_t *bytes) {
+    size_t done = 0;
+    for (size_t i = 0; i < global->addresses.count; i++) {
+        const DataAddress *address = &global->addresses.items[i];
+        list_bytes(lister, bytes + done, address->offset - done);
+        int size = lister->image->module->traits.pointer_bytes;
+        buffer_print(&lister->text, "\t.%dbyte %s", size, assembly_name(lister->text.arena, address->symbol));
+        if (address->addend) buffer_print(&lister->text, "%+" PRId64, address->addend);
+        buffer_append_byte(&lister->text, '\n');
+        done = address->offset + (size_t)size;
+    }
+    list_bytes(lister, bytes + done, global->size - done);
+}
+
 static void list_symbol(Lister *lister, const PlacedSymbol *placed) {
     const Symbol *symbol = placed->symbol;
     const char *name = assembly_name(lister->text.arena, symbol);
     if (symbol->linkage == LINKAGE_EXPORTED) buffer_print(&lister->text, "\t.globl %s\n", name);
     buffer_print(&lister->text, "\t.type %s, @%s\n%s:\n", name, symbol->function ? "function" : "object", name);
-    if (symbol->function) {
+    if (placed->listing) {
         flush(lister);
         buffer_append_string(&lister->text, placed->listing);
     } else if (has_contents(placed)) {
-        list_bytes(lister, global_contents(lister->image, placed, lister->room), placed->size);
+        list_contents(lister, symbol->global, global_contents(lister->image, placed, lister->room));
     } else {
         list_zeros(lister, placed->size);
     }

@@ -24,7 +24,7 @@ typedef struct Loader {
     LoadedImage *loaded;
     size_t sizes[SECTION_COUNT]; // in whole pages
     uintptr_t *externals;        // addresses, by symbol id
-    size_t external_count;
+    size_t stub_count;           // at least as many as `relocate` makes
 } Loader;
 
 static void unmap(void *resource) {
@@ -32,17 +32,22 @@ static void unmap(void *resource) {
     if (mapping->start) munmap(mapping->start, mapping->size);
 }
 
+static const RelocationKind *kind_of(const Image *image, const Relocation *relocation) {
+    return &image->target->instructions->relocations[relocation->kind];
+}
+
 static void resolve_externals(Loader *loader, SymbolResolver *resolve, void *context) {
     const Image *image = loader->image;
     loader->externals = NEW_ARRAY(image->module->scratch, uintptr_t, image->module->symbol_count);
     for (size_t i = 0; i < image->relocations.count; i++) {
         const Symbol *symbol = image->relocations.items[i].symbol;
+        loader->stub_count += kind_of(image, &image->relocations.items[i])->indirect;
         if (symbol->linkage != LINKAGE_EXTERNAL || loader->externals[symbol->id]) continue;
         loader->externals[symbol->id] = resolve ? resolve(context, symbol->name) : 0;
         if (!loader->externals[symbol->id])
             session_fail(loader->session, "the external symbol '%s' is not defined\n%s", symbol->name,
                          "Build an object, and link it with the symbol's definition.");
-        loader->external_count++;
+        loader->stub_count++;
     }
 }
 
@@ -64,7 +69,7 @@ static void map_sections(Loader *loader) {
         int64_t page = wants_huge_pages(image, kind) ? HUGE_PAGE_BYTES : sysconf(_SC_PAGESIZE);
         uint64_t size = image->sections[kind].size;
         if (size > SIZE_MAX / 4) session_fail_out_of_memory(loader->session);
-        if (kind == SECTION_TEXT) size += (uint64_t)loader->external_count * MAX_FAR_JUMP_BYTES;
+        if (kind == SECTION_TEXT) size += (uint64_t)loader->stub_count * MAX_FAR_JUMP_BYTES;
         alignments[kind] = larger(page, (int64_t)image->sections[kind].alignment);
         loader->sizes[kind] = (size_t)round_up((int64_t)size, page);
         total += (int64_t)loader->sizes[kind] + alignments[kind];
@@ -98,28 +103,33 @@ static void fill_sections(const Loader *loader) {
 }
 
 static bool patch(const Loader *loader, const Relocation *relocation, uintptr_t address) {
-    uint8_t *place = loader->loaded->sections[SECTION_TEXT] + relocation->offset;
-    const RelocationKind *kind = &loader->image->target->instructions->relocations[relocation->kind];
-    return kind->apply(place, (uintptr_t)place, address + (uint64_t)relocation->addend);
+    uint8_t *place = loader->loaded->sections[relocation->section] + relocation->offset;
+    return kind_of(loader->image, relocation)->apply(place, (uintptr_t)place, address + (uint64_t)relocation->addend);
 }
 
-// An external function that is out of reach is called through a far jump, which is put after the text.
+// Stubs go after the text: the word that an indirect reference reads, and the far jump through which an external
+// function is called if it is out of reach.
 static void relocate(const Loader *loader) {
     const Image *image = loader->image;
     const InstructionSet *instructions = image->target->instructions;
-    uint8_t *next_jump = loader->loaded->sections[SECTION_TEXT] + loader->sizes[SECTION_TEXT];
+    uint8_t *next_stub = loader->loaded->sections[SECTION_TEXT] + loader->sizes[SECTION_TEXT];
     uint8_t **jumps = NEW_ARRAY(image->module->scratch, uint8_t *, image->module->symbol_count);
     for (size_t i = 0; i < image->relocations.count; i++) {
         const Relocation *relocation = &image->relocations.items[i];
         const Symbol *symbol = relocation->symbol;
         uintptr_t external = loader->externals[symbol->id];
-        if (patch(loader, relocation, external ? external : (uintptr_t)loaded_address(loader->loaded, symbol)))
-            continue;
+        uintptr_t address = external ? external : (uintptr_t)loaded_address(loader->loaded, symbol);
+        if (kind_of(image, relocation)->indirect) {
+            next_stub -= MAX_FAR_JUMP_BYTES;
+            memcpy(next_stub, &address, sizeof address);
+            address = (uintptr_t)next_stub;
+        }
+        if (patch(loader, relocation, address)) continue;
 
         if (external && symbol->function && instructions->write_far_jump && !jumps[symbol->id]) {
-            next_jump -= MAX_FAR_JUMP_BYTES;
-            instructions->write_far_jump(next_jump, external);
-            jumps[symbol->id] = next_jump;
+            next_stub -= MAX_FAR_JUMP_BYTES;
+            instructions->write_far_jump(next_stub, external);
+            jumps[symbol->id] = next_stub;
         }
         if (!jumps[symbol->id] || !patch(loader, relocation, (uintptr_t)jumps[symbol->id]))
             session_fail(loader->session, "'%s' lies too far from the code that refers to it\n%s", symbol->name,
@@ -140,6 +150,7 @@ const LoadedImage *load_image(const Image *image, SymbolResolver *resolve, void 
     relocate(&loader);
 
     protect(&loader, SECTION_READ_ONLY, PROT_READ);
+    protect(&loader, SECTION_RELOCATED, PROT_READ);
     protect(&loader, SECTION_TEXT, PROT_READ | PROT_EXEC);
     char *text = (char *)loaded->sections[SECTION_TEXT];
     __builtin___clear_cache(text, text + loader.sizes[SECTION_TEXT]);

@@ -79,8 +79,9 @@ static const Register general[] = {2, 0, 1}, vector[] = {REGISTER(CLASS_VECTOR, 
 
 // A call preserves only the low half of a vector register.
 static const Abi abi = {
-    .arguments = {{general, 3}, {vector, 2}, {floats, 1}},
-    .results = {{general, 2}, {vector, 1}, {floats, 1}},
+    .arguments = {.registers = {{general, 3}, {vector, 2}, {floats, 1}}},
+    .results = {.registers = {{general, 2}, {vector, 1}, {floats, 1}}, .members = 2, .mixed_members = true},
+    .callee = &(const Register){3},
     .preserved = {0x70, 0xc000000000000000, 0},
     .preserved_bytes = {8, 16, 0},
     .word_bytes = 8,
@@ -127,7 +128,7 @@ static Module *allocate_program(Session *session, uint64_t seed) {
         Function *function = module->functions.items[i];
         ArenaMark mark = arena_mark(module->scratch);
         function->machine = NEW(module->arena, MachineCode);
-        plan_calls(function);
+        expand_calls(function);
         EACH_BLOCK (block, function)
             EACH_VALUE (value, block)
                 if (!value_has(value, OP_FLAG_VARIADIC) && !value_is(value, OP_JUMP) && !value_is(value, OP_FIELD))

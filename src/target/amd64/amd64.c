@@ -52,9 +52,17 @@ static bool apply_relative(uint8_t *place, uint64_t from, uint64_t to) {
     return to - from + (UINT64_C(1) << 31) <= UINT32_MAX;
 }
 
+static bool apply_pointer(uint8_t *place, uint64_t from, uint64_t to) {
+    (void)from;
+    write_integer(place, 8, false, to);
+    return true;
+}
+
 static const RelocationKind relocations[] = {
-    [AMD64_RELOCATION_DATA] = {apply_relative, true},
-    [AMD64_RELOCATION_CALL] = {apply_relative, true},
+    [AMD64_RELOCATION_DATA] = {apply_relative, .relative = true},
+    [AMD64_RELOCATION_CALL] = {apply_relative, .relative = true},
+    [AMD64_RELOCATION_LINKED] = {apply_relative, .indirect = true},
+    [AMD64_RELOCATION_POINTER] = {.apply = apply_pointer},
 };
 
 static const InstructionSet instructions = {
@@ -69,11 +77,13 @@ static const InstructionSet instructions = {
     .registers = {[CLASS_GENERAL] = {0xffff & ~ONLY(RSP), general_names}, [CLASS_VECTOR] = {0xffff, vector_names}},
     .class_of = class_of,
     .relocations = relocations,
+    .pointer_relocation = AMD64_RELOCATION_POINTER,
     .function_alignment = 32,
     .loop_alignment = 32,
     .comment = "#",
     .encode = amd64_encode,
     .branch = amd64_branch,
+    .jump_table = amd64_jump_table,
     .jump = amd64_jump,
     .move = amd64_move,
     .enter = amd64_enter,
@@ -92,9 +102,22 @@ static const Register general_results[] = {RAX, RDX};
 static const Register vectors[] = {XMM(0), XMM(1), XMM(2), XMM(3), XMM(4), XMM(5), XMM(6), XMM(7)};
 
 static const Abi system_v = {
-    .arguments = {[CLASS_GENERAL] = {general_arguments, COUNT_OF(general_arguments)},
-                  [CLASS_VECTOR] = {vectors, COUNT_OF(vectors)}},
-    .results = {[CLASS_GENERAL] = {general_results, COUNT_OF(general_results)}, [CLASS_VECTOR] = {vectors, 2}},
+    .arguments = {.registers = {[CLASS_GENERAL] = {general_arguments, COUNT_OF(general_arguments)},
+                                [CLASS_VECTOR] = {vectors, COUNT_OF(vectors)}},
+                  .members = 1,
+                  .small_bytes = 16,
+                  .float_words = true},
+    .results =
+        {.registers = {[CLASS_GENERAL] = {general_results, COUNT_OF(general_results)}, [CLASS_VECTOR] = {vectors, 2}},
+         .members = 1,
+         .small_bytes = 16,
+         .float_words = true},
+    .shortage = SHORTAGE_STACK,
+    .extended_bytes = 4,
+    .unnamed_float_bytes = 16,
+    .callee = &(const Register){AMD64_CALLEE},
+    .float_count = &(const Register){RAX},
+    .returns_result_address = true,
     .preserved = {[CLASS_GENERAL] = ONLY(RBX) | ONLY(RBP) | ONLY(R12) | ONLY(R13) | ONLY(R14) | ONLY(R15)},
     .preserved_bytes = {[CLASS_GENERAL] = 8},
     .word_bytes = 8,
@@ -106,8 +129,10 @@ static const Abi system_v = {
 // ---- ELF
 
 static const uint32_t relocation_types[] = {
-    [AMD64_RELOCATION_DATA] = 2, // R_X86_64_PC32
-    [AMD64_RELOCATION_CALL] = 4, // R_X86_64_PLT32
+    [AMD64_RELOCATION_DATA] = 2,    // R_X86_64_PC32
+    [AMD64_RELOCATION_CALL] = 4,    // R_X86_64_PLT32
+    [AMD64_RELOCATION_LINKED] = 42, // R_X86_64_REX_GOTPCRELX
+    [AMD64_RELOCATION_POINTER] = 1, // R_X86_64_64
 };
 
 static const ElfFormat elf = {.machine = 62, .relocation_types = relocation_types};

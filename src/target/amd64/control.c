@@ -1,11 +1,12 @@
 // Jumps, calls and stack frames.
 //
 // Code that was compiled for SSE runs slowly while the upper halves of the YMM registers are in use. So `vzeroupper`
-// comes before each way out of the module, unless a 32-byte vector travels that way, and never between its own
-// functions.
+// comes before each way out of the module, unless a 32-byte vector travels that way, and never at a direct
+// call of its own functions.
 #include "target/amd64/encode.h"
 
 #include "base/integer.h"
+#include "codegen/calls.h"
 
 #include <string.h>
 
@@ -66,24 +67,68 @@ static void emit(Emitter *emitter, const char *mnemonic, uint32_t opcode, int co
     amd64_emit(emitter, &instruction, NULL);
 }
 
-static void leave_vector_state(Emitter *emitter, const Ports *passed) {
-    for (size_t i = 0; i < passed->count; i++)
-        if (register_bytes(passed->items[i].type) == 32) return;
-    emit(emitter, "vzeroupper", X86_VEX | 0x0f77, 0, NULL);
+// The table has distances from a place in the code, so it needs no relocation. Only the load waits for the index.
+void amd64_jump_table(Emitter *emitter, const Instruction *instruction, const Label *targets, size_t count) {
+    X86Operand base = x86_register(X86_REG, (X86Register)instruction->temporaries[0], 8);
+    X86Operand target = x86_register(X86_REG, (X86Register)instruction->temporaries[1], 8);
+    Label here = label_create(emitter);
+    X86Operand table = x86_memory(RIP, emit_distances(emitter, here, targets, count));
+    amd64_emit(emitter, &(X86Instruction){"leaq", NULL, X86_W | 0x8d, 2, {target, table}}, emitter->tables);
+    X86Operand entry = x86_memory(target.base, 0);
+    entry.index = (X86Register)instruction->operands[0].reg;
+    entry.shift = 2;
+    emit(emitter, "movslq", X86_W | 0x63, 2, (X86Operand[]){target, entry});
+    emit(emitter, "leaq", X86_W | 0x8d, 2, (X86Operand[]){base, x86_memory(RIP, 0)});
+    emit_label(emitter, here);
+    emit(emitter, "addq", X86_W | 0x03, 2, (X86Operand[]){target, x86_register(X86_RM, base.base, 8)});
+    emit(emitter, "jmp", X86_JUMP_INDIRECT, 1, (X86Operand[]){x86_register(X86_RM, target.base, 8)});
 }
 
-void amd64_call(Emitter *emitter, const Value *call) {
-    const Symbol *callee = call->attributes[0].symbol;
-    if (callee->linkage == LINKAGE_EXTERNAL) leave_vector_state(emitter, &callee->function->parameters);
-    X86Operand distance = {.field = X86_RELATIVE, .bytes = 4};
-    amd64_emit(emitter, &(X86Instruction){"call", NULL, 0xe8, 1, {distance}}, callee);
-}
+static void leave_vector_state(Emitter *emitter) { emit(emitter, "vzeroupper", X86_VEX | 0x0f77, 0, NULL); }
 
 static void move_stack_pointer(Emitter *emitter, int32_t bytes) {
     if (bytes == 0) return;
     X86Operand operands[] = {x86_register(X86_RM, RSP, 8),
                              {.field = X86_IMMEDIATE, .bytes = 4, .number = bytes < 0 ? -bytes : bytes}};
     emit(emitter, bytes < 0 ? "subq" : "addq", X86_W | X86_DIGIT(bytes < 0 ? 5U : 0U) | 0x81, 2, operands);
+}
+
+// C expects a wide vector on the stack to be aligned, which a frame is not. So the arguments are copied further down,
+// from the top, with the old stack pointer above them. R10 and XMM15 hold no argument.
+static void align_arguments(Emitter *emitter, int32_t bytes, int32_t alignment) {
+    X86Operand old = x86_register(X86_REG, R10, 8), stack = x86_register(X86_RM, RSP, 8);
+    X86Operand chunk = x86_register(X86_REG, XMM15, 16);
+    emit(emitter, "movq", X86_W | 0x8b, 2, (X86Operand[]){old, stack});
+    move_stack_pointer(emitter, -bytes - 8);
+    emit(emitter, "andq", X86_W | X86_DIGIT(4) | 0x81, 2,
+         (X86Operand[]){stack, {.field = X86_IMMEDIATE, .bytes = 4, .number = -alignment}});
+    emit(emitter, "movq", X86_W | 0x89, 2, (X86Operand[]){x86_memory(RSP, bytes), old});
+    for (int32_t at = bytes - 16; at >= 0; at -= 16) {
+        emit(emitter, "vmovups", X86_VEX | 0x0f10, 2, (X86Operand[]){chunk, x86_memory(R10, at)});
+        emit(emitter, "vmovups", X86_VEX | 0x0f11, 2, (X86Operand[]){x86_memory(RSP, at), chunk});
+    }
+}
+
+static bool passes_wide_vector(const Value *call) {
+    for (size_t i = 0; i < call->operand_count; i++)
+        if (register_bytes(operand(call, i)->type) == 32) return true;
+    return false;
+}
+
+void amd64_call(Emitter *emitter, const Value *call) {
+    const Symbol *callee = value_is(call, OP_CALL) ? call->attributes[CALL_CALLEE].symbol : NULL;
+    const CallPlaces *places = call_places(call);
+    bool leaves = !callee || callee->linkage == LINKAGE_EXTERNAL;
+    bool realigns = leaves && places->stack_alignment > emitter->module->target->abi->stack_alignment;
+    int32_t bytes = (int32_t)round_up(places->stack_bytes, 16);
+    if (realigns) align_arguments(emitter, bytes, places->stack_alignment);
+    if (leaves && !passes_wide_vector(call)) leave_vector_state(emitter);
+    if (callee)
+        amd64_emit(emitter, &(X86Instruction){"call", NULL, 0xe8, 1, {{.field = X86_RELATIVE, .bytes = 4}}}, callee);
+    else
+        emit(emitter, "call", X86_CALL_INDIRECT, 1, (X86Operand[]){x86_register(X86_RM, (X86Register)AMD64_CALLEE, 8)});
+    if (realigns)
+        emit(emitter, "movq", X86_W | 0x8b, 2, (X86Operand[]){x86_register(X86_REG, RSP, 8), x86_memory(RSP, bytes)});
 }
 
 // Goes down the stack a page at a time, so as not to step over its guard page. R11 holds no argument.
@@ -113,9 +158,10 @@ void amd64_enter(Emitter *emitter) {
 
 void amd64_leave(Emitter *emitter) {
     const Frame *frame = emitter->frame;
-    if (emitter->function->symbol.linkage == LINKAGE_EXPORTED &&
+    const Symbol *symbol = &emitter->function->symbol;
+    if ((symbol->linkage == LINKAGE_EXPORTED || symbol->address_taken) && frame->widest_result_bytes < 32 &&
         (frame->makes_calls || frame->widest_register_bytes == 32))
-        leave_vector_state(emitter, &emitter->function->results);
+        leave_vector_state(emitter);
     move_stack_pointer(emitter, frame->local_bytes);
     for (int number = R15; number >= RAX; number--) push_or_pop(emitter, "popq", 0x58, number);
     emit(emitter, "ret", 0xc3, 0, NULL);

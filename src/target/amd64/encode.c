@@ -32,9 +32,14 @@ typedef struct Walk {
 
 void amd64_emit(Emitter *emitter, X86Instruction *instruction, const Symbol *symbol) {
     x86_shorten(instruction);
+    // Only `load_address` reaches a symbol that is not local, and it reads the global offset table.
+    bool is_call = instruction->operands[0].field == X86_RELATIVE;
+    bool linked = symbol && !is_call && symbol->linkage != LINKAGE_LOCAL;
     if (emitter->listing) {
+        Arena *scratch = emitter->module->scratch;
+        const char *name = symbol ? assembly_name(scratch, symbol) : NULL;
         buffer_append_byte(emitter->listing, '\t');
-        x86_print(emitter->listing, instruction, symbol ? assembly_name(emitter->module->scratch, symbol) : NULL);
+        x86_print(emitter->listing, instruction, linked ? arena_format(scratch, "%s@GOTPCREL", name) : name);
         buffer_append_byte(emitter->listing, '\n');
     }
     X86Code code = x86_encode(instruction);
@@ -48,8 +53,11 @@ void amd64_emit(Emitter *emitter, X86Instruction *instruction, const Symbol *sym
     int64_t addend = (int32_t)read_integer(field, 4, false) - (int64_t)rest;
     memset(field, 0, 4);
     buffer_append(&emitter->code, code.bytes, code.relative);
-    bool is_call = instruction->operands[0].field == X86_RELATIVE;
-    emit_reference(emitter, is_call ? AMD64_RELOCATION_CALL : AMD64_RELOCATION_DATA, symbol, addend);
+    emit_reference(emitter,
+                   is_call  ? AMD64_RELOCATION_CALL
+                   : linked ? AMD64_RELOCATION_LINKED
+                            : AMD64_RELOCATION_DATA,
+                   symbol, addend);
     buffer_append(&emitter->code, field, rest);
 }
 
@@ -231,6 +239,8 @@ static void walk_instruction(Walk *walk, const Instruction *instruction) {
         arguments[T] = register_argument(instruction->temporaries[0], value->type);
     }
     if (value->op->attribute_count) arguments[A] = immediate_argument(value->attributes[0].integer, value->type);
+    if (value_is(value, AMD64_LOAD_ADDRESS))
+        arguments[A] = symbol_argument(TAKES_MEMORY, value->type, value->attributes[0].symbol, 0);
     // Encodings expect the tied one of two commutative operands first, and one that is no register second.
     if (value_has(value, OP_FLAG_COMMUTATIVE) && arguments[Y].is == TAKES_REGISTER &&
         (arguments[X].is != TAKES_REGISTER || is_in_result(walk, &arguments[Y]))) {
@@ -242,7 +252,7 @@ static void walk_instruction(Walk *walk, const Instruction *instruction) {
 }
 
 void amd64_encode(Emitter *emitter, const Instruction *instruction) {
-    if (value_is(instruction->value, OP_CALL)) {
+    if (value_is_call(instruction->value)) {
         amd64_call(emitter, instruction->value);
         return;
     }

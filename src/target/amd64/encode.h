@@ -5,8 +5,8 @@
 #include "codegen/emitter.h"
 #include "target/amd64/x86.h"
 
-enum { AMD64_RELOCATION_DATA, AMD64_RELOCATION_CALL };
-enum { AMD64_PAGE_BYTES = 4096 };
+enum { AMD64_RELOCATION_DATA, AMD64_RELOCATION_CALL, AMD64_RELOCATION_LINKED, AMD64_RELOCATION_POINTER };
+enum { AMD64_PAGE_BYTES = 4096, AMD64_CALLEE = R11 };
 
 // ---- encode.c: the ops of the table
 
@@ -20,6 +20,7 @@ void amd64_move(Emitter *emitter, const Type *type, Location to, Location from);
 
 void amd64_jump_if(Emitter *emitter, X86Condition condition, Label target);
 void amd64_jump(Emitter *emitter, Label target);
+void amd64_jump_table(Emitter *emitter, const Instruction *instruction, const Label *targets, size_t count);
 size_t amd64_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, size_t least_size);
 void amd64_write_far_jump(uint8_t *bytes, uint64_t address);
 void amd64_write_padding(uint8_t *bytes, size_t size);

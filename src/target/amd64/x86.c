@@ -205,11 +205,16 @@ const char *x86_condition_name(X86Condition condition) {
     return names[condition];
 }
 
+static bool is_indirect_jump(const X86Instruction *instruction) {
+    return instruction->opcode == X86_CALL_INDIRECT || instruction->opcode == X86_JUMP_INDIRECT;
+}
+
 void x86_print(Buffer *text, const X86Instruction *instruction, const char *symbol) {
     buffer_append_string(text, instruction->mnemonic);
     if (instruction->suffix) buffer_append_string(text, instruction->suffix);
     for (int i = instruction->count; i--;) {
         buffer_append_string(text, i + 1 == instruction->count ? " " : ", ");
+        if (is_indirect_jump(instruction)) buffer_append_byte(text, '*');
         print_operand(text, &instruction->operands[i], symbol);
     }
 }

@@ -35,6 +35,7 @@ typedef enum X86Register {
 // and the opcode byte. These may be added.
 enum { X86_W = 1 << 24, X86_VEX = 1 << 25 };
 #define X86_DIGIT(digit) ((digit) << 26) // ModRM.reg, where no operand takes it
+enum { X86_CALL_INDIRECT = X86_DIGIT(2) | 0xff, X86_JUMP_INDIRECT = X86_DIGIT(4) | 0xff };
 
 // In the order of their encoding, so that the lowest bit negates.
 typedef enum X86Condition {

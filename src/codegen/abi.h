@@ -1,0 +1,98 @@
+// The description of a C calling convention, and the places that it gives to arguments and results.
+//
+// A value travels in pieces that each fit a register. The first of these that applies decides how:
+//   1. A float, a vector, or a struct of a few of them takes a register of its own class for each.
+//   2. An integer or a small struct is cut into words.
+//   3. Anything else is copied to the stack, or replaced by the address of a copy.
+// A vector that fits no register counts as a struct of its lanes, and several results as a struct of them all.
+#ifndef INGOT_CODEGEN_ABI_H
+#define INGOT_CODEGEN_ABI_H
+
+#include "codegen/registers.h"
+#include "ir/module.h"
+
+typedef struct RegisterList {
+    const Register *items;
+    size_t count;
+} RegisterList;
+
+// What holds for arguments, or for results.
+typedef struct Convention {
+    // By class. Scalar floats take those of CLASS_FLOAT if there are any, even where these lie in vector registers.
+    RegisterList registers[CLASS_COUNT];
+    size_t members;          // the most floats or vectors of one type in a struct under rule 1
+    bool mixed_members;      // their types may differ, and one may be an integer
+    size_t small_bytes;      // the largest struct under rule 2
+    bool small_power_of_two; // its size must be one
+    bool float_words;        // a word that holds no integer travels as a float
+} Convention;
+
+// What happens to an argument for which too few registers are left.
+typedef enum Shortage {
+    SHORTAGE_STACK,          // all of it goes to the stack
+    SHORTAGE_STACK_FOR_GOOD, // and no later argument gets a register of that class
+    SHORTAGE_SPLIT,          // floats are cut into words, and words take the last general registers and then the stack
+} Shortage;
+
+typedef struct Abi {
+    Convention arguments, results;
+    Shortage shortage;
+    bool by_reference; // under rule 3. A result always is
+    bool save_area;    // every argument has its words on the stack, and uses up the general registers of those words
+    bool even_pairs, unnamed_even_pairs; // an argument that is aligned to two words starts in an even register
+    int extended_bytes;                  // whoever sends a narrower integer extends it to this size
+    bool u32_extends_sign;
+    int unnamed_float_bytes; // the widest register under rule 1 for an argument that stands for `...`
+
+    const Register *callee;         // holds the address in an indirect call
+    const Register *result_address; // of a result in memory; if null, that is the first argument
+    const Register *float_count;    // tells a variadic function how many float registers it is given; or null
+    bool returns_result_address;
+
+    RegisterSet preserved[CLASS_COUNT]; // by a callee
+    int preserved_bytes[CLASS_COUNT];   // how much of each such register; a wider value does not survive a call
+    int word_bytes;                     // a stack argument takes whole words, and is aligned as a field would be
+    int stack_alignment;                // at a call
+    int linkage_bytes;                  // what a caller keeps free at its stack pointer, below the stack arguments
+    int return_address_bytes;           // what the call instruction, or else `enter`, puts on top of a frame
+    int probe_interval;                 // `enter` touches a larger frame at least this often, from the top down
+} Abi;
+
+// The registers of a class in which a value of this size does not survive a call.
+static inline RegisterSet destroyed_by_call(const Abi *abi, RegisterClass kind, int bytes) {
+    return bytes > abi->preserved_bytes[kind] ? ~(RegisterSet)0 : ~abi->preserved[kind];
+}
+
+// The bytes of a value from `offset` on, as a scalar or a vector. A place on the stack is as the caller sees it.
+typedef struct Piece {
+    const Type *type;
+    size_t offset;
+    Location place;
+} Piece;
+
+// How one value travels.
+typedef struct Passage {
+    const Type *type;  // what it is converted to first: a u32 to i64 by way of i32
+    bool by_reference; // then `type` is `ptr`
+    ARRAY(Piece) pieces;
+} Passage;
+
+// Hands out the places of one call's arguments. All that it gives is in the scratch arena.
+typedef struct Passing {
+    Module *module;
+    const Abi *abi;
+    const Convention *convention;
+    bool sends; // or else receives, and so has nothing to extend
+    size_t taken[CLASS_COUNT];
+    int64_t stack_bytes, stack_alignment; // so far
+} Passing;
+
+Passing passing_start(Module *module, bool sends);
+// `unnamed` says that the argument stands for `...`, and so is promoted as in C.
+Passage pass_argument(Passing *passing, const Type *type, bool unnamed);
+// What the caller keeps free at its stack pointer for the arguments so far.
+int64_t passing_stack_bytes(const Passing *passing);
+// Comes before the arguments. By reference, its one piece is the address that the caller passes.
+Passage pass_result(Passing *arguments, const Type *type);
+
+#endif
