@@ -33,7 +33,7 @@ target_include_directories(ingot_library PUBLIC include PRIVATE src ${PROJECT_BI
 target_compile_options(ingot_library PRIVATE ${INGOT_WARNINGS})
 target_compile_definitions(ingot_library PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 
-foreach(part rulec prelude src/cli bench)
+foreach(part rulec rulec/prover prelude src/cli bench)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

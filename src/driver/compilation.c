@@ -1,5 +1,6 @@
 #include "driver/compilation.h"
 
+#include "driver/coverage.h"
 #include "driver/error.h"
 #include "driver/passes.h"
 #include "target/targets.h"
@@ -56,6 +57,7 @@ static void check_element_types(const Compilation *compilation) {
 Module *compilation_import(const Compilation *compilation, const char *default_cpu, const char *default_prefix) {
     const ingot_options *options = compilation->options;
     Module *module = module_create(compilation->session);
+    cover_rules(module);
     Machine machine = choose_machine(module->session, options->target, options->cpu ? options->cpu : default_cpu);
     target_configure(module, machine.target, machine.level);
     module->relaxed = !options->strict;

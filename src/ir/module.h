@@ -67,6 +67,12 @@ typedef struct ModelEntry {
     Ports inputs, outputs;
 } ModelEntry;
 
+// The names of the rules that have fired, each once, in the order of their first firing.
+typedef struct FiredRules {
+    ARRAY(const char *) rules;
+    Table seen;
+} FiredRules;
+
 struct Module {
     Session *session;
     Arena *arena;   // the session's
@@ -78,6 +84,7 @@ struct Module {
     const struct Target *target; // only code generation and output look inside
     const Op *machine_ops;       // the target's op table
     size_t machine_op_count;
+    FiredRules *fired; // null unless someone asks
 
     ARRAY(Function *) functions;
     ARRAY(Global *) globals;

@@ -233,6 +233,13 @@ static void enqueue_all(Rewriter *rewriter) {
     }
 }
 
+static void note_fired(Module *module, const char *rule) {
+    FiredRules *fired = module->fired;
+    if (map_get(&fired->seen, rule, strlen(rule))) return;
+    map_set(&fired->seen, rule, strlen(rule), fired);
+    ARRAY_PUSH(module->arena, &fired->rules, rule);
+}
+
 void rewrite_function(Function *function, const RuleSet *rules) {
     Module *module = function->module;
     Rewriter rewriter = {.function = function, .scratch = module->scratch, .rules = rules};
@@ -250,6 +257,7 @@ void rewrite_function(Function *function, const RuleSet *rules) {
             remove_dead(&rewriter);
         } else if (!(rules->generic && root->known && fold(&rewriter, root))) {
             const char *rule = rules->apply(&rewriter, module, root);
+            if (rule && module->fired) note_fired(module, rule);
             if (rule && !budget--)
                 session_fail_internal(module->session, "rewriting '%s' does not end; the last rule is at %s",
                                       function->symbol.name, rule);

@@ -19,6 +19,10 @@ config.excludes = ["Inputs"]
 config.test_source_root = str(here)
 config.test_exec_root = str(build / "tests" / "lit")
 config.substitutions += [("%ingot", shlex.quote(str(ingot))), ("%rulec", shlex.quote(str(rulec)))]
+config.substitutions += [("%prover", shlex.quote(str(build / "rulec" / "prover" / "prover")))]
+config.substitutions += [("%build", shlex.quote(str(build)))]
+if "INGOT_FIRED_RULES" in os.environ:
+    config.environment["INGOT_FIRED_RULES"] = os.environ["INGOT_FIRED_RULES"]
 
 # Debian keeps LLVM's test tools off the PATH.
 path = os.pathsep.join([config.environment["PATH"], *sorted(map(str, Path("/usr/lib").glob("llvm-*/bin")))])

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include "driver/coverage.h"
+
 #include <string.h>
 
 typedef struct Attempt {
@@ -10,7 +12,11 @@ typedef struct Attempt {
 
 static void attempt_test(void *context) {
     Attempt *attempt = context;
-    attempt->test(attempt->module ? attempt->module : module_create(attempt->session));
+    if (!attempt->module) {
+        attempt->module = module_create(attempt->session);
+        cover_rules(attempt->module);
+    }
+    attempt->test(attempt->module);
 }
 
 void run_module_test(void **state) {
