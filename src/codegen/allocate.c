@@ -10,6 +10,7 @@
 // `liveness.c` steer each chain of ops into the register of the parameter or the call that it feeds, so that most
 // edges need no move at all. This file handles the ops within a block.
 #include "codegen/allocator.h"
+#include "codegen/carries.h"
 #include "codegen/passes.h"
 
 // These bound the work for one choice of a register.
@@ -123,6 +124,16 @@ static RegisterSet permitted_result(const Placement *placement, RegisterClass ki
     return permitted(placement, kind, placement->constraints->results[index]);
 }
 
+// Whether the next op of the block that uses the variable needs it in this very register.
+static bool is_next_needed_in(const Allocator *allocator, const Variable *variable, Register reg) {
+    uint64_t next = allocator->position + 1 + next_use(allocator, variable, allocator->position + 1);
+    if (next > allocator->blocks[allocator->block->id].last) return false;
+    const Node *node = &allocator->nodes[next];
+    for (const Input *input = node->inputs; input != node->inputs + node->input_count; input++)
+        if (input->variable == variable && input->allowed == ONLY(reg)) return true;
+    return false;
+}
+
 static void place_input(Placement *placement, size_t index, bool may_move) {
     Allocator *allocator = placement->allocator;
     const Input *input = &placement->node->inputs[index];
@@ -134,8 +145,11 @@ static void place_input(Placement *placement, size_t index, bool may_move) {
         if (!may_move) return;
         reg = take(allocator, kind, allowed & ~placement->read[kind], variable, allocator->position);
         copy_to_register(allocator, variable, reg);
-        // A copy that only meets a constraint serves this op alone.
-        if (is_among(variable->reg, placement->blocked[kind] & ~placement->read[kind])) release(allocator, variable);
+        // A copy that only meets a constraint serves this op alone, unless the next has the same one.
+        bool moves = is_single(input->allowed) && !is_among(reg, placement->blocked[kind]) &&
+                     is_next_needed_in(allocator, variable, reg);
+        if (is_among(variable->reg, (moves ? ~(RegisterSet)0 : placement->blocked[kind]) & ~placement->read[kind]))
+            release(allocator, variable);
         if (variable->reg == NO_REGISTER) occupy(allocator, variable, reg);
     }
     lock(allocator, reg);
@@ -391,6 +405,7 @@ void allocate_registers(Function *function) {
         session_fail(module->session, "machine ops from text cannot be compiled, since they lack a frame\nGive the "
                                       "program as it was before `select`.");
     lay_out_blocks(function);
+    place_carries(function);
     Allocator allocator = {
         .function = function, .module = module, .arena = module->scratch, .abi = module->target->abi};
     for (int kind = 0; kind < CLASS_COUNT; kind++)

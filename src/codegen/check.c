@@ -17,6 +17,7 @@ typedef struct Checker {
     size_t place_count, first_spill, first_incoming;
     const Value ***entries; // by block id; null until a path gets there
     bool *stale;            // by block id: its entry changed since it last ran
+    const Value *carry;     // in the flag
     const Block *block;
     const Value *value;
     bool settled;
@@ -119,6 +120,13 @@ static void run_temporaries(Checker *checker, const Step *step, const Constraint
     }
 }
 
+static void run_carry(Checker *checker, const Value *value, const Constraints *constraints) {
+    if (constraints->carry_in)
+        require(checker, checker->carry == operand(value, value->operand_count - 1), "a carry is not in the flag");
+    if (!constraints->keeps_carry)
+        checker->carry = constraints->carry_out ? result_value(value, result_count(value)) : NULL;
+}
+
 static void run_machine_op(Checker *checker, const Step *step) {
     const Value *value = step->value;
     const Constraints *constraints = machine_constraints(checker->module, value);
@@ -135,6 +143,7 @@ static void run_machine_op(Checker *checker, const Step *step) {
     if (constraints->paired)
         require(checker, step->results[0] % 2 == 0 && step->results[1] == step->results[0] + 1, "not a pair");
     run_temporaries(checker, step, constraints, count);
+    run_carry(checker, value, constraints);
     for (size_t i = 0; i < result_count(value); i++) {
         Register reg = step->results[i];
         check_choice(checker, reg, constraints->results[i], constraints);
@@ -156,6 +165,7 @@ static void run_call_or_return(Checker *checker, const Value *value) {
             destroyed_by_call(module->target->abi, register_class((Register)i), register_bytes(name->type)) & ONLY(i))
             checker->places[i] = NULL;
     }
+    checker->carry = NULL;
     for (size_t i = 0; i < result_count(value); i++)
         write_place(checker, call_places(value)->results[i], result_type(value, i), result_value(value, i));
 }
@@ -205,6 +215,7 @@ static void run_block(Checker *checker, const Block *block) {
     const BlockCode *code = &checker->code->blocks[block->id];
     const Value *due = next_in_place(block->first);
     checker->block = block;
+    checker->carry = NULL;
     checker->stale[block->id] = false;
     memcpy(checker->places, checker->entries[block->id], checker->place_count * sizeof(const Value *));
     for (const Step *step = code->steps; step != code->steps + code->step_count; step++) {

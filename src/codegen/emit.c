@@ -18,6 +18,7 @@ typedef struct Walk {
     const MachineCode *code;
     Landing *landings; // by block id
     const Origin *origin;
+    size_t carry_takers; // still to come
 } Walk;
 
 // The operands of one instruction, with the registers of its step handed out in order.
@@ -26,6 +27,28 @@ typedef struct OperandTree {
     size_t count;
     const Register *next;
 } OperandTree;
+
+static bool is_in_flag(const Value *value) {
+    if (value->type->element != ELEMENT_BOOL) return false;
+    if (!value_is(value, OP_FIELD)) return leaves_carry(value);
+    return (size_t)value->attributes[FIELD_INDEX].integer == result_count(operand(value, 0));
+}
+
+// How many ops will take the carry that this one leaves.
+static size_t count_takers(const Value *value) {
+    const Value *carry = result_value(value, result_count(value));
+    size_t count = 0;
+    for (const Use *use = carry ? carry->uses : NULL; use; use = use->next) count++;
+    return count;
+}
+
+static void follow_carry(Walk *walk, const Value *value) {
+    if (value->op->code < OP_COUNT) return;
+    const Constraints *constraints = machine_constraints(walk->emitter->module, value);
+    if (constraints->carry_in) walk->carry_takers--;
+    if (constraints->carry_out) walk->carry_takers = count_takers(value);
+    walk->emitter->carry_is_live = walk->carry_takers != 0;
+}
 
 static const Operand *gather_operands(Session *session, OperandTree *tree, const Value *value) {
     Operand *operands = tree->nodes + tree->count;
@@ -36,7 +59,7 @@ static const Operand *gather_operands(Session *session, OperandTree *tree, const
         if (value_has(part, OP_FLAG_FORM))
             operands[i] = (Operand){part, NO_REGISTER, gather_operands(session, tree, part)};
         else
-            operands[i] = (Operand){part, *tree->next++, NULL};
+            operands[i] = (Operand){part, is_in_flag(part) ? IN_FLAG : *tree->next++, NULL};
     }
     return operands;
 }
@@ -115,6 +138,7 @@ static void emit_block(Walk *walk, const Block *block, const Block *next) {
             continue;
         }
         Instruction instruction = instruction_of(walk, step, &tree);
+        follow_carry(walk, step->value);
         if (step->value != block->last) {
             instructions->encode(emitter, &instruction);
             continue;
@@ -133,8 +157,12 @@ static void emit_block(Walk *walk, const Block *block, const Block *next) {
 
 void emit_function(Emitter *emitter, const Function *function) {
     Module *module = emitter->module;
-    Walk walk = {emitter, module->target->instructions, function->machine,
-                 NEW_ARRAY(module->scratch, Landing, function->block_count), NULL};
+    Walk walk = {emitter,
+                 module->target->instructions,
+                 function->machine,
+                 NEW_ARRAY(module->scratch, Landing, function->block_count),
+                 NULL,
+                 0};
     emitter->function = function;
     emitter->frame = &function->machine->frame;
     find_landings(&walk, function);

@@ -9,7 +9,7 @@
 typedef struct Operand Operand;
 struct Operand {
     const Value *value;   // for its type; for a form's op and attributes too
-    Register reg;         // NO_REGISTER for a form
+    Register reg;         // NO_REGISTER for a form, IN_FLAG for a carry
     const Operand *parts; // a form's operands
 };
 
@@ -35,10 +35,11 @@ struct Emitter {
     Module *module;
     const Function *function;
     const Frame *frame;
-    Buffer code;     // append to it; positions are not final, since jumps and padding are put in later
-    Buffer *listing; // null unless text is wanted
-    Symbol *pool;    // the read-only global that holds what `emit_constant` is given
-    Symbol *tables;  // the same for `emit_distances`
+    Buffer code;        // append to it; positions are not final, since jumps and padding are put in later
+    Buffer *listing;    // null unless text is wanted
+    Symbol *pool;       // the read-only global that holds what `emit_constant` is given
+    Symbol *tables;     // the same for `emit_distances`
+    bool carry_is_live; // a later op needs the flag as it is
     struct Assembly *assembly;
 };
 

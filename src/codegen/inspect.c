@@ -35,6 +35,10 @@ static const Register *print_op(Buffer *text, const Module *module, const Value 
     print_attributes(text, value);
     for (size_t i = 0; value->op->code >= OP_COUNT && i < value->operand_count; i++) {
         buffer_append_string(text, i ? ", " : " ");
+        if (i + 1 == value->operand_count && machine_constraints(module, value)->carry_in) {
+            buffer_append_string(text, "flag");
+            continue;
+        }
         if (!value_has(operand(value, i), OP_FLAG_FORM)) {
             print_place(text, module, in_register(*inputs++));
             continue;
@@ -57,10 +61,12 @@ static void print_step(Buffer *text, const Module *module, const Step *step) {
         return;
     }
     size_t results = step->value->op->code < OP_COUNT ? 0 : result_count(step->value);
+    bool carries = leaves_carry(step->value);
     for (size_t i = 0; i < results; i++) {
         print_place(text, module, in_register(step->results[i]));
-        buffer_append_string(text, i + 1 < results ? ", " : " = ");
+        buffer_append_string(text, i + 1 < results || carries ? ", " : " = ");
     }
+    if (carries) buffer_append_string(text, "flag = ");
     print_op(text, module, step->value, step->inputs);
 }
 

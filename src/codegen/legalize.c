@@ -109,6 +109,45 @@ static Value *access_through_memory(Splitter *splitter, Value *value) {
     return build_load(builder, value->type, splitter->scratch);
 }
 
+static Value *pick_lane(Builder *builder, Value *const *lanes, int count, Value *index) {
+    Value *wrapped = build_binary(builder, OP_AND, index, build_integer(builder, index->type, count - 1));
+    Value *picked = lanes[0];
+    for (int i = 1; i < count; i++) {
+        Value *is_it = build_binary(builder, OP_EQ, wrapped, build_integer(builder, index->type, i));
+        picked = build_ternary(builder, OP_SELECT, is_it, lanes[i], picked);
+    }
+    return picked;
+}
+
+static const Type *unsigned_like(Module *module, const Type *scalar) {
+    int element = ELEMENT_U8;
+    while (element_bits((Element)element) < scalar->lane_bits) element++;
+    return type_scalar(module, (Element)element);
+}
+
+static Value *reinterpret_lane(Builder *builder, const Type *type, Value *const *lanes, int lane) {
+    Module *module = builder_module(builder);
+    const Type *from = unsigned_like(module, lanes[0]->type), *to = unsigned_like(module, type);
+    const Type *wider = from->lane_bits > to->lane_bits ? from : to;
+    int start = lane * to->lane_bits;
+    Value *bits = NULL;
+    for (int done = 0; done < to->lane_bits; done += from->lane_bits) {
+        Value *piece = build(builder, OP_BITCAST, from, &lanes[(start + done) / from->lane_bits], 1, NULL);
+        piece = build_convert(builder, piece, wider->element);
+        if (done) piece = build_binary(builder, OP_SHL, piece, build_integer(builder, wider, done));
+        bits = done ? build_binary(builder, OP_OR, bits, piece) : piece;
+    }
+    if (start % from->lane_bits)
+        bits = build_binary(builder, OP_SHR, bits, build_integer(builder, wider, start % from->lane_bits));
+    bits = build_convert(builder, bits, to->element);
+    return build(builder, OP_BITCAST, type, &bits, 1, NULL);
+}
+
+static Value *wide_product(Builder *builder, const Type *type, Value **const *inputs, int lane) {
+    Value *x = build_convert(builder, inputs[0][lane], type->element);
+    return build_binary(builder, OP_MUL, x, build_convert(builder, inputs[1][lane], type->element));
+}
+
 // One lane of a vector result, given the lanes of the operands that are vectors.
 static Value *compute_lane(Splitter *splitter, Value *value, Value **const *inputs, int lane) {
     Builder *builder = &splitter->builder;
@@ -127,6 +166,18 @@ static Value *compute_lane(Splitter *splitter, Value *value, Value **const *inpu
     case OP_HIGH_HALF: return inputs[0][lane + count];
     case OP_JOIN: return inputs[lane / (count / 2)][lane % (count / 2)];
     case OP_SWAP_LANES: return inputs[0][lane ^ value->attributes[SWAP_LANES_DISTANCE].integer];
+    case OP_SHUFFLE: {
+        int64_t index = value->attributes[SHUFFLE_INDICES].list->items[lane];
+        return inputs[(index & count) != 0][index & (count - 1)];
+    }
+    case OP_PERMUTE: return pick_lane(builder, inputs[0], count, inputs[1][lane]);
+    case OP_REINTERPRET: return reinterpret_lane(builder, type, inputs[0], lane);
+    case OP_MUL_EVEN: return wide_product(builder, type, inputs, 2 * lane);
+    case OP_MUL_ODD: return wide_product(builder, type, inputs, 2 * lane + 1);
+    case OP_DOT_PAIRS: {
+        Value *even = wide_product(builder, type, inputs, 2 * lane);
+        return build_binary(builder, OP_ADD, even, wide_product(builder, type, inputs, 2 * lane + 1));
+    }
     default: {
         Value *operands[MAX_MACHINE_OPERANDS];
         for (size_t i = 0; i < value->operand_count; i++) operands[i] = inputs[i][lane];

@@ -42,7 +42,8 @@ static void add_fields(Allocator *allocator, Value *value, uint32_t position) {
         *kept = field;
         value_detach(field);
         value_insert(field, value->block, value->next);
-        add_variable(allocator, field, position, false);
+        if ((size_t)field->attributes[FIELD_INDEX].integer < result_count(value))
+            add_variable(allocator, field, position, false);
     }
 }
 
@@ -81,10 +82,9 @@ static Node machine_node(Allocator *allocator, const Value *value) {
     return node;
 }
 
-// For an op whose operands are all forms.
 static bool is_constant(const Value *value) {
     for (size_t i = 0; i < value->operand_count; i++)
-        if (!is_constant(operand(value, i))) return false;
+        if (!value_has(operand(value, i), OP_FLAG_FORM) || !is_constant(operand(value, i))) return false;
     return !value_has(value, OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_UNIQUE);
 }
 
@@ -116,7 +116,7 @@ static uint32_t number_block(Allocator *allocator, Block *block, uint32_t positi
         Node node = value->op->code < OP_COUNT ? passing_node(allocator, value) : machine_node(allocator, value);
         if (value->type->kind == TYPE_STRUCT)
             add_fields(allocator, value, position);
-        else if (value->type->kind != TYPE_VOID)
+        else if (result_count(value))
             add_variable(allocator, value, position, !node.input_count && !node.constrained && is_constant(value));
         for (const Input *input = node.inputs; input != node.inputs + node.input_count; input++)
             input->variable->use_count += is_use(&node, input);

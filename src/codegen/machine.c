@@ -9,7 +9,7 @@ void target_configure(Module *module, const Target *target, const CpuLevel *leve
 
 static size_t add_inputs(const Module *module, const Value *value, MachineInput *inputs, size_t count) {
     const Constraints *constraints = machine_constraints(module, value);
-    for (size_t i = 0; i < value->operand_count; i++) {
+    for (size_t i = 0; i < value->operand_count - (constraints->carry_in != NULL); i++) {
         Value *input = operand(value, i);
         if (i == MAX_MACHINE_OPERANDS || count == MAX_INPUTS)
             session_fail_internal(module->session, "%s has too many operands", value->op->name);

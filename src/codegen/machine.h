@@ -60,8 +60,16 @@ static inline const Constraints *machine_constraints(const Module *module, const
     return &module->target->instructions->constraints[value->op->code - OP_COUNT];
 }
 
+// Whether the op's last result is a carry in the flag.
+static inline bool leaves_carry(const Value *value) {
+    return (value->type->kind == TYPE_STRUCT || value->type->element == ELEMENT_BOOL) && value->op->code >= OP_COUNT &&
+           machine_constraints(value->block->function->module, value)->carry_out;
+}
+
+// How many of the op's results take a register.
 static inline size_t result_count(const Value *value) {
-    return value->type->kind == TYPE_STRUCT ? value->type->field_count : value->type->kind != TYPE_VOID;
+    size_t all = value->type->kind == TYPE_STRUCT ? value->type->field_count : value->type->kind != TYPE_VOID;
+    return all - leaves_carry(value);
 }
 
 static inline const Type *result_type(const Value *value, size_t index) {

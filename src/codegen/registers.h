@@ -8,7 +8,7 @@
 // Classes never overlap. Float registers that lie inside vector ones are a subset of CLASS_VECTOR.
 typedef enum RegisterClass { CLASS_GENERAL, CLASS_VECTOR, CLASS_FLOAT, CLASS_COUNT } RegisterClass;
 
-enum { CLASS_SIZE = 64, REGISTER_COUNT = CLASS_COUNT * CLASS_SIZE, NO_REGISTER = 255 };
+enum { CLASS_SIZE = 64, REGISTER_COUNT = CLASS_COUNT * CLASS_SIZE, IN_FLAG = 254, NO_REGISTER = 255 };
 
 // A class and a number within it. A general register is just its number.
 typedef uint8_t Register;
@@ -41,6 +41,11 @@ enum { MAX_MACHINE_OPERANDS = 5, MAX_MACHINE_RESULTS = 2, MAX_TEMPORARIES = 4 };
 
 #define OPERAND(index) (1U << (index))
 
+// One way in which a flag holds a bool. A machine whose borrow is the opposite of its carry has two.
+typedef struct CarryFlag {
+    int save, restore; // the ops that copy it to a register, and back
+} CarryFlag;
+
 // The `registers` column of a target's op table, such as `.tied = OPERAND(0), .operands[1] = ONLY(RCX)`.
 //
 // With no entry, each operand and result may be in any register of its type's class, and a result may share a register
@@ -59,6 +64,10 @@ typedef struct Constraints {
     bool early;
     // The two results are an even register and the next one. They are early, and not tied.
     bool paired;
+    // The op leaves the flag alone, at least while the emitter says `carry_is_live`. One that may be repeated must.
+    bool keeps_carry;
+    // The last operand, or the last result, is a bool in the flag and has no register. See `carries.h`.
+    const CarryFlag *carry_in, *carry_out;
 } Constraints;
 
 #endif

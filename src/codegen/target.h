@@ -65,6 +65,7 @@ typedef struct InstructionSet {
     void (*jump_table)(Emitter *emitter, const Instruction *instruction, const Label *targets, size_t count);
     void (*jump)(Emitter *emitter, Label target);
     // Copies `register_bytes(type)`. Each side is a register or LOCATION_STACK, and at least one is a register.
+    // It keeps the carry.
     void (*move)(Emitter *emitter, const Type *type, Location to, Location from);
     // Builds `emitter->frame`; takes it down and returns.
     void (*enter)(Emitter *emitter);

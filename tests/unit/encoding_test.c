@@ -40,21 +40,8 @@ static RegisterClass class_of(Sampler *sampler, const Type *type) {
     return sampler->set->class_of(&sampler->module->traits, type);
 }
 
-static Attribute random_attribute(Sampler *sampler, AttributeKind kind, const Type *type) {
-    static const int64_t integers[] = {0, 0, 1, 1, 2, 3, 7, 15, 31, 63, 127, 128, -1, -128, -129, 1 << 20};
-    static const uint8_t bytes[MAX_LANES] = {1, 0, 1, 1};
-    static const Data data = {bytes, sizeof bytes};
-    if (kind == ATTRIBUTE_NUMBER) return (Attribute){.bits = random_edge_bits(type->element, &sampler->seed)};
-    if (kind == ATTRIBUTE_DATA) return attribute_data(&data);
-    if (kind == ATTRIBUTE_SYMBOL) return attribute_symbol(module_find_symbol(sampler->module, "some data"));
-    return attribute_integer(integers[random_below(sampler, COUNT_OF(integers))]);
-}
-
-static const Signature *random_form(Sampler *sampler, const Type *type) {
-    const Signature *form = NULL;
-    for (size_t i = 0, seen = 0; i < sampler->forms.count; i++)
-        if (sampler->forms.items[i].result == type && !random_below(sampler, ++seen)) form = &sampler->forms.items[i];
-    return form;
+static bool is_jump_table(const Op *op) {
+    return op->flags & OP_FLAG_TERMINATOR && op->attribute_count && op->attributes[0].kind == ATTRIBUTE_LIST;
 }
 
 // An operand whose `parts` are the operands of the signature's op.
@@ -64,16 +51,15 @@ static Operand random_tree(Sampler *sampler, const Signature *signature, int dep
     Value *value = NEW(arena, Value);
     *value = (Value){.op = op, .type = signature->result, .operand_count = (uint32_t)op->operand_count};
     value->attributes = NEW_ARRAY(arena, Attribute, op->attribute_count);
-    do {
-        for (size_t i = 0; i < op->attribute_count; i++)
-            value->attributes[i] = random_attribute(sampler, op->attributes[i].kind, value->type);
-    } while (!signature_allows(sampler->module, signature, value->attributes));
+    random_attributes(sampler->module, signature, value->attributes, &sampler->seed);
 
     Operand *parts = NEW_ARRAY(arena, Operand, op->operand_count);
     for (size_t i = 0; i < op->operand_count; i++) {
         const Type *type = signature->operands[i];
         RegisterSet allowed = sampler->set->constraints[op->code - OP_COUNT].operands[i];
-        const Signature *form = depth < FORM_DEPTH && random_below(sampler, 2) ? random_form(sampler, type) : NULL;
+        const Signature *form = depth < FORM_DEPTH && random_below(sampler, 2)
+                                    ? random_signature(&sampler->forms, type, &sampler->seed)
+                                    : NULL;
         if (form) {
             parts[i] = random_tree(sampler, form, depth + 1);
         } else {
@@ -97,7 +83,10 @@ static bool try_to_encode(Sampler *sampler, const Instruction *instruction) {
     if (value_has(instruction->value, OP_FLAG_TERMINATOR)) {
         Label label = label_create(sampler->emitter);
         emit_label(sampler->emitter, label);
-        sampler->set->branch(sampler->emitter, instruction, random_below(sampler, 2), label);
+        if (is_jump_table(instruction->value->op))
+            sampler->set->jump_table(sampler->emitter, instruction, (Label[]){label, label}, 2);
+        else
+            sampler->set->branch(sampler->emitter, instruction, random_below(sampler, 2), label);
     } else {
         sampler->set->encode(sampler->emitter, instruction);
     }
@@ -107,15 +96,19 @@ static bool try_to_encode(Sampler *sampler, const Instruction *instruction) {
 
 static bool sample(Sampler *sampler, const Signature *signature) {
     const Constraints *constraints = &sampler->set->constraints[signature->op->code - OP_COUNT];
-    Operand tree = random_tree(sampler, signature, 0);
+    Operand tree = random_tree(sampler, signature, is_jump_table(signature->op) ? FORM_DEPTH : 0);
     Instruction instruction = {.value = tree.value, .operands = tree.parts};
+    const Type *result = signature->result;
+    for (size_t i = 0; i < result->field_count; i++)
+        instruction.results[i] =
+            random_register(sampler, class_of(sampler, result->fields[i]), constraints->results[i]);
+    sampler->emitter->carry_is_live = random_below(sampler, 2);
     if (constraints->tied) {
         size_t tied = random_below(sampler, signature->op->operand_count);
         if (!(constraints->tied & OPERAND(tied)) || tree.parts[tied].reg == NO_REGISTER) return false;
         instruction.results[0] = tree.parts[tied].reg;
-    } else if (signature->result->kind != TYPE_VOID) {
-        instruction.results[0] =
-            random_register(sampler, class_of(sampler, signature->result), constraints->results[0]);
+    } else if (result->kind != TYPE_VOID && result->kind != TYPE_STRUCT) {
+        instruction.results[0] = random_register(sampler, class_of(sampler, result), constraints->results[0]);
     }
     Register *temporary = instruction.temporaries;
     for (RegisterClass class = 0; class < CLASS_COUNT; class ++)
@@ -191,7 +184,7 @@ static void check_target(Module *module, const Target *target, const char *prefi
     sampled.target.instructions = &sampled.set;
     sampled.set.enter = emit_samples;
     target_configure(module, &sampled.target, &sampled.set.levels[0]);
-    module_add_global(module, "some data", LINKAGE_LOCAL, 64, 64);
+    module_add_global(module, SOME_SYMBOL, LINKAGE_LOCAL, 64, 64);
     Function *function = module_add_function(module, "samples", LINKAGE_EXPORTED);
     function->stage = STAGE_SCALAR;
     Builder builder = builder_at_end(function_entry(function));

@@ -3,6 +3,7 @@
 #include "signatures.h"
 #include "support.h"
 
+#include "base/integer.h"
 #include "codegen/passes.h"
 #include "ir/builder.h"
 #include "ir/interpreter.h"
@@ -11,7 +12,6 @@
 #include "target/targets.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 enum { MAX_OPERANDS = 3, RUNS = 300, INTERPRET_EVERY = 4, CONSTANTS = 6, ROOM = 64, UNTOUCHED = 0xa5 };
@@ -37,6 +37,7 @@ typedef struct Case {
     Attribute attribute;
     size_t constant; // which operand, under WITH_CONSTANT
     uint64_t bits;
+    bool same_operands; // the first two are one value
     Function *function;
 } Case;
 typedef ARRAY(Case) Cases;
@@ -67,6 +68,15 @@ static Value *pass_through_select(Builder *builder, Value *condition, const Type
     return build_convert(builder, build_ternary(builder, OP_SELECT, condition, yes, no), ELEMENT_BOOL);
 }
 
+// Several results lie end to end, as their op's meaning writes them.
+static void store_result(Builder *builder, Value *address, Value *result) {
+    if (result->type->kind != TYPE_STRUCT) build_store(builder, address, result);
+    for (size_t i = 0; i < result->type->field_count; i++) {
+        build_store(builder, address, build_field(builder, result, i));
+        address = build_offset(builder, address, (int64_t)type_bytes(result->type->fields[i]));
+    }
+}
+
 static Function *build_case(Module *module, const Case *test) {
     const Signature *signature = &test->signature;
     size_t count = signature->op->operand_count;
@@ -82,13 +92,14 @@ static Function *build_case(Module *module, const Case *test) {
             test->setting == WITH_CONSTANT && i == test->constant
                 ? build_bits(&builder, signature->operands[i], test->bits)
                 : build_load(&builder, signature->operands[i], build_offset(&builder, cells, (int64_t)i * ROOM));
+    if (test->same_operands) operands[1] = operands[0];
     Value *result = build(&builder, signature->op->code, signature->result, operands, count, &test->attribute);
     for (size_t i = 0; test->setting == FROM_REGISTERS && i < count; i++) build_store(&builder, spare, operands[i]);
     if (test->setting == INTO_BRANCH) {
         store_by_branch(&builder, result, destination);
     } else {
         if (test->setting == INTO_SELECT) result = pass_through_select(&builder, result, signature->operands[0]);
-        build_store(&builder, destination, result);
+        store_result(&builder, destination, result);
         build_return(&builder, NULL, 0);
     }
     select_instructions(function);
@@ -109,10 +120,8 @@ static void add_cases(Module *module, const Signature *signature, Cases *cases, 
     for (Setting setting = 0; setting < SETTING_COUNT; setting++) {
         for (size_t i = 0; i < counts[setting]; i++) {
             Case test = {.signature = *signature, .setting = setting};
-            do
-                test.attribute.bits = op->code == OP_CONST ? random_edge_bits(signature->result->element, seed)
-                                                           : random_next(seed) % MAX_LANES;
-            while (!signature_allows(module, signature, &test.attribute));
+            random_attributes(module, signature, &test.attribute, seed);
+            test.same_operands = op->code == OP_SHUFFLE && setting != WITH_CONSTANT && i % 3 == 2;
             if (setting == WITH_CONSTANT) {
                 // The two zeros have rules of their own.
                 test.constant = (op->operand_count - 1 + i / 2) % op->operand_count;
@@ -135,6 +144,7 @@ static void fill_operands(const Case *test, Cells *cells, uint64_t *seed) {
             scalar_store(cells->operands[i], lane, scalar_from_bits(type->element, bits));
         }
     }
+    if (test->same_operands) memcpy(cells->operands[1], cells->operands[0], ROOM);
 }
 
 static void evaluate_case(const Case *test, Cells *cells) {
@@ -152,22 +162,21 @@ static void evaluate_case(const Case *test, Cells *cells) {
     value.op->evaluate(&value, elements, cells->result, (size_t)value.type->lanes);
 }
 
-// A NaN's sign and payload are free, and under `relaxed` so is the sign of a zero.
-static bool agree(Scalar x, Scalar y, bool relaxed) {
-    if (x.bits == y.bits || !element_is_float(x.element)) return x.bits == y.bits;
-    double first = scalar_to_double(x), second = scalar_to_double(y);
-    return (isnan(first) && isnan(second)) || (relaxed && first == second);
-}
-
 static void compare(Module *module, const Case *test, const Cells *given, const Cells *expected, const char *how) {
     const Signature *signature = &test->signature;
     const Type *type = signature->result;
+    if (type->kind == TYPE_STRUCT) {
+        if (memcmp(given->result, expected->result, ROOM) != 0)
+            fail_msg("%s -> %s, %s in setting %d, is wrong", signature->op->name, type_text(module, type), how,
+                     (int)test->setting);
+        return;
+    }
     assert_int_equal(given->result[type_bytes(type)], UNTOUCHED);
     for (size_t lane = 0; lane < (size_t)type->lanes; lane++) {
         Scalar x = scalar_load(type->element, given->result, lane);
         Scalar y = scalar_load(type->element, expected->result, lane);
         if (type->element == ELEMENT_BOOL) x.bits = given->result[lane];
-        if (agree(x, y, module->relaxed)) continue;
+        if (scalars_agree(x, y, module->relaxed)) continue;
         for (size_t i = 0; i < signature->op->operand_count; i++)
             print_error("operand %s %#" PRIx64 "\n", type_text(module, signature->operands[i]),
                         scalar_load(signature->operands[i]->element, given->operands[i], lane).bits);
@@ -179,7 +188,7 @@ static void compare(Module *module, const Case *test, const Cells *given, const 
 
 static void run_case(Module *module, const Case *test, const LoadedImage *loaded, uint64_t *seed) {
     void (*code)(Cells *) = (void (*)(Cells *))loaded_function(loaded, &test->function->symbol);
-    for (int run = 0; run < RUNS / test->signature.result->lanes; run++) {
+    for (int run = 0; run < RUNS / larger(test->signature.result->lanes, 1); run++) {
         Cells expected;
         fill_operands(test, &expected, seed);
         Cells executed = expected, interpreted = expected;
@@ -192,18 +201,24 @@ static void run_case(Module *module, const Case *test, const LoadedImage *loaded
     }
 }
 
+// Without features, scalars get the plain instructions that stand beside those of a CPU level.
+typedef enum Mode { STRICT, RELAXED, WITHOUT_FEATURES } Mode;
+
 // Returns the number of cases, which is 0 for an op on tensors alone.
-static size_t check_op(Session *session, const Op *op, bool relaxed) {
+static size_t check_op(Session *session, const Op *op, Mode mode) {
     Module *module = module_create(session);
     const Target *target = target_find(session, NULL);
     target_configure(module, target, target_find_level(session, target, "native"));
-    module->relaxed = relaxed;
+    module->relaxed = mode == RELAXED;
+    if (mode == WITHOUT_FEATURES) module->traits.features = 0;
     uint64_t seed = (uint64_t)op->code;
     Signatures signatures = {0};
     signatures_find(module, op, &signatures);
     Cases cases = {0};
     for (size_t i = 0; i < signatures.count; i++)
-        if (reaches_selection(&signatures.items[i])) add_cases(module, &signatures.items[i], &cases, &seed);
+        if (reaches_selection(&signatures.items[i]) &&
+            (mode != WITHOUT_FEATURES || signatures.items[i].result->kind != TYPE_VECTOR))
+            add_cases(module, &signatures.items[i], &cases, &seed);
     const LoadedImage *loaded = load_image(emit_module(module, false), NULL, NULL);
     for (size_t i = 0; i < cases.count; i++) run_case(module, &cases.items[i], loaded, &seed);
     return cases.count;
@@ -213,17 +228,24 @@ static void each_op_computes_its_meaning(Module *module) {
     size_t count = 0;
     for (const Op *op = generic_ops; op < generic_ops + OP_COUNT; op++)
         if (op->evaluate && !(op->flags & (OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_PRELUDE)))
-            count += check_op(module->session, op, false);
+            count += check_op(module->session, op, STRICT);
     assert_true(count > 5000);
 }
 
 static void relaxed_extremes_keep_a_nan(Module *module) {
-    assert_true(check_op(module->session, &generic_ops[OP_MIN], true) > 0);
-    assert_true(check_op(module->session, &generic_ops[OP_MAX], true) > 0);
+    assert_true(check_op(module->session, &generic_ops[OP_MIN], RELAXED) > 0);
+    assert_true(check_op(module->session, &generic_ops[OP_MAX], RELAXED) > 0);
+}
+
+static void scalars_need_no_feature(Module *module) {
+    static const Opcode gated[] = {OP_SHL,        OP_SHR,      OP_ROTL,    OP_ROTR, OP_LEADING_ZEROS, OP_TRAILING_ZEROS,
+                                   OP_COUNT_ONES, OP_MUL_HIGH, OP_MUL_WIDE};
+    for (size_t i = 0; i < COUNT_OF(gated); i++)
+        assert_true(check_op(module->session, &generic_ops[gated[i]], WITHOUT_FEATURES) > 0);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {MODULE_TEST(each_op_computes_its_meaning),
+    const struct CMUnitTest tests[] = {MODULE_TEST(each_op_computes_its_meaning), MODULE_TEST(scalars_need_no_feature),
                                        MODULE_TEST(relaxed_extremes_keep_a_nan)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

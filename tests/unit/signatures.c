@@ -1,6 +1,7 @@
 #include "signatures.h"
 
-#include "ir/scalar.h"
+#include "base/integer.h"
+#include "ir/meaning.h"
 #include "support.h"
 
 #include <math.h>
@@ -37,24 +38,94 @@ bool signature_allows(Module *module, const Signature *signature, const Attribut
     return op->accepts(module, &value);
 }
 
-void signatures_find(Module *module, const Op *op, Signatures *signatures) {
-    static const Attribute ones[] = {{1}, {1}, {1}, {1}};
-    Types types = register_types(module);
-    bool has_result = !(op->flags & (OP_FLAG_WRITES | OP_FLAG_TERMINATOR));
-    size_t places = op->operand_count + has_result;
-    for (size_t first = 0; first < types.count; first++) {
-        for (size_t second = 0; second < types.count; second++) {
-            // A bit of `choice` gives a place the second type. Place 0 has the first.
-            unsigned end = first == second ? 1 : 1U << places;
-            for (unsigned choice = first == second ? 0 : 2; choice < end; choice += 2) {
-                Signature signature = {.op = op, .result = type_void(module)};
-                for (size_t i = 0; i < places; i++)
-                    *(i < op->operand_count ? &signature.operands[i] : &signature.result) =
-                        types.items[choice >> i & 1 ? second : first];
-                if (signature_allows(module, &signature, ones)) ARRAY_PUSH(module->arena, signatures, signature);
-            }
+static void add_if_allowed(Module *module, const Signature *signature, Signatures *signatures) {
+    Attribute attributes[MAX_TEST_ATTRIBUTES];
+    for (size_t i = 0; i < signature->op->attribute_count; i++)
+        attributes[i] = signature->op->attributes[i].kind == ATTRIBUTE_LIST
+                            ? attribute_list(list_iota(module, signature->result->lanes))
+                            : attribute_integer(1);
+    if (signature_allows(module, signature, attributes)) ARRAY_PUSH(module->arena, signatures, *signature);
+}
+
+// Tries each way of giving the operands one of two types, with the first for the first operand.
+static void find_with_types(Module *module, const Op *op, const Type *const types[2], Signatures *signatures) {
+    bool same = types[0] == types[1];
+    for (unsigned choice = 0; choice < (same ? 1 : 1U << op->operand_count); choice += 2) {
+        Signature signature = {.op = op};
+        for (size_t i = 0; i < op->operand_count; i++) signature.operands[i] = types[choice >> i & 1];
+        const Type *results[4];
+        size_t count = 0;
+        if (op->operand_count || same) results[count++] = types[1];
+        if (choice) results[count++] = types[0];
+        if ((choice || same) && op->flags & (OP_FLAG_WRITES | OP_FLAG_TERMINATOR)) results[count++] = type_void(module);
+        if (types[0]->kind == TYPE_SCALAR && op->operand_count &&
+            (same || types[1] == type_scalar(module, ELEMENT_BOOL)))
+            results[count++] = type_struct(module, types, 2);
+        for (size_t i = 0; i < count; i++) {
+            signature.result = results[i];
+            add_if_allowed(module, &signature, signatures);
         }
     }
+}
+
+void signatures_find(Module *module, const Op *op, Signatures *signatures) {
+    Types types = register_types(module);
+    size_t before = signatures->count;
+    if (!op->operand_count && op->flags & OP_FLAG_WRITES)
+        add_if_allowed(module, &(Signature){.op = op, .result = type_void(module)}, signatures);
+    if (signatures->count > before) return;
+    for (size_t first = 0; first < types.count; first++)
+        for (size_t second = 0; second < types.count; second++)
+            find_with_types(module, op, (const Type *[]){types.items[first], types.items[second]}, signatures);
+}
+
+// Often an order that has an instruction of its own: it interleaves, joins halves, or treats each four lanes alike.
+static const List *random_indices(Module *module, const Type *type, uint64_t *seed) {
+    if (type->kind != TYPE_VECTOR) return list_iota(module, 2);
+    int64_t items[MAX_LANES], lanes = type->lanes, block = smaller(128 / type->lane_bits, lanes);
+    uint64_t kind = random_next(seed) % 6;
+    int64_t upper = (int64_t)(random_next(seed) % 2);
+    for (int64_t i = 0; i < lanes; i++) {
+        int64_t any = (int64_t)(random_next(seed) % (6 * (uint64_t)lanes)) - 2 * lanes;
+        if (kind == 0) any = i / block * block + (i % block + upper * block) / 2 + i % 2 * lanes;
+        if (kind == 1) any = i + (upper + (i >= lanes / 2)) * lanes / 2;
+        if (kind == 2) any = i < 4 ? (any & 3) + i / 2 * lanes : items[i - 4] + 4;
+        items[i] = any;
+    }
+    return list_intern(module, items, (size_t)lanes);
+}
+
+static Attribute random_attribute(Module *module, AttributeKind kind, const Type *type, uint64_t *seed) {
+    static const int64_t integers[] = {0, 0, 1, 1, 2, 3, 7, 15, 31, 63, 127, 128, -1, -128, -129, 1 << 20};
+    static const uint8_t bytes[MAX_LANES] = {1, 0, 1, 1};
+    static const Data data = {bytes, sizeof bytes};
+    if (kind == ATTRIBUTE_NUMBER) return (Attribute){.bits = random_edge_bits(type->element, seed)};
+    if (kind == ATTRIBUTE_LIST) return attribute_list(random_indices(module, type, seed));
+    if (kind == ATTRIBUTE_DATA) return attribute_data(&data);
+    if (kind == ATTRIBUTE_SYMBOL) return attribute_symbol(module_find_symbol(module, SOME_SYMBOL));
+    uint64_t choice = random_next(seed);
+    return attribute_integer(choice % 2 ? integers[choice / 2 % COUNT_OF(integers)]
+                                        : (int64_t)(choice / 2 % MAX_LANES));
+}
+
+void random_attributes(Module *module, const Signature *signature, Attribute *attributes, uint64_t *seed) {
+    do {
+        for (size_t i = 0; i < signature->op->attribute_count; i++)
+            attributes[i] = random_attribute(module, signature->op->attributes[i].kind, signature->result, seed);
+    } while (!signature_allows(module, signature, attributes));
+}
+
+const Signature *random_signature(const Signatures *signatures, const Type *result, uint64_t *seed) {
+    const Signature *chosen = NULL;
+    for (size_t i = 0, seen = 0; i < signatures->count; i++)
+        if (signatures->items[i].result == result && random_next(seed) % ++seen == 0) chosen = &signatures->items[i];
+    return chosen;
+}
+
+bool scalars_agree(Scalar x, Scalar y, bool relaxed) {
+    if (x.bits == y.bits || !element_is_float(x.element)) return x.bits == y.bits;
+    double first = scalar_to_double(x), second = scalar_to_double(y);
+    return (isnan(first) && isnan(second)) || (relaxed && first == second);
 }
 
 uint64_t random_edge_bits(Element element, uint64_t *seed) {

@@ -25,9 +25,12 @@ static const CpuLevel levels[] = {
          .loads_per_cycle = 2,
          .level1_bytes = 32 << 10,
          .level2_bytes = 512 << 10,
-         .features = AMD64_FEATURE_AVX2 | AMD64_FEATURE_BMI2 | AMD64_FEATURE_F16C | AMD64_FEATURE_FMA,
+         .features = AMD64_FEATURE_AVX2 | AMD64_FEATURE_BMI1 | AMD64_FEATURE_BMI2 | AMD64_FEATURE_F16C |
+                     AMD64_FEATURE_FMA | AMD64_FEATURE_LZCNT | AMD64_FEATURE_POPCNT,
      }},
 };
+
+static const CarryFlag carry = {AMD64_SAVE_CARRY, AMD64_RESTORE_CARRY};
 
 static const Constraints constraints[AMD64_OP_COUNT] = {
 #include "amd64_registers.inc"
@@ -43,6 +46,7 @@ static const char *const vector_names[] = {"xmm0", "xmm1", "xmm2",  "xmm3",  "xm
 static RegisterClass class_of(const Traits *traits, const Type *type) {
     if (type->kind == TYPE_SCALAR)
         return type->element == ELEMENT_F32 || type->element == ELEMENT_F64 ? CLASS_VECTOR : CLASS_GENERAL;
+    if (type->lanes == 8 && type->lane_bits == 8) return CLASS_VECTOR;
     int bytes = register_bytes(type);
     return bytes >= traits->smallest_vector_bytes && bytes <= traits->vector_bytes ? CLASS_VECTOR : CLASS_COUNT;
 }
@@ -150,8 +154,11 @@ uint64_t amd64_host_features(void) {
     if ((a & 6) != 6) return 0; // the system does not save the YMM registers
     if (c & bit_FMA) features |= AMD64_FEATURE_FMA;
     if (c & bit_F16C) features |= AMD64_FEATURE_F16C;
+    if (c & bit_POPCNT) features |= AMD64_FEATURE_POPCNT;
+    if (__get_cpuid(0x80000001, &a, &b, &c, &d) && c & bit_LZCNT) features |= AMD64_FEATURE_LZCNT;
     if (!__get_cpuid_count(7, 0, &a, &b, &c, &d)) return features;
     if (b & bit_AVX2) features |= AMD64_FEATURE_AVX2;
+    if (b & bit_BMI) features |= AMD64_FEATURE_BMI1;
     if (b & bit_BMI2) features |= AMD64_FEATURE_BMI2;
 #endif
     return features;

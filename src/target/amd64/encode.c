@@ -78,18 +78,22 @@ static Argument symbol_argument(Takes is, const Type *type, const Symbol *symbol
     return (Argument){is, type, x86_memory(RIP, offset), symbol};
 }
 
-// A scalar is repeated to fill an XMM register, since the bitwise instructions read that much.
+// What is shorter than an XMM register is repeated to fill one, since the bitwise instructions read that much.
 static Argument pool_argument(Emitter *emitter, const Value *form) {
     const Type *type = form->type;
-    size_t size = (size_t)larger(register_bytes(type), 16);
-    size_t lane_size = (size_t)lane_bytes(type);
-    uint8_t bytes[32];
+    size_t size = (size_t)larger(register_bytes(type), 16), lanes = (size_t)type->lanes;
+    size_t lane_size = (size_t)lane_bytes(type), element_size = element_bytes(type->element);
+    uint8_t bytes[32], computed[32];
+    const uint8_t *elements = computed;
+    bool is_literal = value_is(form, AMD64_POOL_LITERAL);
+    if (value_is(form, AMD64_POOL)) lanes = 1;
+    if (is_literal)
+        elements = form->attributes[0].data->bytes;
+    else
+        form->op->evaluate(form, NULL, computed, lanes);
     for (size_t lane = 0; lane * lane_size < size; lane++) {
-        uint64_t bits = form->attributes[0].bits;
-        if (value_is(form, AMD64_POOL_LITERAL)) {
-            size_t element_size = element_bytes(type->element);
-            bits = read_integer(form->attributes[0].data->bytes + lane * element_size, element_size, false);
-        }
+        const uint8_t *element = elements + (lane & (lanes - 1)) * element_size;
+        uint64_t bits = read_integer(element, element_size, HOST_IS_BIG_ENDIAN && !is_literal);
         if (type->element == ELEMENT_BOOL && type->kind == TYPE_VECTOR) bits = bits ? UINT64_MAX : 0;
         write_integer(bytes + lane * lane_size, lane_size, false, bits);
     }
@@ -104,6 +108,9 @@ static Argument make_argument(Emitter *emitter, const Operand *source) {
     switch (value->op->code) {
     case AMD64_IMM: return immediate_argument(value->attributes[0].integer, value->type);
     case AMD64_POOL:
+    case AMD64_POOL_INDICES:
+    case AMD64_POOL_REVERSAL:
+    case AMD64_POOL_SIDES:
     case AMD64_POOL_LITERAL: return pool_argument(emitter, value);
     case AMD64_RIP: return symbol_argument(TAKES_ADDRESS, value->type, value->attributes[0].symbol, 0);
     case AMD64_RSP: return (Argument){TAKES_ADDRESS, value->type, x86_memory(RSP, value->attributes[0].integer), NULL};
@@ -157,9 +164,33 @@ static bool is_in_result(const Walk *walk, const Argument *argument) {
     return argument->is == TAKES_REGISTER && argument->operand.base == walk->arguments[R].operand.base;
 }
 
-static bool fill_slot(const Walk *walk, const Slot *slot, X86Operand *operand) {
+static Argument sum_argument(const Walk *walk) {
+    const Argument *x = &walk->arguments[X], *y = &walk->arguments[Y];
+    Argument sum = {TAKES_ADDRESS, walk->arguments[LITERAL].type, x86_memory(x->operand.base, 0), NULL};
+    int shift = (int)walk->arguments[A].operand.number;
+    if (x->is == TAKES_REGISTER && y->is == TAKES_REGISTER) {
+        sum.operand.index = y->operand.base;
+        sum.operand.shift = shift;
+    } else if (x->is == TAKES_REGISTER && y->is == TAKES_IMMEDIATE && !shift) {
+        sum.operand.number = sign_extend(y->operand.number, 4);
+    } else {
+        sum.is = 0;
+    }
+    return sum;
+}
+
+static bool slot_takes(const Walk *walk, const Slot *slot, const Argument *argument) {
+    const Argument *y = &walk->arguments[Y];
+    return argument->is & slot->takes && (!slot->tied || is_in_result(walk, argument)) &&
+           (!slot->against_zero || (y->is == TAKES_IMMEDIATE && !y->operand.number)) &&
+           (!slot->eight_bytes || (argument->type->kind == TYPE_VECTOR && register_bytes(argument->type) == 8)) &&
+           (!slot->destroys_carry || !walk->emitter->carry_is_live);
+}
+
+static bool fill_slot(Walk *walk, const Slot *slot, X86Operand *operand) {
+    if (slot->source == SUM) walk->arguments[SUM] = sum_argument(walk);
     const Argument *argument = &walk->arguments[slot->source];
-    if (!(argument->is & slot->takes) || (slot->tied && !is_in_result(walk, argument))) return false;
+    if (!slot_takes(walk, slot, argument)) return false;
     *operand = argument->operand;
     operand->field = (X86Field)slot->field;
     if (argument->is == TAKES_IMMEDIATE) return fill_immediate(slot, argument, operand);
@@ -215,6 +246,7 @@ static Walk start_walk(Emitter *emitter) {
     const Type *word = type_scalar(emitter->module, ELEMENT_U32);
     for (int source = 0; source < SOURCE_COUNT; source++) walk.arguments[source].type = word;
     walk.arguments[HIGH] = register_argument(RDX, word);
+    walk.arguments[TOP] = (Argument){TAKES_MEMORY, word, x86_memory(RSP, 0), NULL};
     walk.arguments[LITERAL] = immediate_argument(0, word);
     return walk;
 }
@@ -234,11 +266,15 @@ static void walk_instruction(Walk *walk, const Instruction *instruction) {
     Argument *arguments = walk->arguments;
     for (size_t i = 0; i < value->operand_count; i++)
         arguments[i] = make_argument(walk->emitter, &instruction->operands[i]);
-    if (value->type->kind != TYPE_VOID) {
-        arguments[R] = register_argument(instruction->results[0], value->type);
-        arguments[T] = register_argument(instruction->temporaries[0], value->type);
+    const Type *type = value->type->kind == TYPE_STRUCT ? value->type->fields[0] : value->type;
+    if (type->kind != TYPE_VOID) {
+        arguments[R] = register_argument(instruction->results[0], type);
+        arguments[S] = register_argument(instruction->results[1], type);
+        arguments[T] = register_argument(instruction->temporaries[0], type);
+    } else if (value->operand_count) {
+        arguments[T] = register_argument(instruction->temporaries[0], arguments[value->operand_count - 1].type);
     }
-    if (value->op->attribute_count) arguments[A] = immediate_argument(value->attributes[0].integer, value->type);
+    if (value->op->attribute_count) arguments[A] = immediate_argument(value->attributes[0].integer, type);
     if (value_is(value, AMD64_LOAD_ADDRESS))
         arguments[A] = symbol_argument(TAKES_MEMORY, value->type, value->attributes[0].symbol, 0);
     // Encodings expect the tied one of two commutative operands first, and one that is no register second.

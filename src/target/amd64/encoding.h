@@ -15,8 +15,11 @@ typedef enum Source {
     Z,
     W,
     R,       // its result
-    T,       // its temporary vector register, as wide as the result
+    S,       // its second result
+    T,       // its temporary register, as wide as the result, or else as the last operand
     A,       // its attribute
+    SUM,     // the address X + Y, with Y shifted by the attribute if there is one
+    TOP,     // the memory at the stack pointer
     HIGH,    // RDX, the upper half of a dividend
     LITERAL, // the slot's own number
     SOURCE_COUNT,
@@ -39,6 +42,9 @@ typedef struct Slot {
     bool tied;        // fits only the register that the result is in
     bool scalar_only; // is left out for a vector
     bool zero_extends;
+    bool against_zero;   // fits only if Y is an immediate 0
+    bool eight_bytes;    // fits only a vector of that size
+    bool destroys_carry; // fits only if none is live
 } Slot;
 
 typedef enum StepKind {
@@ -64,7 +70,7 @@ typedef struct Step {
     Slot slots[X86_MAX_OPERANDS]; // the destination first
 } Step;
 
-enum { VEX = X86_VEX, W1 = X86_W, W_GENERAL = 1 << 30 /* W if a general register has 8 bytes */ };
+enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a general register has 8 bytes */ };
 #define DIGIT X86_DIGIT
 
 // clang-format off
@@ -77,6 +83,7 @@ enum { VEX = X86_VEX, W1 = X86_W, W_GENERAL = 1 << 30 /* W if a general register
 #define VVVV(...)        SLOT(VVVV, TAKES_REGISTER, __VA_ARGS__)
 #define IS4(...)         SLOT(IS4, TAKES_REGISTER, __VA_ARGS__)
 #define IN_OPCODE(...)   SLOT(OPCODE, TAKES_REGISTER, __VA_ARGS__)
+#define CL(from)         SLOT(IMPLIED, TAKES_REGISTER, from, .bytes = 1)
 #define RM(...)          SLOT(RM, TAKES_REGISTER | TAKES_MEMORY, __VA_ARGS__)
 #define RM_REGISTER(...) SLOT(RM, TAKES_REGISTER, __VA_ARGS__)
 #define MEM(...)         SLOT(RM, TAKES_MEMORY, __VA_ARGS__)
@@ -125,12 +132,23 @@ enum { VEX = X86_VEX, W1 = X86_W, W_GENERAL = 1 << 30 /* W if a general register
 
 #define ARITHMETIC(name, digit) \
     WIDE(R, name, (digit) << 3 | 3, TIED(X), RM(Y)), OR, WIDE(R, name, DIGIT(digit) | 0x81, RM(X, .tied = true), IMM(Y))
+// The same at the true width, which a carry depends on, and in memory.
+#define EXACT_ARITHMETIC(name, digit) \
+    SIZED(R, name, (digit) << 3 | 3, REG(X, EXACT, .tied = true), RM(Y, EXACT)), OR, \
+    SIZED(R, name, DIGIT(digit) | 0x81, RM(X, EXACT, .tied = true), IMM(Y, EXACT))
+#define UPDATE(name, digit) \
+    SIZED(Y, name, (digit) << 3 | 1, ADDRESS(X), REG(Y, EXACT)), OR, \
+    SIZED(Y, name, DIGIT(digit) | 0x81, ADDRESS(X), IMM(Y, EXACT))
+#define ADD_BY_ADDRESS WIDE(R, "lea", 0x8d, REG(R), ADDRESS(SUM))
 #define ZERO_EXTEND(slot) \
     BY_WIDTH(X, ("movzbl", 0x0fb6, "movzwl", 0x0fb7, "movl", 0x8b, NULL, 0), REG(R, .bytes = 4), slot(X, EXACT))
 #define TEST(from) WIDE(from, "test", 0x85, RM_REGISTER(from), REG(from))
 #define DIVIDE(by) ONE("xorl", 0x33, REG(HIGH), RM(HIGH)), WIDE(by, "div", DIGIT(6) | 0xf7, RM(by))
 
+#define COMPARE_BITS \
+    SIZED(X, "test", 0x85, RM(Y, EXACT), REG(X, EXACT)), OR, SIZED(X, "test", 0xf7, RM(X, EXACT), IMM(Y, EXACT))
 #define COMPARE \
+    SIZED(X, "test", 0x85, RM_REGISTER(X, EXACT, .against_zero = true), REG(X, EXACT)), OR, \
     SIZED(X, "cmp", 0x3b, REG(X, EXACT), RM(Y, EXACT)), OR, SIZED(X, "cmp", 0x39, MEM(X, EXACT), REG(Y, EXACT)), OR, \
     SIZED(X, "cmp", DIGIT(7) | 0x81, RM(X, EXACT), IMM(Y, EXACT))
 #define COMPARE_FLOATS \
@@ -157,6 +175,8 @@ enum { VEX = X86_VEX, W1 = X86_W, W_GENERAL = 1 << 30 /* W if a general register
 #define BROADCAST(...) \
     BY_WIDTH(R, ("vpbroadcastb", VEX | 0x663878, "vpbroadcastw", VEX | 0x663879, "vbroadcastss", VEX | 0x663818, \
                  "vpbroadcastq", VEX | 0x663859), REG(R), __VA_ARGS__)
+#define PACK(by, name, words, dwords, ...) \
+    BY_WIDTH(by, (NULL, 0, name "wb", VEX | 0x660000 | (words), name "dw", VEX | 0x660000 | (dwords), NULL, 0), __VA_ARGS__)
 #define HIGH_HALF(to, from) ONE("vextractf128", VEX | 0x663a19, RM(to), REG(from), BYTE(1))
 
 // clang-format on

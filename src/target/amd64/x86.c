@@ -19,8 +19,11 @@ static void shorten_immediate(X86Instruction *instruction, X86Operand *target, X
     } else if ((code == 0x80 || code == 0x81) && !target->memory && target->base == RAX) {
         shorter = digit_of(instruction) << 3 | 4 | (code & 1);
         target->field = X86_IMPLIED;
-    } else if (code == 0xc1 && immediate->number == 1) {
-        shorter = 0xd1;
+    } else if ((code | 1) == 0xf7 && !target->memory && target->base == RAX) {
+        shorter = 0xa8 | (code & 1);
+        target->field = X86_IMPLIED;
+    } else if ((code | 1) == 0xc1 && immediate->number == 1) {
+        shorter = code + 0x10;
         instruction->count--;
     } else if (code == 0xc7 && !target->memory && target->bytes < 8) {
         shorter = 0xb8;
@@ -100,6 +103,7 @@ static void put_prefixes(X86Code *code, uint32_t opcode, const Fields *fields) {
     unsigned escape = opcode >> 8 & 0xff;
     if (!(opcode & X86_VEX)) {
         if (prefix) put(code, prefix);
+        if (opcode & X86_LOCK) put(code, 0xf0);
         if (fields->rex || fields->needs_rex) put(code, 0x40 | fields->rex);
         if (escape) put(code, 0x0f);
         if (escape > 0x0f) put(code, escape);
@@ -210,6 +214,7 @@ static bool is_indirect_jump(const X86Instruction *instruction) {
 }
 
 void x86_print(Buffer *text, const X86Instruction *instruction, const char *symbol) {
+    if (instruction->opcode & X86_LOCK) buffer_append_string(text, "lock ");
     buffer_append_string(text, instruction->mnemonic);
     if (instruction->suffix) buffer_append_string(text, instruction->suffix);
     for (int i = instruction->count; i--;) {
