@@ -12,11 +12,11 @@ static Z3_tactic keep(Z3_context z3, Z3_tactic tactic) {
 }
 
 static Z3_solver make_solver(Z3_context z3, Theory theory, unsigned effort) {
-    static const char *const steps[] = {"propagate-values", "solve-eqs", "fpa2bv", "simplify", "ackermannize_bv"};
+    static const char *const steps[] = {"propagate-values", "solve-eqs", "fpa2bv", "simplify", "ackermannize_bv", "simplify", "bit-blast"};
     Z3_tactic tactic = keep(z3, Z3_mk_tactic(z3, "simplify"));
     for (size_t i = 0; i < (theory == THEORY_REAL ? 2 : COUNT_OF(steps)); i++)
         tactic = keep(z3, Z3_tactic_and_then(z3, tactic, keep(z3, Z3_mk_tactic(z3, steps[i]))));
-    Z3_tactic last = keep(z3, Z3_mk_tactic(z3, theory == THEORY_REAL ? "smt" : "qfbv"));
+    Z3_tactic last = keep(z3, Z3_mk_tactic(z3, theory == THEORY_REAL ? "smt" : "sat"));
     Z3_solver solver = Z3_mk_solver_from_tactic(z3, keep(z3, Z3_tactic_and_then(z3, tactic, last)));
     Z3_solver_inc_ref(z3, solver);
     Z3_params parameters = Z3_mk_params(z3);
