@@ -122,12 +122,12 @@ static const char *text_since(const Lexer *lexer, size_t start) {
     return buffer_string(&line);
 }
 
-static const Row *parse_alias(const Program *program, Lexer *lexer, const Row *row) {
+static const char *parse_alias(const Program *program, Lexer *lexer, const Row *row) {
     Place place = lexer->place;
     const Row *other = find_row(program, expect_name(lexer, "an op"));
-    if (!other || other->means || other->alias || other->attributes.count != row->attributes.count)
+    if (!other || other->means || other->aliases.count || other->attributes.count != row->attributes.count)
         fail_at(place, "expected an op that has neither a meaning nor an alias, and as many attributes");
-    return other;
+    return other->name;
 }
 
 static bool parse_clause(const Program *program, Lexer *lexer, Row *row) {
@@ -146,7 +146,7 @@ static bool parse_clause(const Program *program, Lexer *lexer, Row *row) {
     else if (accept(lexer, "means"))
         row->means = parse_expression(lexer);
     else if (accept(lexer, "alias"))
-        row->alias = parse_alias(program, lexer, row);
+        ARRAY_PUSH(lexer->arena, &row->aliases, parse_alias(program, lexer, row));
     else
         return false;
     return true;

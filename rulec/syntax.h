@@ -79,7 +79,7 @@ typedef struct Row {
     Constraints constraints;
     unsigned flags;
     Expression *where, *means; // or null
-    const struct Row *alias;   // the op without a meaning that this one is by another name, or null
+    Names aliases;             // ops without a meaning whose work this one does
     const char **cells;        // one for each column, or null
 } Row;
 

@@ -73,7 +73,7 @@ static bool can_hold(Judge *judge, const Claim *claim) {
 
 static Answer can_fail(Judge *judge, const Claim *claim, const Formulas *failure) {
     if (is_zero(ARRAY_LAST(failure))) return ANSWER_NEVER;
-    if (!claim->translator->setting.narrowed && judge->too_wide && width_of(claim) > judge->too_wide)
+    if (!claim->translator->setting.narrowed && judge->too_wide && width_of(claim) >= judge->too_wide)
         return ANSWER_UNKNOWN;
     if (oracle_ask(judge->oracle, pool_of(claim), failure, THEORY_ABSTRACT) == ANSWER_NEVER) return ANSWER_NEVER;
     return oracle_ask(judge->oracle, pool_of(claim), failure, THEORY_EXACT);

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { DEFAULT_EFFORT = 3000000 };
+enum { DEFAULT_EFFORT = 2000000 };
 
 static const char usage[] =
     "usage: prover [--cache FILE] [--effort STEPS] [--only TEXT] [--least PERCENT] GENERIC.ops FILE...";

@@ -2,7 +2,33 @@
 
 #include <z3.h>
 
-enum { KEY_LENGTH = 32 };
+enum { KEY_LENGTH = 32, MAX_ENUMERATED_BITS = 18 };
+
+// ---- Trying every value, which beats a solver on dividers and on 16-bit floats
+
+static bool is_input(const Formula *part) { return part->kind != FORMULA_CALL && !is_constant(part); }
+
+// Unknown if there are too many. Leaves the values of an example.
+static Answer enumerate(const Pool *pool, const Formulas *parts) {
+    int bits = 0;
+    EACH_ITEM (Formula *, part, *parts) {
+        if (is_input(*part)) bits += smt_width((*part)->element);
+        if (bits > MAX_ENUMERATED_BITS || (is_input(*part) && (*part)->count)) return ANSWER_UNKNOWN;
+    }
+    // Without inputs the question is about the SMT forms themselves.
+    if (!bits) return ANSWER_UNKNOWN;
+    for (uint64_t values = 0; !(values >> bits); values++) {
+        uint64_t rest = values;
+        EACH_ITEM (Formula *, part, *parts) {
+            if (!is_input(*part)) continue;
+            (*part)->value = scalar_from_bits((*part)->element, rest);
+            rest >>= smt_width((*part)->element);
+        }
+        formulas_recompute(pool, parts);
+        if (ARRAY_LAST(parts)->value.bits) return ANSWER_POSSIBLE;
+    }
+    return ANSWER_NEVER;
+}
 
 // ---- Z3
 
@@ -12,8 +38,13 @@ static Z3_tactic keep(Z3_context z3, Z3_tactic tactic) {
 }
 
 static Z3_solver make_solver(Z3_context z3, Theory theory, unsigned effort) {
-    static const char *const steps[] = {"propagate-values", "solve-eqs", "fpa2bv", "simplify", "ackermannize_bv", "simplify", "bit-blast"};
-    Z3_tactic tactic = keep(z3, Z3_mk_tactic(z3, "simplify"));
+    static const char *const steps[] = {"propagate-values", "solve-eqs", "fpa2bv",   "simplify",
+                                        "ackermannize_bv",  "simplify",  "bit-blast"};
+    // As sums of monomials, two sides that differ by the distributive law are the same.
+ Z3_params expand = Z3_mk_params(z3);
+ Z3_params_inc_ref(z3, expand);
+ Z3_params_set_bool(z3, expand, Z3_mk_string_symbol(z3, "som"), true);
+ Z3_tactic tactic = keep(z3, Z3_tactic_using_params(z3, keep(z3, Z3_mk_tactic(z3, "simplify")), expand));
     for (size_t i = 0; i < (theory == THEORY_REAL ? 2 : COUNT_OF(steps)); i++)
         tactic = keep(z3, Z3_tactic_and_then(z3, tactic, keep(z3, Z3_mk_tactic(z3, steps[i]))));
     Z3_tactic last = keep(z3, Z3_mk_tactic(z3, theory == THEORY_REAL ? "smt" : "sat"));
@@ -30,7 +61,7 @@ static void read_model(Z3_context z3, Z3_model model, const Formulas *parts, The
     Z3_model_inc_ref(z3, model);
     for (size_t i = 0; i < parts->count; i++) {
         Formula *part = parts->items[i];
-        if (part->kind == FORMULA_CALL || is_constant(part)) continue;
+        if (!is_input(part)) continue;
         char name[KEY_LENGTH];
         (void)snprintf(name, sizeof name, "v%zu", i);
         bool real = theory == THEORY_REAL && element_is_float(part->element);
@@ -97,7 +128,8 @@ Answer oracle_ask(Oracle *oracle, const Pool *pool, const Formulas *parts, Theor
 #pragma omp critical(answers)
     known = map_get(&oracle->answers, line, KEY_LENGTH);
     if (known) return (Answer)*known;
-    Answer answer = solve(oracle, pool, text, theory, NULL);
+    Answer answer = theory == THEORY_EXACT ? enumerate(pool, parts) : ANSWER_UNKNOWN;
+    if (answer == ANSWER_UNKNOWN) answer = solve(oracle, pool, text, theory, NULL);
     line[KEY_LENGTH] = (char)answer;
 #pragma omp critical(answers)
     {
@@ -108,6 +140,7 @@ Answer oracle_ask(Oracle *oracle, const Pool *pool, const Formulas *parts, Theor
 }
 
 void oracle_find_example(const Oracle *oracle, const Pool *pool, const Formulas *parts, Theory theory) {
+    if (theory == THEORY_EXACT && enumerate(pool, parts) == ANSWER_POSSIBLE) return;
     if (solve(oracle, pool, smt_text(pool, parts, theory), theory, parts) != ANSWER_POSSIBLE)
         session_fail(pool->module->session, "Z3 does not repeat an answer that is in the cache");
     formulas_recompute(pool, parts);

@@ -1,4 +1,4 @@
-// Asks Z3, and remembers its answers. Threads may share an oracle.
+// Asks Z3, or tries every value where there are few, and remembers the answers. Threads may share an oracle.
 #ifndef INGOT_PROVER_ORACLE_H
 #define INGOT_PROVER_ORACLE_H
 

@@ -157,6 +157,12 @@ static const char *uninterpreted(Printer *printer, const char *identity, const F
     return formula->count ? FORMAT("(%s%s)", name, buffer_string(&arguments)) : name;
 }
 
+static bool has_constant(const Formula *call) {
+    for (size_t i = 0; i < call->count; i++)
+        if (is_constant(call->arguments[i])) return true;
+    return false;
+}
+
 static const char *call_text(Printer *printer, const Formula *call) {
     const Builtin *builtin = call->builtin;
     Element element = common_element(call);
@@ -164,7 +170,7 @@ static const char *call_text(Printer *printer, const Formula *call) {
     const char *form = real ? builtin->smt.reals : smt_form(builtin, element);
     printer->failed |= !form;
     if (!form) return "";
-    if (printer->theory == THEORY_ABSTRACT && (builtin->smt.costly || *form == '@'))
+    if (printer->theory == THEORY_ABSTRACT && (*form == '@' || (builtin->smt.costly && !has_constant(call))))
         return uninterpreted(printer, FORMAT("%s %s", form, element_is_float(element) ? float_format(element) : ""),
                              call);
     if (*form == '@') return from_float(printer, element, fill_in(printer, call, form + 1, 0));

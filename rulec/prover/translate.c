@@ -29,6 +29,10 @@ static Formula *lane_number(Translator *translator, int lane) {
     return formula_integer(&translator->pool, ELEMENT_U64, lane);
 }
 
+static bool is_call(const Term *term, const char *name) {
+    return term->builtin && same_text(term->builtin->name, name);
+}
+
 static void note_node(Translator *translator, const Node *node, const Tree *tree) {
     Arena *arena = module_of(translator)->scratch;
     size_t count = node->row ? node->row->attributes.count : 0;
@@ -42,7 +46,11 @@ Translator *translator_create(const Subject *subject, const Instance *instance, 
     const TypedRule *rule = &subject->typed;
     Arena *arena = instance->module->scratch;
     Translator *translator = NEW(arena, Translator);
-    *translator = (Translator){pool_create(instance->module), subject, instance, setting,
+    *translator = (Translator){pool_create(instance->module),
+                               subject,
+                               instance,
+                               setting,
+                               .settled = {.arena = arena},
                                .nodes = NEW_ARRAY(arena, NodeState, rule->typing.matched.count + rule->built.count)};
     note_node(translator, rule->pattern, rule->rule->pattern);
     EACH_ITEM (Node *, node, rule->built) note_node(translator, *node, NULL);
@@ -180,7 +188,9 @@ static Formula *number_of(Translator *translator, const Frame *frame, const Term
 // A number that is the same for equal lists, types or values.
 static Formula *identity_of(Translator *translator, Meaning meaning) {
     if (meaning.number) return meaning.number;
-    if (meaning.name) return formula_variable(&translator->pool, ELEMENT_U64, meaning.name);
+    if (meaning.name)
+        return formula_variable(&translator->pool, ELEMENT_U64,
+                                arena_format(module_of(translator)->scratch, "identity(%s)", meaning.name));
     uint64_t address = meaning.list ? (uintptr_t)meaning.list : (uintptr_t)meaning.type;
     return formula_constant(&translator->pool, (Scalar){ELEMENT_U64, address});
 }
@@ -218,7 +228,9 @@ static Formula *open_question(Translator *translator, const Term *call, const Me
     }
     for (size_t i = 0; i < call->arguments.count; i++)
         if (arguments[i].name) name = arena_format(module_of(translator)->scratch, "%s(%s)", name, arguments[i].name);
-    return formula_variable(&translator->pool, element, name);
+    Formula *settled = map_get(&translator->settled, name, strlen(name));
+    return settled ? formula_convert(&translator->pool, element, settled)
+                   : formula_variable(&translator->pool, element, name);
 }
 
 static bool try_to_fold(Translator *translator, const Term *call, const Meaning *arguments, Element element,
@@ -314,13 +326,25 @@ static Meaning evaluate(Translator *translator, const Frame *frame, const Term *
 
 // ---- Guards
 
+// Takes `count(p) == 8` as a fact, so that what is computed from the length is a constant.
+static bool settle_length(Translator *translator, const Term *term, const Formula *truth) {
+    if (!is_call(term, "==") || !is_call(term->arguments.items[0], "count") || truth->builtin != term->builtin)
+        return false;
+    bool first = is_constant(truth->arguments[0]);
+    Formula *length = truth->arguments[first], *constant = truth->arguments[!first];
+    if (length->kind != FORMULA_VARIABLE || !is_constant(constant)) return false;
+    map_set(&translator->settled, length->name, strlen(length->name), constant);
+    return true;
+}
+
 // A narrowed instance leaves out the conditions that only its widths break, which makes the claim stronger.
 static Formula *assume(Translator *translator, Formula *guard, const Frame *frame, const Term *term) {
     if (is_zero(guard)) return guard;
-    if (term->kind == TERM_CALL && same_text(term->builtin->name, "&&"))
+    if (is_call(term, "&&"))
         return assume(translator, assume(translator, guard, frame, term->arguments.items[0]), frame,
                       term->arguments.items[1]);
     Formula *truth = number_of(translator, frame, term);
+    if (settle_length(translator, term, truth)) return guard;
     return translator->setting.narrowed && is_zero(truth) ? guard : APPLY(&translator->pool, "&&", guard, truth);
 }
 
@@ -361,10 +385,17 @@ Formula *translate_guard(Translator *translator) {
 
 // ---- Nodes
 
+// Of several aliases, the one that the rule replaces.
+static const char *function_name(const Translator *translator, const Row *row) {
+    const char *root = translator->subject->typed.pattern->row->name;
+    if (!row->aliases.count) return row->name;
+    return find_name(&row->aliases, root) >= 0 ? root : row->aliases.items[0];
+}
+
 // An op without a meaning is some function of its attributes and operands.
 static Formula *opaque_node(Translator *translator, const Node *node, size_t field, Formula *lane, Element element) {
     Arena *arena = module_of(translator)->scratch;
-    const Row *row = node->row->alias ? node->row->alias : node->row;
+    const Row *row = node->row;
     bool elementwise = row->flags & ROW_ELEMENTWISE;
     Formulas arguments = {0};
     translator->lanes_differ |= !elementwise;
@@ -380,7 +411,7 @@ static Formula *opaque_node(Translator *translator, const Node *node, size_t fie
     if (node->rest)
         ARRAY_PUSH(arena, &arguments,
                    formula_variable(&translator->pool, ELEMENT_U64, translator->nodes[node->rest->id].tree->rest));
-    const char *name = row->name;
+    const char *name = function_name(translator, row);
     if (field) name = arena_format(arena, "%s.%zu", name, field);
     if (row->flags & ROW_UNIQUE) name = node_name(translator, node);
     return formula_make(&translator->pool, (Formula){FORMULA_OPAQUE, element, name, .arguments = arguments.items,
@@ -427,7 +458,7 @@ bool node_stores(const Translator *translator, const Node *node) {
 
 // The lanes of the first vector in a term that has no index, or 1.
 static int stored_lanes(const Translator *translator, const Frame *frame, const Term *term) {
-    if (term->kind == TERM_CALL && same_text(term->builtin->name, "load"))
+    if (is_call(term, "load"))
         term = term->arguments.items[0];
     else if (term->kind != TERM_OPERAND) {
         int lanes = 1;

@@ -31,6 +31,7 @@ typedef struct Translator {
     const Instance *instance;
     Setting setting;
     NodeState *nodes;   // by id
+    Table settled;      // the lengths that a condition gives to lists that are not known
     bool asked_relaxed; // some term did
     bool lanes_differ;  // some meaning does not treat all lanes alike
 } Translator;
