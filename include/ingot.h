@@ -99,6 +99,8 @@ void ingot_model_free(ingot_model *model);
 // For people to read, such as "ONNX, opset 13".
 const char *ingot_model_format(const ingot_model *model);
 size_t ingot_model_weight_bytes(const ingot_model *model);
+// False for IR text that has only ordinary functions. Its exports are then the entries of its program.
+bool ingot_model_has_graph(const ingot_model *model);
 
 // An index past the count gives null, here and wherever else something is counted.
 size_t ingot_model_input_count(const ingot_model *model);
@@ -145,6 +147,11 @@ ingot_error *ingot_options_set_prefix(ingot_options *options, const char *prefix
 // Makes `ingot_compile` keep the unoptimized graph for the reference interpreter, which is slow. Such a program serves
 // one thread at a time.
 ingot_error *ingot_options_set_interpret(ingot_options *options, bool interpret);
+// Gives the address of a function or of data that IR text declares `extern`, or 0 if there is none.
+typedef uintptr_t ingot_resolver(void *context, const char *name);
+// `ingot_compile` asks `resolver` about each external symbol that is used, and without one refuses them all. Both
+// arguments are kept.
+ingot_error *ingot_options_set_resolver(ingot_options *options, ingot_resolver *resolver, void *context);
 // Verifies the IR after every pass, as checked builds always do.
 ingot_error *ingot_options_set_verify(ingot_options *options, bool verify);
 
@@ -171,10 +178,14 @@ size_t ingot_program_context_size(const ingot_program *program);
 ingot_error *ingot_program_init(const ingot_program *program, void *context);
 
 // There is at least one entry. The first runs the model.
+//
+// Without a graph, there is one for each exported function, in the text's order. A scalar is a port of rank 0, a vector
+// one of rank 1, and `ptr` is uint64. A struct has a port for each of these inside it, named as in "point.x". Writable
+// data belongs to the program and not to a context; when interpreted, it starts afresh in each run.
 size_t ingot_program_entry_count(const ingot_program *program);
 const ingot_entry *ingot_program_entry(const ingot_program *program, size_t index);
 
-// As in a generated header, without the prefix: "run".
+// As in a generated header, without the prefix: "run". Of an exported function, its whole name.
 const char *ingot_entry_name(const ingot_entry *entry);
 size_t ingot_entry_input_count(const ingot_entry *entry);
 const ingot_port *ingot_entry_input(const ingot_entry *entry, size_t index);
@@ -195,7 +206,8 @@ const ingot_port *ingot_tensor_port(const ingot_tensor *tensor);
 const void *ingot_tensor_elements(const ingot_tensor *tensor);
 void ingot_tensor_free(ingot_tensor *tensor);
 
-// ---- Looking inside. The functions are stable, but the names of passes and the text of the IR are experimental.
+// ---- Looking inside. The functions are stable, but the names of passes, and what they make of the IR, are
+// experimental.
 
 // The passes, in the order in which they run.
 size_t ingot_pass_count(void);

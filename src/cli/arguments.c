@@ -37,6 +37,8 @@ static const struct {
     [FLAG_FP] = {"--fp", "fast|strict", ALL, "fast (default) may fuse and reassociate; strict is the same everywhere"},
     [FLAG_TARGET] = {"--target", "ARCH", ALL, "Architecture or triple; default this machine's"},
     [FLAG_CPU] = {"--cpu", "LEVEL", ALL, "A level of the target, or native for this machine's best"},
+    [FLAG_FUNCTION] = {"--function", "NAME", INFO | RUN | BENCH,
+                       "Which export of IR text; default main, or the only one"},
     [FLAG_SAVE] = {"--save", "OUT.npz", RUN, "Save the outputs by name"},
     [FLAG_EXPECT] = {"--expect", "FILE.npz|FOLDER", RUN, "Compare with these outputs and report the largest error"},
     [FLAG_REPEAT] = {"--repeat", "N", RUN, "Make N calls on the same inputs; the last one's outputs count"},
@@ -61,7 +63,8 @@ static void print_help(Command command) {
            commands[command].operands, commands[command].summary);
     if (TAKE_DATA & 1 << command)
         puts("DATA is inputs.npz, NAME=FILE.npy, NAME=1,2,3, a folder of ONNX input_N.pb files,\n"
-             "or a bare FILE.npy for a model with one input.");
+             "or a bare FILE.npy for a model with one input.\nFor a function of IR text it is the arguments, as in 3 "
+             "-0.5 1,2,3,4 or NAME=3.");
     puts("\nFlags:");
     for (int i = 0; i < FLAG_COUNT; i++)
         if (flags[i].commands & 1 << command)
@@ -138,6 +141,10 @@ static size_t parse_flag(Arguments *arguments, const char *word, const char *nex
     return takes_next ? 2 : 1;
 }
 
+static bool is_flag(const char *word) {
+    return word[0] == '-' && word[1] && !strchr("0123456789.", word[1]) && strncmp(word, "-inf", 4) != 0;
+}
+
 static void parse_rest(Arguments *arguments, Words words) {
     arguments->data.items = allocate(words.count, sizeof(char *));
     for (int i = 0; i < FLAG_COUNT; i++) arguments->flags[i].items = allocate(words.count, sizeof(char *));
@@ -146,7 +153,7 @@ static void parse_rest(Arguments *arguments, Words words) {
         const char *word = words.items[i++];
         if (!flags_ended && !strcmp(word, "--"))
             flags_ended = true;
-        else if (!flags_ended && word[0] == '-' && word[1])
+        else if (!flags_ended && is_flag(word))
             i += parse_flag(arguments, word, i < words.count ? words.items[i] : NULL) - 1;
         else if (!arguments->model)
             arguments->model = word;

@@ -15,6 +15,7 @@ typedef enum Flag {
     FLAG_FP,
     FLAG_TARGET,
     FLAG_CPU,
+    FLAG_FUNCTION,
     FLAG_SAVE,
     FLAG_EXPECT,
     FLAG_REPEAT,

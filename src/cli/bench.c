@@ -45,7 +45,7 @@ static const char *duration_text(double seconds) {
 
 void command_bench(Job *job) {
     double start = now();
-    check(ingot_compile(job->model, job->options, &job->program));
+    job_compile(job);
     double compile = now() - start;
 
     Call call = call_prepare(job);

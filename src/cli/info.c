@@ -20,7 +20,8 @@ static Report make_report(Job *job) {
         ingot_error_free(error);
         return report;
     }
-    const ingot_entry *entry = ingot_program_entry(job->program, 0);
+    const ingot_entry *entry =
+        ingot_model_has_graph(job->model) ? ingot_program_entry(job->program, 0) : choose_function(job);
     report.inputs = entry_inputs(entry);
     report.outputs = entry_outputs(entry);
     report.context_size = ingot_program_context_size(job->program);

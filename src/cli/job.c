@@ -79,7 +79,7 @@ static void set_data(Job *job, const Array *array, bool constant) {
         job->options, array->name, input->data.type, array->shape.rank, array->shape.sizes, input->data.elements));
 }
 
-static bool parse_number(const char *text, Number *number) {
+bool parse_number(const char *text, Number *number) {
     *number = !strcmp(text, "true");
     if (*number != 0 || !strcmp(text, "false")) return true;
     char *end;
@@ -153,7 +153,21 @@ void job_open(Job *job, const Arguments *arguments) {
     for (size_t i = 0; i < flags[FLAG_SHAPE].count; i++) set_shape(job, flag_assignment(job, FLAG_SHAPE, i));
     for (size_t i = 0; i < flags[FLAG_CONST].count; i++)
         set_assigned_data(job, flag_assignment(job, FLAG_CONST, i), true);
+    if (!ingot_model_has_graph(job->model)) {
+        resolve_in_c_library(job);
+        return;
+    }
+    if (flag_value(arguments, FLAG_FUNCTION))
+        refuse("%s: --function does not apply to a model\nLeave it out.", arguments->model);
     for (size_t i = 0; i < arguments->data.count; i++) set_data_argument(job, arguments->data.items[i]);
+}
+
+void job_compile(Job *job) {
+    check(ingot_compile(job->model, job->options, &job->program));
+    if (ingot_model_has_graph(job->model))
+        job->entry = ingot_program_entry(job->program, 0);
+    else
+        bind_function(job);
 }
 
 void job_close(Job *job) {
@@ -175,7 +189,7 @@ static Array seeded_array(const ingot_port *port, uint64_t seed) {
 }
 
 Call call_prepare(const Job *job) {
-    const ingot_entry *entry = ingot_program_entry(job->program, 0);
+    const ingot_entry *entry = job->entry;
     size_t input_count = ingot_entry_input_count(entry), output_count = ingot_entry_output_count(entry);
     Call call = {
         .entry = entry,
@@ -186,7 +200,10 @@ Call call_prepare(const Job *job) {
     };
     for (size_t i = 0; i < input_count; i++) {
         const ingot_port *port = ingot_entry_input(entry, i);
-        const Array *data = &job->inputs[ports_require(&job->ports, ingot_port_name(port), job->arguments->model)].data;
+        size_t index = ingot_model_has_graph(job->model)
+                           ? ports_require(&job->ports, ingot_port_name(port), job->arguments->model)
+                           : i;
+        const Array *data = &job->inputs[index].data;
         call.input_buffers[i] = data->elements ? data->elements : seeded_array(port, i + 1).elements;
     }
     for (size_t i = 0; i < output_count; i++) {

@@ -16,13 +16,27 @@ typedef struct Job {
     const Arguments *arguments;
     ingot_options *options;
     ingot_model *model;
-    ingot_program *program; // once a command has compiled it
-    Ports ports;            // the model's inputs
-    Input *inputs;          // one for each
+    ingot_program *program;   // once a command has compiled it
+    const ingot_entry *entry; // the one to call
+    Ports ports;              // the model's inputs, or once it is compiled those of a function
+    Input *inputs;            // one for each
 } Job;
 
 void job_open(Job *job, const Arguments *arguments);
 void job_close(Job *job);
+// Compiles, and chooses the entry.
+void job_compile(Job *job);
+// Reads a number, `true` or `false`.
+bool parse_number(const char *text, Number *number);
+
+// ---- IR text without a graph
+
+// Lets its externs be the symbols of the C library.
+void resolve_in_c_library(const Job *job);
+// The function that `--function` names, or else `main` or the only one.
+const ingot_entry *choose_function(const Job *job);
+// Chooses the entry of a compiled job, and takes its inputs from the command line.
+void bind_function(Job *job);
 
 // The buffers for running a job's program.
 typedef struct Call {

@@ -72,6 +72,12 @@ static void print_array(const Array *array) {
     if (!in_full) print_range(array);
 }
 
+static void print_result(const Array *array) {
+    printf("%s =", shown(array->name));
+    for (size_t i = 0; i < array->count; i++) printf("%c%s", i ? ',' : ' ', array_element_text(array, i));
+    putchar('\n');
+}
+
 static Number largest_finite(const Array *array) {
     Number largest = 0;
     for (size_t i = 0; i < array->count; i++)
@@ -112,7 +118,7 @@ static const char *compare(const Array *got, const Array *expected) {
 }
 
 static Arrays read_expected(const Job *job, const char *path) {
-    Ports ports = model_outputs(job->model);
+    Ports ports = entry_outputs(job->entry);
     Arrays expected = data_read(path, &ports);
     if (!expected.count) refuse("%s: it holds no arrays\nSave the expected outputs under their names.", path);
     for (size_t i = 0; i < expected.count; i++) ports_require(&ports, expected.items[i].name, path);
@@ -142,15 +148,15 @@ void command_run(Job *job) {
     int64_t calls = repeat ? parse_count(repeat) : 1;
     if (calls < 1) refuse_flag_value(FLAG_REPEAT, repeat);
     // No one should have to find data only to learn that the model is refused.
-    if (operators_are_supported(job->model)) require_all_data(job);
+    bool graph = ingot_model_has_graph(job->model);
+    if (graph && operators_are_supported(job->model)) require_all_data(job);
+    job_compile(job);
     Arrays expected = expect ? read_expected(job, expect) : (Arrays){0};
-
-    check(ingot_compile(job->model, job->options, &job->program));
     Call call = call_prepare(job);
     while (calls--) call_run(&call);
 
     if (save) npz_write(save, call.outputs);
     if (expect) compare_all(call.outputs, expected);
     if (save || expect) return;
-    for (size_t i = 0; i < call.outputs.count; i++) print_array(&call.outputs.items[i]);
+    for (size_t i = 0; i < call.outputs.count; i++) (graph ? print_array : print_result)(&call.outputs.items[i]);
 }

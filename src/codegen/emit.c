@@ -82,7 +82,9 @@ static Location in_frame(const Walk *walk, Location place) {
 static void note_origin(Walk *walk, const Origin *origin) {
     Buffer *listing = walk->emitter->listing;
     if (!listing || !origin || origin == walk->origin) return;
+    bool same_line = walk->origin && origin->text && origin->text == walk->origin->text;
     walk->origin = origin;
+    if (same_line) return;
     buffer_print(listing, "\t%s ", walk->instructions->comment);
     print_origin(listing, origin);
     buffer_append_byte(listing, '\n');

@@ -39,10 +39,15 @@ ingot_error *error_from_status(const char *path, ModelStatus status) {
     return error;
 }
 
+static const ingot_error_kind kinds[] = {[FAILURE_REFUSED] = INGOT_ERROR_REFUSED,
+                                         [FAILURE_MEMORY] = INGOT_ERROR_MEMORY,
+                                         [FAILURE_INTERNAL] = INGOT_ERROR_INTERNAL};
+
+ingot_error *error_from_failure(const Session *session, const char *path) {
+    return error_create(kinds[session->failure], "%s: %s", path, session->message);
+}
+
 ingot_error *attempt(Session *session, void (*work)(void *context), void *context) {
-    static const ingot_error_kind kinds[] = {[FAILURE_REFUSED] = INGOT_ERROR_REFUSED,
-                                             [FAILURE_MEMORY] = INGOT_ERROR_MEMORY,
-                                             [FAILURE_INTERNAL] = INGOT_ERROR_INTERNAL};
     if (session_attempt(session, work, context)) return NULL;
     return error_create(kinds[session->failure], "%s", session->message);
 }

@@ -9,6 +9,8 @@
 // These never give null. Without memory they give an error that needs none.
 ingot_error *error_create(ingot_error_kind kind, const char *format, ...) PRINTF_LIKE(2);
 ingot_error *error_from_status(const char *path, ModelStatus status);
+// The failure that the session's last attempt caught, said of a file.
+ingot_error *error_from_failure(const Session *session, const char *path);
 
 // Runs `work`, and gives its failure or null.
 ingot_error *attempt(Session *session, void (*work)(void *context), void *context);

@@ -50,6 +50,7 @@ void ingot_model_free(ingot_model *model) {
 }
 
 const char *ingot_model_format(const ingot_model *model) { return model->survey.format; }
+bool ingot_model_has_graph(const ingot_model *model) { return !model->survey.only_functions; }
 size_t ingot_model_weight_bytes(const ingot_model *model) { return model->survey.weight_bytes; }
 
 size_t ingot_model_input_count(const ingot_model *model) { return model->inputs.count; }

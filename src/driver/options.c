@@ -155,6 +155,12 @@ ingot_error *ingot_options_set_interpret(ingot_options *options, bool interpret)
     return NULL;
 }
 
+ingot_error *ingot_options_set_resolver(ingot_options *options, ingot_resolver *resolver, void *context) {
+    options->resolver = resolver;
+    options->resolver_context = context;
+    return NULL;
+}
+
 ingot_error *ingot_options_set_verify(ingot_options *options, bool verify) {
     options->verify = verify;
     return NULL;

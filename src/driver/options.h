@@ -10,6 +10,8 @@ struct ingot_options {
     ImportRequest request;
     ARRAY(ingot_type) element_types; // for each of the request's inputs that has elements
     const char *target, *cpu, *prefix;
+    ingot_resolver *resolver;
+    void *resolver_context;
     bool strict, interpret, verify, omit_weights;
 };
 

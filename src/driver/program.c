@@ -1,28 +1,28 @@
 // Compiling to memory, and running the result.
 #include "codegen/passes.h"
+#include "driver/adapter.h"
 #include "driver/compilation.h"
 #include "driver/error.h"
 #include "driver/passes.h"
-#include "ir/builder.h"
 #include "ir/interpreter.h"
 #include "output/description.h"
 #include "output/loader.h"
 #include "target/targets.h"
 
 typedef int32_t InitFunction(void *context);
-typedef int32_t AdapterFunction(void *context, const void *const *inputs, void *const *outputs);
 
 struct ingot_entry {
     const ingot_program *program;
     const char *name;
     PortList inputs, outputs;
-    const Function *function;
+    const Function *function; // the adapter, except for a model that is interpreted
     AdapterFunction *adapter; // null if the function is interpreted
 };
 
 struct ingot_program {
     Session *session;
     const char *path;
+    bool has_graph;
     size_t context_size;
     InitFunction *init; // or null
     ARRAY(ingot_entry) entries;
@@ -63,43 +63,30 @@ static void prepare_to_interpret(ingot_program *program, const Module *module) {
         add_lowered_entries(program, module);
 }
 
-// C cannot make a call whose number of arguments is known only now, so a generated function unpacks them.
-static Function *add_adapter(Module *module, const ModelEntry *entry) {
-    const Type *pointer = type_scalar(module, ELEMENT_PTR);
-    Function *adapter = module_add_function(module, module_fresh_name(module, "adapter"), LINKAGE_LOCAL);
-    adapter->stage = STAGE_SCALAR;
-    function_add_result(adapter, "status", type_scalar(module, ELEMENT_I32));
-    Builder builder = builder_at_end(function_entry(adapter));
-
-    Values arguments = {0};
-    Value *context = function_add_parameter(adapter, "context", pointer);
-    ARRAY_PUSH(module->arena, &arguments, context);
-    for (int outputs = 0; outputs <= 1; outputs++) {
-        Value *buffers = function_add_parameter(adapter, outputs ? "outputs" : "inputs", pointer);
-        for (size_t i = 0; i < (outputs ? entry->outputs : entry->inputs).count; i++) {
-            Value *buffer =
-                build_load(&builder, pointer, build_offset(&builder, buffers, (int64_t)(i * sizeof(void *))));
-            ARRAY_PUSH(module->arena, &arguments, buffer);
-        }
+static void add_function_entries(ingot_program *program, Module *module) {
+    for (size_t i = 0, count = module->functions.count; i < count; i++) {
+        Function *function = module->functions.items[i];
+        if (function->symbol.linkage != LINKAGE_EXPORTED) continue;
+        ModelEntry entry = adapt_function(function);
+        add_entry(program, function->symbol.name, &entry);
     }
-    Value *status = build_call(&builder, entry->function, arguments.items, arguments.count);
-    build_return(&builder, &status, 1);
-    return adapter;
+    if (!program->entries.count) session_fail(module->session, "it exports no function\nWrite 'export' before one.");
 }
 
 static void compile_and_load(ingot_program *program, const Compilation *compilation, Module *module) {
+    const ingot_options *options = compilation->options;
     compilation_lower(compilation, module);
-    add_lowered_entries(program, module);
-    Function **adapters = NEW_ARRAY(module->arena, Function *, module->entries.count);
+    if (program->has_graph) add_lowered_entries(program, module);
     for (size_t i = 0; i < module->entries.count; i++) {
-        adapters[i] = add_adapter(module, &module->entries.items[i]);
-        run_passes_on_function(adapters[i], compilation->options->verify);
+        Function *adapter = adapt_model(module, &module->entries.items[i]);
+        run_passes_on_function(adapter, options->verify);
+        program->entries.items[i].function = adapter;
     }
 
-    const LoadedImage *loaded = load_image(emit_module(module, false), NULL, NULL);
-    for (size_t i = 0; i < module->entries.count; i++)
-        program->entries.items[i].adapter = (AdapterFunction *)loaded_function(loaded, &adapters[i]->symbol);
-    const Function *init = find_model_function(module, "init");
+    const LoadedImage *loaded = load_image(emit_module(module, false), options->resolver, options->resolver_context);
+    for (ingot_entry *entry = program->entries.items; entry != program->entries.items + program->entries.count; entry++)
+        entry->adapter = (AdapterFunction *)loaded_function(loaded, &entry->function->symbol);
+    const Function *init = program->has_graph ? find_model_function(module, "init") : NULL;
     if (init) program->init = (InitFunction *)loaded_function(loaded, &init->symbol);
 }
 
@@ -114,10 +101,12 @@ static void compile_program(Compilation *compilation) {
     Module *module = compilation_import(compilation, interpreted ? NULL : "native", NULL);
     ingot_program *program = NEW(module->arena, ingot_program);
     *program = (ingot_program){.session = module->session, .path = compilation->model->source.path};
-    if (interpreted)
-        prepare_to_interpret(program, module);
-    else
+    program->has_graph = ingot_model_has_graph(compilation->model);
+    if (!program->has_graph) add_function_entries(program, module);
+    if (!interpreted)
         compile_and_load(program, compilation, module);
+    else if (program->has_graph)
+        prepare_to_interpret(program, module);
     arena_destroy(module->scratch);
     *(ingot_program **)compilation->request = program;
 }
@@ -176,16 +165,25 @@ static int32_t interpret_lowered(const Interpretation *call) {
     return status == MODEL_OK ? result : (int32_t)status;
 }
 
+static int32_t interpret_adapter(const Interpretation *call) {
+    uint64_t addresses[] = {(uintptr_t)call->context, (uintptr_t)call->inputs, (uintptr_t)call->outputs};
+    int32_t status = MODEL_OK;
+    interpret(call->entry->function, (const void *[]){addresses, addresses + 1, addresses + 2}, (void *[]){&status});
+    return status;
+}
+
 static void interpret_entry(void *context) {
     Interpretation *call = context;
     const Function *function = call->entry->function;
-    call->status = function->stage == STAGE_TENSOR ? (int32_t)interpret(function, call->inputs, call->outputs)
-                                                   : interpret_lowered(call);
+    call->status = !call->entry->program->has_graph  ? interpret_adapter(call)
+                   : function->stage == STAGE_TENSOR ? (int32_t)interpret(function, call->inputs, call->outputs)
+                                                     : interpret_lowered(call);
 }
 
 ingot_error *ingot_entry_run(const ingot_entry *entry, void *context, const void *const *inputs, void *const *outputs) {
     if (entry->adapter) return check_status(entry->program, entry->adapter(context, inputs, outputs));
     Interpretation call = {entry, context, inputs, outputs, MODEL_OK};
-    ingot_error *error = attempt(entry->program->session, interpret_entry, &call);
-    return error ? error : check_status(entry->program, call.status);
+    Session *session = entry->program->session;
+    if (session_attempt(session, interpret_entry, &call)) return check_status(entry->program, call.status);
+    return error_from_failure(session, entry->program->path);
 }

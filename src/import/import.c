@@ -42,7 +42,9 @@ static DeclaredPort declare_port(Module *module, const Port *port) {
 }
 
 static Survey survey_module(Module *module) {
-    Survey survey = {.format = "Ingot IR"};
+    Survey survey = {.format = "Ingot IR", .only_functions = !module->entries.count};
+    for (size_t i = 0; i < module->functions.count; i++)
+        survey.only_functions &= module->functions.items[i]->stage != STAGE_TENSOR;
     const Symbol *symbol = module_find_symbol(module, "main");
     const Function *function = symbol ? symbol->function : NULL;
     ModelEntry entry = {0};

@@ -60,6 +60,7 @@ typedef struct Survey {
     ARRAY(DeclaredPort) inputs, outputs;
     ARRAY(OperatorCount) operators; // by name
     size_t weight_bytes;
+    bool only_functions; // IR text with no tensor function and no lowered model
 } Survey;
 
 // Refuses only a file that cannot be read as a model. IR text is parsed into `module`, which needs the machine ops that

@@ -53,8 +53,10 @@ typedef struct Body {
 
 static const char *quoted(const Body *body, const Token *token) { return token_describe(body->lexer, token); }
 
-static Origin *origin_at(Module *module, Place place) {
-    return arena_copy(module->arena, &(Origin){.line = place.line, .column = place.column}, 1, sizeof(Origin));
+static Origin *origin_at(const Body *body, const Token *token) {
+    Origin origin = {.line = token->place.line, .column = token->place.column, .text_end = body->lexer->end};
+    origin.text = token->text - (token->place.column - 1);
+    return arena_copy(body->module->arena, &origin, 1, sizeof origin);
 }
 
 // ---- Text to statements
@@ -102,7 +104,7 @@ static void define_value(Body *body, Statement *statement) {
 static void define_parameter(Body *body, const Token *name, Value *parameter) {
     Statement *statement = NEW(body->module->scratch, Statement);
     *statement = (Statement){.name = *name, .value = parameter};
-    parameter->origin = origin_at(body->module, name->place);
+    parameter->origin = origin_at(body, name);
     define_value(body, statement);
 }
 
@@ -282,7 +284,7 @@ static void read_instruction(Body *body) {
         lexer_expect(lexer, "=");
     }
     statement->op_token = lexer->token;
-    statement->origin = origin_at(body->module, lexer->token.place);
+    statement->origin = origin_at(body, &lexer->token);
     statement->op = read_op(body);
     read_attributes(body, statement);
     read_operands(body, statement);
@@ -432,7 +434,7 @@ static void resolve_argument(const Body *body, Argument *argument, const Type *e
                    quoted(body, token));
     Attribute number = {.bits = token_to_number(body->lexer, token, type->element).bits};
     argument->value = value_create(body->function, &generic_ops[OP_CONST], type, NULL, 0, &number);
-    argument->value->origin = origin_at(body->module, token->place);
+    argument->value->origin = origin_at(body, token);
 }
 
 // Turns a field's name into its index, and makes sure that the struct has it.

@@ -14,6 +14,7 @@ typedef struct Origin {
     const char *name; // of the node, or null
     const char *kind; // the node's operator, or null
     uint32_t line, column;
+    const char *text, *text_end; // the source from that line to its end, or null
 } Origin;
 
 // The elements of a literal: dense, row-major and little-endian, at any alignment. Often part of a mapped file.

@@ -113,7 +113,8 @@ static void *allocate_aligned(Run *run, uint64_t size, uint64_t alignment) {
 
 static void require_definition(const Run *run, const Symbol *symbol) {
     if (symbol->linkage == LINKAGE_EXTERNAL)
-        session_fail(run->module->session, "cannot interpret a use of '%s', which is defined elsewhere", symbol->name);
+        session_fail(run->module->session,
+                     "cannot interpret a use of '%s', which is defined elsewhere\nRun it compiled.", symbol->name);
 }
 
 static void set_address(void *cell, const void *address) { *(uint64_t *)cell = (uintptr_t)address; }

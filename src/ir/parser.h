@@ -7,7 +7,8 @@
 // The newest version of the text. Every later release reads it too.
 enum { IR_VERSION = 1 };
 
-// Adds the text's definitions to the module and verifies them. Set the module's traits and machine ops first.
+// Adds the text's definitions to the module and verifies them. The text must outlive the module. Set the module's
+// traits and machine ops first.
 void parse_module(Module *module, const char *path, const char *text, size_t size);
 // The same, but of the functions' bodies it reads only that of `name`, if there is one.
 void parse_outline(Module *module, const char *path, const char *text, size_t size, const char *name);

@@ -1,6 +1,7 @@
 #include "output/header.h"
 
 #include "output/c_names.h"
+#include "output/declarations.h"
 #include "output/description.h"
 
 #include <inttypes.h>
@@ -28,27 +29,6 @@ typedef struct Header {
     bool *declared; // by symbol id
 } Header;
 
-static const char *c_element(const Header *header, Element element) {
-    switch (element) {
-    case ELEMENT_BOOL: return "bool";
-    case ELEMENT_F16:
-    case ELEMENT_BF16: return "uint16_t";
-    case ELEMENT_F32: return "float";
-    case ELEMENT_F64: return "double";
-    default: return arena_format(header->arena, "%s_t", element_public_name(element));
-    }
-}
-
-static bool has_c_name(const Symbol *symbol) {
-    return is_c_identifier(symbol->name) && !is_reserved_in_c(symbol->name) && strcmp(symbol->name, "main") != 0;
-}
-
-static void print_undeclared(const Header *header, const Symbol *symbol) {
-    buffer_append_string(header->text, "/* The object also exports ");
-    print_inert_string(header->text, symbol->name);
-    buffer_append_string(header->text, ", which C cannot declare. */\n");
-}
-
 // ---- Models
 
 // Prints an argument's macros, and adds it to the parameters, which have a line each.
@@ -57,7 +37,7 @@ static void print_argument(const Header *header, Buffer *parameters, Table *name
     Buffer *text = header->text;
     const Type *type = port->type;
     const char *role = input ? "input" : "output", *name = c_parameter_name(names, port->name, role);
-    buffer_print(parameters, ",\n%s%s *%s", input ? "const " : "", c_element(header, type->element), name);
+    buffer_print(parameters, ",\n%s%s *%s", input ? "const " : "", c_element(header->arena, type->element), name);
 
     const char *macro = arena_format(header->arena, "%s_%s", scope, upper_case(header->arena, name));
     buffer_print(text, "\n/* %s: the %s ", name, role);
@@ -147,51 +127,6 @@ static void print_model(const Header *header) {
                          "describe", "void");
 }
 
-// ---- Whatever else IR text exports
-
-static bool are_c_scalars(const Ports *ports) {
-    for (size_t i = 0; i < ports->count; i++) {
-        const Type *type = ports->items[i].type;
-        if (type->kind != TYPE_SCALAR || type->element == ELEMENT_F16 || type->element == ELEMENT_BF16) return false;
-    }
-    return true;
-}
-
-static void print_scalar(const Header *header, const Type *type, const char *name) {
-    if (type->element == ELEMENT_PTR)
-        buffer_print(header->text, "void *%s", name);
-    else
-        buffer_print(header->text, "%s %s", c_element(header, type->element), name);
-}
-
-static void print_prototype(const Header *header, const Function *function) {
-    if (function->results.count)
-        print_scalar(header, function->results.items[0].type, function->symbol.name);
-    else
-        buffer_print(header->text, "void %s", function->symbol.name);
-    Table names = {.arena = header->arena};
-    for (size_t i = 0; i < function->parameters.count; i++) {
-        const Port *port = &function->parameters.items[i];
-        buffer_append_string(header->text, i ? ", " : "(");
-        print_scalar(header, port->type, c_parameter_name(&names, port->name, "argument"));
-    }
-    buffer_append_string(header->text, function->parameters.count ? ");\n" : "(void);\n");
-}
-
-static void print_export(const Header *header, const Symbol *symbol) {
-    const Function *function = symbol->function;
-    bool plain = !function || (function->results.count <= 1 && are_c_scalars(&function->results) &&
-                               are_c_scalars(&function->parameters));
-    buffer_append_byte(header->text, '\n');
-    if (!plain || !has_c_name(symbol))
-        print_undeclared(header, symbol);
-    else if (function)
-        print_prototype(header, function);
-    else
-        buffer_print(header->text, "extern %sunsigned char %s[]; /* %zu bytes */\n",
-                     symbol->global->writable ? "" : "const ", symbol->name, symbol->global->size);
-}
-
 void write_header(const Image *image, Sink sink) {
     const Module *module = image->module;
     Arena *arena = module->scratch;
@@ -208,10 +143,7 @@ void write_header(const Image *image, Sink sink) {
                  "#ifdef __cplusplus\nextern \"C\" {\n#endif\n",
                  image->target->name, module->relaxed ? "fast" : "strict", module->prefix, module->prefix);
     if (module->entries.count) print_model(&header);
-    for (size_t i = 0; i < image->symbols.count; i++) {
-        const Symbol *symbol = image->symbols.items[i].symbol;
-        if (symbol->linkage == LINKAGE_EXPORTED && !header.declared[symbol->id]) print_export(&header, symbol);
-    }
+    declare_exports(&text, image, header.declared);
     buffer_append_string(&text, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
     sink_write(sink, text.bytes, text.size);
     arena_release(arena, mark);
