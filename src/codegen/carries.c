@@ -13,7 +13,7 @@ static Value *first_form(Value *user) {
 
 static void take_carry(Value *user, const CarryFlag *flag, const Value *held) {
     Use *use = &user->operands[user->operand_count - 1];
-    if (use->value == held && value_is(held, flag->save)) {
+    if (held && use->value == held && value_is(held, flag->save)) {
         use_set(use, operand(held, 0));
     } else {
         Builder builder = builder_before(first_form(user));
