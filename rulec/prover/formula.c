@@ -5,14 +5,6 @@
 
 enum { MAX_ARGUMENTS = 8 };
 
-bool fold_builtin(Module *module, const Builtin *builtin, Element element, const Concrete *arguments,
-                  Concrete *result) {
-    switch (builtin - builtin_at(0)) {
-#include "fold.inc"
-    default: return false;
-    }
-}
-
 static Scalar compute(const Pool *pool, const Formula *call) {
     Concrete arguments[MAX_ARGUMENTS] = {0}, result = {0};
     for (size_t i = 0; i < call->count; i++)
@@ -65,7 +57,8 @@ Formula *formula_variable(Pool *pool, Element element, const char *name) {
 static Formula *simplified(Pool *pool, const Formula *call) {
     const char *name = call->builtin->name;
     Formula **arguments = call->arguments;
-    if (same_text(name, "?") && is_constant(arguments[0])) return arguments[is_zero(arguments[0]) ? 2 : 1];
+    if (call->count == 3 && same_text(name, "?") && is_constant(arguments[0]))
+        return arguments[is_zero(arguments[0]) ? 2 : 1];
     if (same_text(name, "-") && call->count == 1 && arguments[0]->builtin == call->builtin)
         return arguments[0]->arguments[0];
     if (call->count != 2) return NULL;

@@ -39,7 +39,8 @@ static void refute(Judge *judge, const Claim *claim) {
     EACH_ITEM (Formula *, part, parts) {
         if ((*part)->kind != FORMULA_OPAQUE) continue;
         conclude(judge, VERDICT_UNCHECKED,
-                 arena_format(judge->module->arena, "`%s` has no meaning, and the rule does not hold whatever it means",
+                 arena_format(judge->module->arena,
+                              "it depends on what `%s` does, which has no meaning; see `alias` in docs/rules.md",
                               (*part)->name));
         return;
     }
@@ -131,7 +132,7 @@ static unsigned integer_widths(const Translator *translator, const Nodes *nodes)
     return widths;
 }
 
-// Widths that differ must still differ, or a rule that computes in a wider type would say nothing.
+// Widths that differ must still differ and masks must still fit, or the narrow claim would say nothing of the rule.
 static bool holds_narrowed(Judge *judge, const Claim *wide) {
     const Translator *translator = wide->translator;
     const TypedRule *rule = &judge->subject->typed;
@@ -140,7 +141,7 @@ static bool holds_narrowed(Judge *judge, const Claim *wide) {
     int bits = 2 << __builtin_ctz(widths);
     Claim claim = claim_create(judge->subject, translator->instance, (Setting){translator->setting.relaxed, bits});
     Formulas failure = claim_failure(&claim, false);
-    return can_hold(judge, &claim) && run_samples(&claim, QUICK_SAMPLES, false) >= 0 &&
+    return !claim.translator->cut_number && can_hold(judge, &claim) && run_samples(&claim, QUICK_SAMPLES, false) >= 0 &&
            can_fail(judge, &claim, &failure) == ANSWER_NEVER;
 }
 

@@ -41,10 +41,10 @@ static Z3_solver make_solver(Z3_context z3, Theory theory, unsigned effort) {
     static const char *const steps[] = {"propagate-values", "solve-eqs", "fpa2bv",   "simplify",
                                         "ackermannize_bv",  "simplify",  "bit-blast"};
     // As sums of monomials, two sides that differ by the distributive law are the same.
- Z3_params expand = Z3_mk_params(z3);
- Z3_params_inc_ref(z3, expand);
- Z3_params_set_bool(z3, expand, Z3_mk_string_symbol(z3, "som"), true);
- Z3_tactic tactic = keep(z3, Z3_tactic_using_params(z3, keep(z3, Z3_mk_tactic(z3, "simplify")), expand));
+    Z3_params expand = Z3_mk_params(z3);
+    Z3_params_inc_ref(z3, expand);
+    Z3_params_set_bool(z3, expand, Z3_mk_string_symbol(z3, "som"), true);
+    Z3_tactic tactic = keep(z3, Z3_tactic_using_params(z3, keep(z3, Z3_mk_tactic(z3, "simplify")), expand));
     for (size_t i = 0; i < (theory == THEORY_REAL ? 2 : COUNT_OF(steps)); i++)
         tactic = keep(z3, Z3_tactic_and_then(z3, tactic, keep(z3, Z3_mk_tactic(z3, steps[i]))));
     Z3_tactic last = keep(z3, Z3_mk_tactic(z3, theory == THEORY_REAL ? "smt" : "sat"));

@@ -41,8 +41,13 @@ static const char *constant_text(Printer *printer, Scalar value) {
 // ---- Floats and conversions
 
 static const char *float_format(Element element) {
-    static const char *const formats[] = {"5 11", "8 8", "8 24", "11 53"};
-    return formats[element - ELEMENT_F16];
+    switch (element) {
+    case ELEMENT_F16: return "5 11";
+    case ELEMENT_BF16: return "8 8";
+    case ELEMENT_F32: return "8 24";
+    case ELEMENT_F64: return "11 53";
+    default: return "";
+    }
 }
 
 static const char *to_float(const Printer *printer, Element element, const char *bits) {
@@ -171,8 +176,7 @@ static const char *call_text(Printer *printer, const Formula *call) {
     printer->failed |= !form;
     if (!form) return "";
     if (printer->theory == THEORY_ABSTRACT && (*form == '@' || (builtin->smt.costly && !has_constant(call))))
-        return uninterpreted(printer, FORMAT("%s %s", form, element_is_float(element) ? float_format(element) : ""),
-                             call);
+        return uninterpreted(printer, FORMAT("%s %s", form, float_format(element)), call);
     if (*form == '@') return from_float(printer, element, fill_in(printer, call, form + 1, 0));
     const char *text = fill_in(printer, call, form, 0);
     return builtin->result == 'b' ? FORMAT("(ite %s #b1 #b0)", text) : text;

@@ -287,8 +287,11 @@ static const List *evaluate_list(Translator *translator, const Frame *frame, con
 static Formula *evaluate_number(Translator *translator, const Frame *frame, const Term *term, Element element) {
     Pool *pool = &translator->pool;
     switch (term->kind) {
-    case TERM_INTEGER:
-        return formula_constant(pool, scalar_convert(element, (Scalar){ELEMENT_U64, strtoull(term->text, NULL, 0)}));
+    case TERM_INTEGER: {
+        Scalar written = {ELEMENT_U64, strtoull(term->text, NULL, 0)};
+        translator->cut_number |= !scalar_fits_unsigned(written, element_bits(element));
+        return formula_constant(pool, scalar_convert(element, written));
+    }
     case TERM_FLOAT: return formula_constant(pool, scalar_from_double(element, strtod(term->text, NULL)));
     case TERM_FEATURE:
         return formula_variable(pool, ELEMENT_BOOL, arena_format(pool->module->scratch, "feature %zu", term->index));

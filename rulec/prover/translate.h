@@ -33,6 +33,7 @@ typedef struct Translator {
     NodeState *nodes;   // by id
     Table settled;      // the lengths that a condition gives to lists that are not known
     bool asked_relaxed; // some term did
+    bool cut_number;    // some number as written has more bits than its type
     bool lanes_differ;  // some meaning does not treat all lanes alike
 } Translator;
 

@@ -1,4 +1,4 @@
-// write_fold FILE: writes the cases of `fold_builtin`, one for the C code of each builtin that needs only its
+// write_fold FILE: writes `fold_builtin`, with a case for the C code of each builtin that needs only its
 // arguments.
 #include "typed.h"
 
@@ -42,11 +42,18 @@ static const char *assignment(char result) {
 int main(int argc, char **argv) {
     FILE *out = argc == 2 ? fopen(argv[1], "w") : NULL;
     if (!out) return 1;
+    (void)fputs(
+        "#include \"prover/formula.h\"\n\n"
+        "bool fold_builtin(Module *module, const Builtin *builtin, Element element, const Concrete *arguments,\n"
+        "                  Concrete *result) {\n"
+        "switch (builtin - builtin_at(0)) {\n",
+        out);
     for (size_t i = 0; builtin_at(i); i++) {
         if (!is_pure(builtin_at(i))) continue;
         (void)fprintf(out, "case %zu: result->%s", i, assignment(builtin_at(i)->result));
         write_code(out, builtin_at(i));
         (void)fputs(")); return true;\n", out);
     }
+    (void)fputs("default: return false;\n}\n}\n", out);
     return fclose(out) != 0;
 }
