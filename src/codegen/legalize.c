@@ -5,6 +5,7 @@
 #include "base/integer.h"
 #include "codegen/machine.h"
 #include "ir/builder.h"
+#include "ir/flow.h"
 
 // The stack pointer has only the ABI's alignment, so a stricter one is met by rounding the address up.
 static Value *reserve_stack(Builder *builder, const Value *cause, int64_t size, int64_t alignment) {
@@ -222,18 +223,61 @@ static bool is_generic_vector_op(const Value *value) {
     return value->type->kind == TYPE_VECTOR;
 }
 
+static bool fits_no_register(const Splitter *splitter, const Value *value) {
+    return class_of_type(splitter->module, value->type) == CLASS_COUNT;
+}
+
+static void split_parameters(Splitter *splitter, Block *block) {
+    Values before = block->parameters;
+    block->parameters = (Values){0};
+    splitter->builder = builder_before(block->first);
+    for (size_t i = 0; i < before.count; i++) {
+        Value *parameter = before.items[i];
+        if (!fits_no_register(splitter, parameter)) {
+            ARRAY_PUSH(splitter->module->arena, &block->parameters, parameter);
+            continue;
+        }
+        const Type *type = parameter->type;
+        Value **lanes = NEW_ARRAY(splitter->module->scratch, Value *, (size_t)type->lanes);
+        for (int k = 0; k < type->lanes; k++) lanes[k] = block_add_parameter(block, lane_type(splitter, type));
+        value_replace(parameter, put_together(splitter, type, lanes));
+        parameter->block = NULL;
+    }
+}
+
+static void split_arguments(Splitter *splitter, Block *block, Edge *edge) {
+    Edge before = *edge;
+    *edge = (Edge){.target = before.target};
+    splitter->builder = builder_before(block->last);
+    for (Use *use = before.arguments; use != before.arguments + before.argument_count; use++) {
+        bool whole = !fits_no_register(splitter, use->value);
+        Value **parts = whole ? &use->value : take_apart(splitter, use->value);
+        for (int k = 0; k < (whole ? 1 : use->value->type->lanes); k++) edge_add_argument(block, edge, parts[k]);
+        use_set(use, NULL);
+    }
+}
+
+static void split_block(Splitter *splitter, Block *block) {
+    Value *next = block->first;
+    split_parameters(splitter, block);
+    for (Value *value; (value = next);) {
+        next = value->next;
+        if (!is_generic_vector_op(value)) continue;
+        splitter->builder = builder_before(value);
+        Value *replacement = split(splitter, value);
+        if (replacement) value_replace(value, replacement);
+        value_remove(value);
+    }
+    for (size_t i = 0; i < block->edge_count; i++) split_arguments(splitter, block, &block->edges[i]);
+}
+
 void split_into_lanes(Function *function) {
     Splitter splitter = {.module = function->module, .lanes = {.arena = function->module->scratch}};
-    EACH_BLOCK (block, function) {
-        EACH_VALUE (value, block) {
-            if (!is_generic_vector_op(value)) continue;
-            splitter.builder = builder_before(value);
-            Value *replacement = split(&splitter, value);
-            if (replacement) value_replace(value, replacement);
-            value_remove(value);
-        }
-    }
-    for (Block *block = function->last; block; block = block->previous)
-        EACH_VALUE_BACKWARD (value, block)
+    Flow flow = flow_analyze(function);
+    EACH_BLOCK (block, function)
+        if (!flow.blocks[block->id].reachable) block_remove(block);
+    for (size_t i = 0; i < flow.order.count; i++) split_block(&splitter, flow.order.items[i]);
+    for (size_t i = flow.order.count; i--;)
+        EACH_VALUE_BACKWARD (value, flow.order.items[i])
             if (!value->uses && value_is_removable(value)) value_remove(value);
 }

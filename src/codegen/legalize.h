@@ -7,7 +7,8 @@
 // Gives each `slot` its place in the frame, and replaces it by that address.
 void place_slots(Function *function);
 
-// Does each generic vector op lane by lane, and an `extract` or `insert` through memory.
+// Does each generic vector op lane by lane, and an `extract` or `insert` through memory. A block takes the lanes of a
+// vector that fits no register.
 void split_into_lanes(Function *function);
 
 #endif

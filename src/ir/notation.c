@@ -419,6 +419,10 @@ static const Type *read_nested_type(Lexer *lexer, int depth) {
     if (!type && named)
         lexer_fail(lexer, first.place, "%s is not defined\nDefine a type before its first use.",
                    token_describe(lexer, &first));
+    const char *cross = first.kind == TOKEN_WORD ? memchr(first.text, 'x', first.length) : NULL;
+    if (!type && cross && cross > first.text && is_digit(cross[-1]))
+        lexer_fail(lexer, first.place, "%s is not a type: a vector has 2, 4, 8, 16, 32 or 64 lanes of numbers",
+                   token_describe(lexer, &first));
     if (!type) lexer_fail_expected(lexer, "a type such as i32, f32x8 or f32[2,3]");
     lexer_take(lexer);
     return type->kind == TYPE_SCALAR && lexer_accept(lexer, "[") ? read_shape(lexer, type->element, first.place) : type;

@@ -12,7 +12,9 @@ import pytest
 from support import FULL
 from toolchain import TOOLCHAINS
 
-INTEGERS = {f"{sign}{bits}": f"{prefix}int{bits}_t" for sign, prefix in (("i", ""), ("u", "u")) for bits in (8, 16, 32, 64)}
+INTEGERS = {
+    f"{sign}{bits}": f"{prefix}int{bits}_t" for sign, prefix in (("i", ""), ("u", "u")) for bits in (8, 16, 32, 64)
+}
 FLOATS = {"f32": "float", "f64": "double"}
 SCALARS = INTEGERS | FLOATS | {"bool": "bool", "ptr": "void *"}
 

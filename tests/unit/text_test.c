@@ -15,6 +15,8 @@ static const char *reprint(Session *session, const char *text) {
 }
 
 static const char printed_program[] =
+    "version 1\n"
+    "\n"
     "data @table align 16 = hex \"0100ff\"\n"
     "export writable data @\"a b\" align 8 = zeros 64\n"
     "extern data @elsewhere\n"
@@ -65,7 +67,7 @@ static void windows_text_reads_the_same(Module *module) {
 
 static void a_lone_carriage_return_ends_a_comment(Module *module) {
     assert_string_equal(reprint(module->session, "# a\rextern data @a # b\rextern data @b\r"),
-                        "extern data @a\nextern data @b\n");
+                        "version 1\n\nextern data @a\nextern data @b\n");
 }
 
 static Scalar read_number(Module *module, const char *text, Element element) {
@@ -132,7 +134,7 @@ static void mistakes_in_a_body_are_placed(Module *module) {
         {"%y = store %p, %x", "has no result to name"},
         {"%y = slot [size = 4]", "'slot' takes 2 attributes"},
         {"%y = slot [alignment = 4, size = 4]", "expected 'size'"},
-        {"%y: f32x3 = const 1", "expected a type"},
+        {"%y: f32x3 = const 1", "is not a type"},
         {"%y: f32[-1] = const 1", "2:5: a tensor would have the size -1"},
         {"%y: i32x4 = literal (1, 2)", "i32x4 has 4 elements, and this is 2"},
         {"%y: i32x4 = literal ...", "left out"},
