@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes docs/ops.md from src/ir/generic.ops. With --check, only says whether the page is current."""
+"""Writes docs/op-reference.md from src/ir/generic.ops. With --check, only says whether the page is current."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE = ROOT / "docs" / "ops.md"
+PAGE = ROOT / "docs" / "op-reference.md"
 INTERNAL = {"parameter", "stack_address", "linked_address", "jump_table"}
 INTRODUCTION = """# The ops of the IR
 
@@ -67,7 +67,7 @@ def main() -> int:
     if "--check" not in sys.argv:
         PAGE.write_text(page)
     elif PAGE.read_text() != page:
-        print("docs/ops.md differs from src/ir/generic.ops: run scripts/op_reference.py", file=sys.stderr)
+        print("docs/op-reference.md differs from src/ir/generic.ops: run scripts/op_reference.py", file=sys.stderr)
         return 1
     return 0
 

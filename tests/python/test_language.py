@@ -138,7 +138,8 @@ def test_random_switches(tmp_path):
         type = f"{'i' if signed else 'u'}{bits}"
         edges = "".join(f"{key}: {f'give({value})' if value > 30 else 'one'}, " for key, value in cases.items())
         functions.append(
-            f"export function @f{index}(%wide: u64) -> i32 {{\n%x: {type} = convert %wide\n%key = and %x, {wrap(mask)}\n"
+            f"export function @f{index}(%wide: u64) -> i32 {{\n"
+            f"%x: {type} = convert %wide\n%key = and %x, {wrap(mask)}\n"
             f"switch %key, {edges}give(0)\none:\nreturn 1\ngive(%value: i32):\nreturn %value\n}}\n"
         )
         for key in sorted({wrap(key + step) for key in [*cases, 0, low] for step in (-1, 0, 1)}):
