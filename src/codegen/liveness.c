@@ -105,6 +105,14 @@ static void add_obstacle(Allocator *allocator, const Node *node, uint32_t positi
     ARRAY_PUSH(allocator->arena, &allocator->obstacles, obstacle);
 }
 
+// Whether the value needs no place in the code, since its users look into it.
+static bool is_absorbed(const Module *module, const Value *value) {
+    if (!is_read_through(module, value)) return value_has(value, OP_FLAG_FORM) || value_is(value, OP_FIELD);
+    for (const Use *use = value->uses; use; use = use->next)
+        if (use->user->op->code < OP_COUNT) return false;
+    return true;
+}
+
 // Returns the position after the block's.
 static uint32_t number_block(Allocator *allocator, Block *block, uint32_t position) {
     BlockState *state = &allocator->blocks[block->id];
@@ -112,7 +120,7 @@ static uint32_t number_block(Allocator *allocator, Block *block, uint32_t positi
     for (size_t i = 0; i < block->parameters.count; i++)
         add_variable(allocator, block->parameters.items[i], position, false);
     for (Value *value = block->first; value; value = value->next) {
-        if (value_has(value, OP_FLAG_FORM) || value_is(value, OP_FIELD)) continue;
+        if (is_absorbed(allocator->module, value)) continue;
         Node node = value->op->code < OP_COUNT ? passing_node(allocator, value) : machine_node(allocator, value);
         if (value->type->kind == TYPE_STRUCT)
             add_fields(allocator, value, position);

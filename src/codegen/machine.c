@@ -15,6 +15,7 @@ static size_t add_inputs(const Module *module, const Value *value, MachineInput 
         Value *input = operand(value, i);
         if (i == MAX_MACHINE_OPERANDS || count == MAX_INPUTS)
             session_fail_internal(module->session, "%s has too many operands", value->op->name);
+        while (is_read_through(module, input)) input = operand(input, 0);
         if (value_has(input, OP_FLAG_FORM))
             count = add_inputs(module, input, inputs, count);
         else

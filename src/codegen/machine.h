@@ -60,6 +60,12 @@ static inline const Constraints *machine_constraints(const Module *module, const
     return &module->target->instructions->constraints[value->op->code - OP_COUNT];
 }
 
+// Whether machine ops read this value from the register of the one that it renames, which saves a copy.
+static inline bool is_read_through(const Module *module, const Value *value) {
+    return value->op->code >= OP_COUNT && machine_constraints(module, value)->renames &&
+           !value_has_one_use(operand(value, 0));
+}
+
 // Whether the op's last result is a carry in the flag.
 static inline bool leaves_carry(const Value *value) {
     return (value->type->kind == TYPE_STRUCT || value->type->element == ELEMENT_BOOL) && value->op->code >= OP_COUNT &&

@@ -60,6 +60,8 @@ typedef struct Constraints {
     // The first result overwrites one of these operands, and the encoder sees which: name both of a commutative op,
     // or all three of a multiply-add that has a variant for each. Forms among them are passed over.
     uint8_t tied;
+    // The op is tied to its one operand, and only gives that register another type.
+    bool renames;
     // Results are written before all operands are read, so they share no register with one, the tie aside.
     bool early;
     // The two results are an even register and the next one. They are early, and not tied.
