@@ -1,22 +1,27 @@
+// Writes the blocks in the allocator's order, less those that hold nothing but a jump. Where a loop would jump back to
+// a short block that branches, that block is written again instead, so that going round costs one jump and not two.
 #include "codegen/emit.h"
 
 #include "codegen/assembly.h"
 #include "codegen/machine.h"
 
-enum { MAX_OPERAND_TREE = 32 };
+enum { MAX_OPERAND_TREE = 32, MAX_REPEATED_STEPS = 8, MAX_REPEATED_TABLE = 64 };
 
 // Where jumps to a block go: to itself, or past it if it holds nothing but a jump.
 typedef struct Landing {
     const Block *block;
     Label label;
-    bool reached; // by a jump that needs the label
+    size_t position; // of the block's first appearance, counted from 1
+    bool reached;    // by a jump that needs the label
+    bool from_below; // by one that goes back
 } Landing;
 
 typedef struct Walk {
     Emitter *emitter;
     const InstructionSet *instructions;
     const MachineCode *code;
-    Landing *landings; // by block id
+    Landing *landings;          // by block id
+    ARRAY(const Block *) order; // as written, with a null at the end
     const Origin *origin;
     size_t carry_takers; // still to come
 } Walk;
@@ -106,12 +111,6 @@ static void find_landings(Walk *walk, const Function *function) {
     }
 }
 
-static const Block *next_emitted(const Walk *walk, const Block *block) {
-    do block = block->next;
-    while (block && walk->landings[block->id].block != block);
-    return block;
-}
-
 static Landing *landing_of(const Walk *walk, const Edge *edge) {
     return &walk->landings[walk->landings[edge->target->id].block->id];
 }
@@ -157,34 +156,73 @@ static void emit_block(Walk *walk, const Block *block, const Block *next) {
     if (onward && onward->block != next) instructions->jump(emitter, onward->label);
 }
 
+static bool is_worth_repeating(const Walk *walk, const Block *block) {
+    const List *table = jump_table_targets(block->last);
+    return walk->landings[block->id].position && walk->code->blocks[block->id].step_count <= MAX_REPEATED_STEPS &&
+           (table ? table->count <= MAX_REPEATED_TABLE : block->edge_count == 2);
+}
+
+// A jump table is repeated along with the test of its range.
+static void repeat_target(Walk *walk, const Edge *edge) {
+    Arena *arena = walk->emitter->module->scratch;
+    const Block *target = landing_of(walk, edge)->block;
+    if (!is_worth_repeating(walk, target)) return;
+    ARRAY_PUSH(arena, &walk->order, target);
+    for (size_t i = 0; !jump_table_targets(target->last) && i < target->edge_count; i++) {
+        const Block *side = landing_of(walk, &target->edges[i])->block;
+        if (jump_table_targets(side->last) && is_worth_repeating(walk, side)) ARRAY_PUSH(arena, &walk->order, side);
+    }
+}
+
+static void choose_order(Walk *walk, const Function *function) {
+    Arena *arena = function->module->scratch;
+    for (const Block *block = function->first; block; block = block->next) {
+        if (walk->landings[block->id].block != block) continue;
+        ARRAY_PUSH(arena, &walk->order, block);
+        walk->landings[block->id].position = walk->order.count;
+        if (value_is(block->last, OP_JUMP)) repeat_target(walk, block->edges);
+    }
+    ARRAY_PUSH(arena, &walk->order, NULL);
+}
+
+static void create_labels(Walk *walk) {
+    for (size_t position = 1; position < walk->order.count; position++) {
+        const Block *block = walk->order.items[position - 1], *next = walk->order.items[position];
+        for (size_t i = 0; i < block->edge_count; i++) {
+            Landing *landing = landing_of(walk, &block->edges[i]);
+            bool falls = landing->block == next && !jump_table_targets(block->last) &&
+                         (block->edge_count == 1 || landing_of(walk, &block->edges[!i]) != landing);
+            if (falls) continue;
+            if (!landing->reached) landing->label = label_create(walk->emitter);
+            landing->reached = true;
+            landing->from_below |= landing->position <= position;
+        }
+    }
+}
+
 void emit_function(Emitter *emitter, const Function *function) {
     Module *module = emitter->module;
-    Walk walk = {emitter,
-                 module->target->instructions,
-                 function->machine,
-                 NEW_ARRAY(module->scratch, Landing, function->block_count),
-                 NULL,
-                 0};
+    Walk walk = {.emitter = emitter,
+                 .instructions = module->target->instructions,
+                 .code = function->machine,
+                 .landings = NEW_ARRAY(module->scratch, Landing, function->block_count)};
     emitter->function = function;
     emitter->frame = &function->machine->frame;
     find_landings(&walk, function);
-    for (const Block *block = function->first, *next; block; block = next) {
-        next = next_emitted(&walk, block);
-        for (size_t i = 0; i < block->edge_count; i++) {
-            Landing *landing = landing_of(&walk, &block->edges[i]);
-            bool falls = landing->block == next && !jump_table_targets(block->last) &&
-                         (block->edge_count == 1 || landing_of(&walk, &block->edges[!i]) != landing);
-            if (falls || landing->reached) continue;
-            landing->reached = true;
-            landing->label = label_create(emitter);
-        }
-    }
+    choose_order(&walk, function);
+    create_labels(&walk);
     walk.instructions->enter(emitter);
-    for (const Block *block = function->first, *next; block; block = next) {
-        next = next_emitted(&walk, block);
-        if (walk.code->blocks[block->id].inner_loop == block)
-            emit_alignment(emitter, walk.instructions->loop_alignment);
-        if (walk.landings[block->id].reached) emit_label(emitter, walk.landings[block->id].label);
-        emit_block(&walk, block, next);
+    const Block *aligned_loop = NULL;
+    for (size_t position = 1; position < walk.order.count; position++) {
+        const Block *block = walk.order.items[position - 1], *loop = walk.code->blocks[block->id].inner_loop;
+        const Landing *landing = &walk.landings[block->id];
+        if (landing->reached && landing->position == position) {
+            if (landing->from_below && loop && loop != aligned_loop) {
+                emit_alignment(emitter, walk.instructions->loop_alignment);
+                aligned_loop = loop;
+            }
+            emit_label(emitter, landing->label);
+        }
+        emit_block(&walk, block, walk.order.items[position]);
     }
 }
