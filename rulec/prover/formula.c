@@ -76,12 +76,12 @@ static Formula *simplified(Pool *pool, const Formula *call) {
     return NULL;
 }
 
-Formula *formula_call(Pool *pool, const Builtin *builtin, Element element, Formula **arguments) {
-    Formula call = {FORMULA_CALL, element, NULL, builtin, arguments, .count = strlen(builtin->parameters)};
+Formula *formula_call(Pool *pool, const Builtin *builtin, Element element, Formula **arguments, size_t count) {
+    Formula call = {FORMULA_CALL, element, NULL, builtin, arguments, .count = count};
     bool constant = true;
     for (size_t i = 0; i < call.count; i++) constant &= is_constant(arguments[i]);
     if (constant) return formula_constant(pool, compute(pool, &call));
-    if (builtin->smt.commutes && arguments[0]->id > arguments[1]->id) {
+    if (count >= 2 && builtin->smt.commutes && arguments[0]->id > arguments[1]->id) {
         Formula *first = arguments[0];
         arguments[0] = arguments[1];
         arguments[1] = first;
@@ -93,7 +93,8 @@ Formula *formula_call(Pool *pool, const Builtin *builtin, Element element, Formu
 Formula *formula_apply(Pool *pool, const char *name, Formula **arguments, size_t count) {
     const Builtin *builtin = find_builtin(name, count);
     size_t typed = builtin->result == 'x' ? strcspn(builtin->parameters, "x") : 0;
-    return formula_call(pool, builtin, builtin->result == 'b' ? ELEMENT_BOOL : arguments[typed]->element, arguments);
+    return formula_call(pool, builtin, builtin->result == 'b' ? ELEMENT_BOOL : arguments[typed]->element, arguments,
+                        count);
 }
 
 Formula *formula_convert(Pool *pool, Element element, Formula *x) {

@@ -40,7 +40,7 @@ Formula *formula_make(Pool *pool, Formula wanted);
 Formula *formula_constant(Pool *pool, Scalar value);
 Formula *formula_integer(Pool *pool, Element element, int64_t number);
 Formula *formula_variable(Pool *pool, Element element, const char *name);
-Formula *formula_call(Pool *pool, const Builtin *builtin, Element element, Formula **arguments);
+Formula *formula_call(Pool *pool, const Builtin *builtin, Element element, Formula **arguments, size_t count);
 Formula *formula_convert(Pool *pool, Element element, Formula *x);
 
 // The builtin of that name, whose result is a bool or has the type of its last `x`.

@@ -270,7 +270,7 @@ static Meaning evaluate_call(Translator *translator, const Frame *frame, const T
     Formula **numbers = NEW_ARRAY(pool->module->scratch, Formula *, count);
     for (size_t i = 0; i < count; i++)
         numbers[i] = arguments[i].type ? formula_integer(pool, arguments[i].type->element, 0) : arguments[i].number;
-    return (Meaning){.number = formula_call(pool, builtin, element, numbers)};
+    return (Meaning){.number = formula_call(pool, builtin, element, numbers, count)};
 }
 
 static const List *evaluate_list(Translator *translator, const Frame *frame, const Term *list) {
