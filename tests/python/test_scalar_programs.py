@@ -4,7 +4,6 @@ import hashlib
 import sys
 
 import pytest
-
 from support import INGOT, ROOT, ingot
 
 sys.path.insert(0, str(ROOT / "bench"))
