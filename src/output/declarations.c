@@ -50,26 +50,32 @@ static const char *new_type_name(Declarer *declarer, const char *scope, const ch
     return chosen;
 }
 
-// The name of a parameter or a field, which must not hide a type.
-static const char *new_member_name(const Declarer *declarer, Table *taken, const Port *port, const char *role,
-                                   size_t index) {
-    const char *wanted = port->name ? port->name : arena_format(declarer->arena, "%s%zu", role, index), *name;
-    do name = c_parameter_name(taken, wanted, role);
-    while (map_get(&declarer->names, name, strlen(name)));
-    return name;
+static const char *spell_type(Declarer *declarer, const Type *type, const char *scope, const char *role);
+
+// Parameters or fields, with a separator between them. Their types come first, so that no name hides one.
+static const char *declare_members(Declarer *declarer, const char *scope, const Ports *members, const char *role,
+                                   const char *separator) {
+    Arena *arena = declarer->arena;
+    const char **types = NEW_ARRAY(arena, const char *, members->count);
+    const char **names = NEW_ARRAY(arena, const char *, members->count);
+    Table taken = {.arena = arena};
+    for (size_t i = 0; i < members->count; i++) {
+        const Port *member = &members->items[i];
+        names[i] = c_parameter_name(&taken, member->name ? member->name : arena_format(arena, "%s%zu", role, i), role);
+        types[i] = spell_type(declarer, member->type, scope, names[i]);
+    }
+    Buffer text = {.arena = arena};
+    for (size_t i = 0; i < members->count; i++) {
+        while (map_get(&declarer->names, names[i], strlen(names[i])))
+            names[i] = c_parameter_name(&taken, names[i], role);
+        buffer_print(&text, "%s%s%s", i ? separator : "", types[i], names[i]);
+    }
+    return buffer_string(&text);
 }
 
-static const char *declaration(Declarer *declarer, const Type *type, const char *scope, const char *role,
-                               const char *name);
-
 static void define_struct(Declarer *declarer, const char *name, const Ports *fields) {
-    Buffer body = {.arena = declarer->arena};
-    Table taken = {.arena = declarer->arena};
-    for (size_t i = 0; i < fields->count; i++) {
-        const char *field = new_member_name(declarer, &taken, &fields->items[i], "field", i);
-        buffer_print(&body, "    %s;\n", declaration(declarer, fields->items[i].type, name, field, field));
-    }
-    buffer_print(declarer->text, "\ntypedef struct %s {\n%s} %s;\n", name, buffer_string(&body), name);
+    const char *body = declare_members(declarer, name, fields, "field", ";\n    ");
+    buffer_print(declarer->text, "\ntypedef struct %s {\n    %s;\n} %s;\n", name, body, name);
 }
 
 // Vectors and the slice are the same in every header, so that one object's can be passed to another.
@@ -112,34 +118,24 @@ static const char *type_name(Declarer *declarer, const Type *type, const char *s
     return name;
 }
 
-static const char *declaration(Declarer *declarer, const Type *type, const char *scope, const char *role,
-                               const char *name) {
-    Arena *arena = declarer->arena;
-    if (type->kind != TYPE_SCALAR) return arena_format(arena, "%s %s", type_name(declarer, type, scope, role), name);
-    if (type->element == ELEMENT_PTR) return arena_format(arena, "void *%s", name);
-    return arena_format(arena, "%s %s", c_element(arena, type->element), name);
+// What stands before the name in a declaration.
+static const char *spell_type(Declarer *declarer, const Type *type, const char *scope, const char *role) {
+    if (type->kind != TYPE_SCALAR) return arena_format(declarer->arena, "%s ", type_name(declarer, type, scope, role));
+    if (type->element == ELEMENT_PTR) return "void *";
+    return arena_format(declarer->arena, "%s ", c_element(declarer->arena, type->element));
 }
 
 static void declare_function(Declarer *declarer, const Function *function) {
-    const char *name = function->symbol.name;
+    const char *name = function->symbol.name, *result = "void ";
     const Ports *results = &function->results;
-    Buffer line = {.arena = declarer->arena};
+    if (results->count == 1) result = spell_type(declarer, results->items[0].type, name, "result");
     if (results->count > 1) {
-        const char *result = new_type_name(declarer, name, "result");
-        define_struct(declarer, result, results);
-        buffer_print(&line, "%s %s", result, name);
-    } else if (results->count) {
-        buffer_append_string(&line, declaration(declarer, results->items[0].type, name, "result", name));
-    } else {
-        buffer_print(&line, "void %s", name);
+        const char *all = new_type_name(declarer, name, "result");
+        define_struct(declarer, all, results);
+        result = arena_format(declarer->arena, "%s ", all);
     }
-    Table taken = {.arena = declarer->arena};
-    for (size_t i = 0; i < function->parameters.count; i++) {
-        const Port *port = &function->parameters.items[i];
-        const char *parameter = new_member_name(declarer, &taken, port, "argument", i);
-        buffer_print(&line, "%s%s", i ? ", " : "(", declaration(declarer, port->type, name, parameter, parameter));
-    }
-    buffer_print(declarer->text, "\n%s%s);\n", buffer_string(&line), function->parameters.count ? "" : "(void");
+    const char *parameters = declare_members(declarer, name, &function->parameters, "argument", ", ");
+    buffer_print(declarer->text, "\n%s%s(%s);\n", result, name, *parameters ? parameters : "void");
 }
 
 static void declare_data(Declarer *declarer, const Global *global) {

@@ -235,6 +235,18 @@ def test_an_object_goes_into_programs_and_shared_libraries(tmp_path, output):
         assert HOST.link_and_run(tmp_path, tmp_path / "main.c", *inputs) == "7 2 5 1 3"
 
 
+def test_no_name_in_the_header_hides_a_type(tmp_path):
+    text = """type $a = {int: i8, f_b: i8, X: i8, x: i8}
+        type $b = {f_a: i8, $a}
+        export data @f_b = zeros 1
+        export function @g(%ingot_slice: $b, %s: slice) {
+            return
+        }"""
+    ingot("build", write(tmp_path, text), "-o", tmp_path / "f.o")
+    for language in ("c", "c++"):
+        command("cc", "-Wall", "-Werror", "-fsyntax-only", "-x", language, tmp_path / "f.h")
+
+
 def test_tools_see_names_lines_and_sizes(tmp_path):
     for name in ("f.o", "f.s"):
         HOST.build(write(tmp_path, LIBRARY), tmp_path / name)
