@@ -154,6 +154,10 @@ typedef uintptr_t ingot_resolver(void *context, const char *name);
 ingot_error *ingot_options_set_resolver(ingot_options *options, ingot_resolver *resolver, void *context);
 // Verifies the IR after every pass, as checked builds always do.
 ingot_error *ingot_options_set_verify(ingot_options *options, bool verify);
+// Has `handler` called, during each compilation and on its thread, with one line of ASCII for each decision to inline
+// or fuse, or not to. The line lasts only for the call, and its wording may change in any release. Null asks for none.
+typedef void ingot_remark_handler(void *context, const char *line);
+ingot_error *ingot_options_set_remarks(ingot_options *options, ingot_remark_handler *handler, void *context);
 
 // ---- Compiling to files
 

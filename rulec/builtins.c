@@ -100,6 +100,8 @@ static const Builtin builtins[] = {
              "((_ extract $h 0) (bvlshr (bvmul ((_ sign_extend $w) $0) ((_ sign_extend $w) $1)) ((_ zero_extend $w) (_ "
              "bv$w $w))))",
              .commutes = true, .costly = true}},
+    {"divide_wide", "xx", 'x', INTEGER, "scalar_divide_wide($0, $1)", NULL,
+     .smt = {"(ite (= $1 $Z) $Z ((_ extract $h 0) (bvudiv (concat $0 $Z) (concat $Z $1))))", .costly = true}},
     {"count_ones", "x", 'x', INTEGER, "scalar_count_ones($0)", NULL,
      .smt = {"(bvadd{ ((_ zero_extend $h) ((_ extract $b $b) $0))})"}},
     {"byte_swap", "x", 'x', INTEGER, "scalar_byte_swap($0)", NULL,

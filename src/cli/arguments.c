@@ -47,6 +47,7 @@ static const struct {
     [FLAG_PASSES] = {"--passes", "A,B", OPT, "Run these passes, in this order"},
     [FLAG_UNTIL] = {"--until", "PASS", OPT, "Run the usual passes, up to and including this one"},
     [FLAG_OMIT_WEIGHTS] = {"--omit-weights", NULL, OPT, "Print ... for large constants"},
+    [FLAG_REMARKS] = {"--remarks", NULL, ALL, "Say what was inlined or fused, and why not"},
     [FLAG_VERIFY] = {"--verify", NULL, ALL, "Verify the IR after every pass"},
     [FLAG_HELP] = {"--help", NULL, ALL, "Show this help"},
 };

@@ -24,6 +24,7 @@ typedef enum Flag {
     FLAG_PASSES,
     FLAG_UNTIL,
     FLAG_OMIT_WEIGHTS,
+    FLAG_REMARKS,
     FLAG_VERIFY,
     FLAG_HELP,
     FLAG_COUNT

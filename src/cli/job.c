@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void print_remark(void *stream, const char *line) { fprintf(stream, "remark: %s\n", line); }
+
 static Assignment flag_assignment(const Job *job, Flag flag, size_t index) {
     const char *text = job->arguments->flags[flag].items[index];
     Assignment assignment = split_assignment(text);
@@ -23,6 +25,7 @@ static void set_plain_options(const Job *job) {
     check(ingot_options_set_interpret(job->options, flag_value(arguments, FLAG_INTERPRET)));
     check(ingot_options_set_omit_weights(job->options, flag_value(arguments, FLAG_OMIT_WEIGHTS)));
     check(ingot_options_set_verify(job->options, flag_value(arguments, FLAG_VERIFY)));
+    if (flag_value(arguments, FLAG_REMARKS)) check(ingot_options_set_remarks(job->options, print_remark, stderr));
 }
 
 static void set_dimension(Job *job, Assignment assignment) {

@@ -4,6 +4,7 @@
 
 #include "codegen/assembly.h"
 #include "codegen/machine.h"
+#include "ir/remark.h"
 
 enum { MAX_OPERAND_TREE = 32, MAX_REPEATED_STEPS = 8, MAX_REPEATED_TABLE = 64 };
 
@@ -91,7 +92,7 @@ static void note_origin(Walk *walk, const Origin *origin) {
     walk->origin = origin;
     if (same_line) return;
     buffer_print(listing, "\t%s ", walk->instructions->comment);
-    print_origin(listing, origin);
+    describe_origin(listing, origin);
     buffer_append_byte(listing, '\n');
 }
 

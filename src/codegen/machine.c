@@ -1,5 +1,7 @@
 #include "codegen/machine.h"
 
+#include "ir/remark.h"
+
 #include <string.h>
 
 void target_configure(Module *module, const Target *target, const CpuLevel *level) {
@@ -35,46 +37,10 @@ const Value *result_value(const Value *value, size_t index) {
     return NULL;
 }
 
-static void print_escaped(Buffer *text, const char *name) {
-    for (const uint8_t *next = (const uint8_t *)name; *next; next++) {
-        if (*next < ' ' || *next > '~' || *next == '\\' || *next == '"')
-            buffer_print(text, "\\x%02x", *next);
-        else
-            buffer_append_byte(text, *next);
-    }
-}
-
-// Without indentation or comment, and with `?` for what is not printable ASCII.
-static void print_source_line(Buffer *text, const Origin *origin) {
-    enum { LONGEST_LINE = 100 };
-    const char *start = origin->text, *end;
-    while (start < origin->text_end && (*start == ' ' || *start == '\t')) start++;
-    for (end = start; end < origin->text_end && end - start < LONGEST_LINE && !memchr("\r\n#", *end, 3);) end++;
-    while (end > start && end[-1] == ' ') end--;
-    for (; start < end; start++)
-        buffer_append_byte(text, *start == '\t' ? ' ' : *start < ' ' || *start > '~' ? '?' : (uint8_t)*start);
-}
-
-void print_origin(Buffer *text, const Origin *origin) {
-    if (!origin->name && !origin->kind) {
-        buffer_print(text, "line %u", origin->line);
-        if (!origin->text) return;
-        buffer_append_string(text, " `");
-        print_source_line(text, origin);
-        buffer_append_byte(text, '`');
-        return;
-    }
-    print_escaped(text, origin->kind ? origin->kind : "node");
-    if (!origin->name) return;
-    buffer_append_string(text, " \"");
-    print_escaped(text, origin->name);
-    buffer_append_byte(text, '"');
-}
-
 void refuse_value(const Function *function, const Value *value, const char *cause, const char *remedy) {
     Buffer place = {.arena = function->module->scratch};
     if (value->origin) {
-        print_origin(&place, value->origin);
+        describe_origin(&place, value->origin);
     } else {
         buffer_append_string(&place, "function ");
         print_escaped(&place, function->symbol.name);

@@ -97,7 +97,4 @@ static inline bool same_location(Location x, Location y) {
 // Refuses a function for a cause that lies with one of its values.
 _Noreturn void refuse_value(const Function *function, const Value *value, const char *cause, const char *remedy);
 
-// Appends the node or line that a value came from, as one line of printable ASCII.
-void print_origin(Buffer *text, const Origin *origin);
-
 #endif

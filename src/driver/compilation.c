@@ -61,6 +61,8 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
     Machine machine = choose_machine(module->session, options->target, options->cpu ? options->cpu : default_cpu);
     target_configure(module, machine.target, machine.level);
     module->relaxed = !options->strict;
+    module->on_remark = options->on_remark;
+    module->remark_context = options->remark_context;
     const char *prefix = options->prefix ? options->prefix : default_prefix;
     if (prefix) module->prefix = arena_string(module->arena, prefix, strlen(prefix));
 

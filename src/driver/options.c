@@ -166,6 +166,12 @@ ingot_error *ingot_options_set_verify(ingot_options *options, bool verify) {
     return NULL;
 }
 
+ingot_error *ingot_options_set_remarks(ingot_options *options, ingot_remark_handler *handler, void *context) {
+    options->on_remark = handler;
+    options->remark_context = context;
+    return NULL;
+}
+
 ingot_error *ingot_options_set_omit_weights(ingot_options *options, bool omit) {
     options->omit_weights = omit;
     return NULL;

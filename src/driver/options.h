@@ -12,6 +12,8 @@ struct ingot_options {
     const char *target, *cpu, *prefix;
     ingot_resolver *resolver;
     void *resolver_context;
+    ingot_remark_handler *on_remark;
+    void *remark_context;
     bool strict, interpret, verify, omit_weights;
 };
 

@@ -11,9 +11,11 @@
 #include <string.h>
 
 enum { TENSOR = 1 << STAGE_TENSOR, SCALAR = 1 << STAGE_SCALAR, MACHINE = 1 << STAGE_MACHINE };
+enum { NOT_GENERATED = 2 << STAGE_ALLOCATED };
 
 #define FUNCTION_PASS(name, stages, function, summary)                                                                 \
     { name, summary, stages, function, NULL }
+#define SCALAR_PASS(name, function, summary) FUNCTION_PASS(name, SCALAR | NOT_GENERATED, function, summary)
 #define MODULE_PASS(name, function, summary)                                                                           \
     { name, summary, 0, NULL, function }
 
@@ -27,11 +29,25 @@ const Pass passes[] = {
     FUNCTION_PASS("plan-memory", TENSOR, plan_memory, "Place intermediate tensors in the context"),
     MODULE_PASS("generate-kernels", generate_kernels, "Turn groups into loops, and pack their weights"),
     MODULE_PASS("describe", add_description, "Add PREFIX_describe to a model"),
+    MODULE_PASS("inline", inline_calls, "Replace calls by their callees, within a budget"),
     MODULE_PASS("dead-symbols", remove_dead_symbols, "Remove functions and data that nothing exported reaches"),
     FUNCTION_PASS("split-aggregates", SCALAR, split_aggregates, "Replace structs by their scalars and vectors"),
     FUNCTION_PASS("expand-prelude", TENSOR | SCALAR, expand_prelude, "Replace exp and its kin by their definitions"),
+    SCALAR_PASS("promote-slots", promote_slots, "Turn stack slots into values"),
+    SCALAR_PASS("propagate-constants", propagate_constants, "Find block parameters that are constant"),
     FUNCTION_PASS("simplify", TENSOR | SCALAR, simplify, "Apply the generic rules and fold constants"),
+    SCALAR_PASS("fuse-blocks", fuse_blocks, "Skip empty blocks and join consecutive ones"),
     FUNCTION_PASS("number-values", TENSOR | SCALAR | MACHINE, number_values, "Merge equal values"),
+    SCALAR_PASS("forward-loads", forward_loads, "Reuse what was stored or loaded, and read constant data"),
+    SCALAR_PASS("dead-stores", remove_dead_stores, "Remove stores that nothing reads"),
+    SCALAR_PASS("promote-again", promote_slots, "Promote the slots whose offsets have become constant"),
+    SCALAR_PASS("thread-jumps", thread_jumps, "Lead edges past branches whose outcome is known"),
+    SCALAR_PASS("make-selects", make_selects, "Replace short branches by selects"),
+    SCALAR_PASS("rotate-loops", rotate_loops, "Move the test of a loop to its bottom"),
+    SCALAR_PASS("simplify-again", simplify, "Apply the generic rules to what has come together"),
+    SCALAR_PASS("fuse-again", fuse_blocks, "Join the blocks that decided branches have left"),
+    SCALAR_PASS("hoist", hoist_invariants, "Move invariant ops out of loops"),
+    SCALAR_PASS("number-again", number_values, "Merge the values that have come together"),
     FUNCTION_PASS("dead-code", TENSOR | SCALAR | MACHINE, remove_dead_code, "Remove what no effect depends on"),
     FUNCTION_PASS("select", SCALAR, select_instructions, "Replace generic ops by the target's"),
     FUNCTION_PASS("allocate", MACHINE, allocate_registers, "Assign registers and lay out the frame"),
@@ -93,7 +109,8 @@ static void take_step(Step step) {
 
 static void run_function_passes(Function *function, const Pass *list, size_t count, bool verify) {
     for (size_t i = 0; function->first && i < count; i++)
-        if (list[i].stages & 1U << function->stage) take_step((Step){&list[i], function->module, function, verify});
+        if (list[i].stages & 1U << function->stage && !(function->generated && list[i].stages & NOT_GENERATED))
+            take_step((Step){&list[i], function->module, function, verify});
 }
 
 void run_passes(Module *module, const Pass *list, size_t count, bool verify) {

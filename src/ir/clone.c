@@ -18,6 +18,18 @@ Value *clone_value(Cloner *cloner, const Value *value) {
                build(cloner->builder, value->op->code, type, operands, value->operand_count, value->attributes);
 }
 
+void clone_block(Cloner *cloner, const Block *block, Block *const *targets) {
+    EACH_VALUE (value, block) clone_value(cloner, value)->origin = value->origin;
+    Block *copy = cloner->builder->block;
+    block_reset_edges(copy, block->edge_count);
+    for (size_t i = 0; i < block->edge_count; i++) {
+        const Edge *edge = &block->edges[i];
+        copy->edges[i].target = targets ? targets[edge->target->id] : edge->target;
+        for (size_t k = 0; k < edge->argument_count; k++)
+            edge_add_argument(copy, &copy->edges[i], cloner->copies[edge->arguments[k].value->id]);
+    }
+}
+
 void clone_body(Cloner *cloner, const Function *source, Value *const *arguments, Value **results) {
     const Block *block = source->first;
     for (size_t i = 0; i < block->parameters.count; i++) cloner->copies[block->parameters.items[i]->id] = arguments[i];

@@ -16,6 +16,10 @@ Cloner cloner_create(Builder *builder, const Function *source);
 // Copies an instruction, without edges, onto the copies of its operands. It takes the builder's origin.
 Value *clone_value(Cloner *cloner, const Value *value);
 
+// Copies all of a block's instructions, with their origins, and its edges. `targets` gives the copy of each block by
+// id; if it is null, the edges keep their targets.
+void clone_block(Cloner *cloner, const Block *block, Block *const *targets);
+
 // Copies a function of one block but for its `return`, and gives the values that it returns. A `const` that has a
 // copy already keeps it, so a cloner may be used again only where its earlier copies dominate.
 void clone_body(Cloner *cloner, const Function *source, Value *const *arguments, Value **results);

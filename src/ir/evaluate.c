@@ -160,6 +160,17 @@ ModelStatus evaluate_function(const Function *function, const void *const *argum
     return status;
 }
 
+uint64_t evaluate_lane(const Value *value, const uint64_t *operands) {
+    uint64_t cells[MAX_LANE_OPERANDS], result = 0;
+    const void *elements[MAX_LANE_OPERANDS];
+    for (size_t i = 0; i < value->operand_count; i++) {
+        scalar_store(&cells[i], 0, (Scalar){operand(value, i)->type->element, operands[i]});
+        elements[i] = &cells[i];
+    }
+    value->op->evaluate(value, elements, &result, 1);
+    return scalar_load(value->type->element, &result, 0).bits;
+}
+
 Scalar combine_identity(Opcode combine, Element element) {
     switch (combine) {
     case OP_MUL: return scalar_from_integer(element, 1);

@@ -13,6 +13,16 @@ const void *evaluate_known(const Value *value);
 // on is computed. `results` is set only if the status is MODEL_OK, and need not be aligned.
 ModelStatus evaluate_function(const Function *function, const void *const *arguments, const void **results);
 
+enum { MAX_LANE_OPERANDS = 3 };
+
+static inline bool can_evaluate_lane(const Value *value) {
+    return value->operand_count && value->operand_count <= MAX_LANE_OPERANDS && value_has(value, OP_FLAG_ELEMENTWISE) &&
+           value->op->evaluate;
+}
+
+// One lane of such a value from one lane of each operand, all as the bits of a Scalar.
+uint64_t evaluate_lane(const Value *value, const uint64_t *operands);
+
 // The number that leaves any other unchanged under `add` (+0), `mul`, `min`, `max`, `and` or `or`.
 Scalar combine_identity(Opcode combine, Element element);
 

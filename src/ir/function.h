@@ -94,6 +94,7 @@ struct Function {
     Ports parameters, results; // as declared; from STAGE_MACHINE on, the code has the pieces that the ABI makes of them
     bool variadic;             // an external function that takes further arguments
     Block *first, *last;       // in layout order; the first is the entry, and no edge leads to it
+    bool generated;            // a model's kernel or entry, in which every op is already where it should be
     uint32_t value_count, block_count;
     struct Schedule *schedule;   // what the tensor passes have decided
     struct MachineCode *machine; // what code generation has decided

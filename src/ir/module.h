@@ -85,6 +85,8 @@ struct Module {
     const Op *machine_ops;       // the target's op table
     size_t machine_op_count;
     FiredRules *fired; // null unless someone asks
+    void (*on_remark)(void *context, const char *line); // or null
+    void *remark_context;
 
     ARRAY(Function *) functions;
     ARRAY(Global *) globals;

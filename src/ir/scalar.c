@@ -146,6 +146,18 @@ Scalar scalar_mul_high(Scalar x, Scalar y) {
     return (Scalar){x.element, high - (is_negative_integer(x) ? y.bits : 0) - (is_negative_integer(y) ? x.bits : 0)};
 }
 
+Scalar scalar_divide_wide(Scalar high, Scalar divisor) {
+    uint64_t top = top_bit(high.element), all = 2 * top - 1, by = divisor.bits & all, quotient = 0;
+    if (!by) return divisor;
+    uint64_t rest = (high.bits & all) % by;
+    for (uint64_t bit = top; bit; bit >>= 1) {
+        bool fits = rest >= by - rest;
+        rest = fits ? rest - (by - rest) : 2 * rest;
+        if (fits) quotient |= bit;
+    }
+    return scalar_from_bits(high.element, quotient);
+}
+
 Scalar scalar_count_ones(Scalar x) {
     return (Scalar){x.element, (uint64_t)__builtin_popcountll(x.bits & (2 * top_bit(x.element) - 1))};
 }

@@ -116,6 +116,8 @@ bool scalar_fits_signed(Scalar x, int64_t bits);
 bool scalar_fits_unsigned(Scalar x, int64_t bits);
 // False of a negative number.
 bool scalar_is_power_of_two(Scalar x);
+// The low N bits of `high * 2^N / divisor`, with both read as unsigned numbers of N bits. Zero for a divisor of zero.
+Scalar scalar_divide_wide(Scalar high, Scalar divisor);
 // The position of the highest bit that is set, or 0.
 Scalar scalar_log2(Scalar x);
 

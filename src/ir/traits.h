@@ -8,10 +8,10 @@
 typedef struct Traits {
     bool big_endian;
     int pointer_bytes;
-    int scalar_alignment, vector_alignment; // the most that C gives a field; 0 if that is always its size
-    int vector_bytes;                       // of the widest vector; 0 without a vector unit
-    int smallest_vector_bytes;              // narrower vectors gain nothing over scalars
-    int vector_registers;
+    int scalar_alignment, vector_alignment;  // the most that C gives a field; 0 if that is always its size
+    int vector_bytes;                        // of the widest vector; 0 without a vector unit
+    int smallest_vector_bytes;               // narrower vectors gain nothing over scalars
+    int general_registers, vector_registers; // that may hold values
     bool has_fma;
     int fma_latency; // in cycles
     int fmas_per_cycle;

@@ -10,6 +10,7 @@ Kernel kernel_begin(Module *module, const Group *group, Table *weights) {
     const Value *first = group->members.items[0].value;
     kernel.function = module_add_function(module, module_fresh_name(module, first->op->name), LINKAGE_LOCAL);
     kernel.function->stage = STAGE_SCALAR;
+    kernel.function->generated = true;
     kernel.builder = builder_at_end(function_entry(kernel.function));
     kernel.builder.origin = first->origin;
     // Beside accesses and sources, there may be a window's position for each axis, or a row buffer for each member.

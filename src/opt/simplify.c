@@ -9,14 +9,9 @@
 enum { MOST_ROUNDS = 8 };
 
 static bool fold_branch(Block *block) {
-    Value *branch = block->last;
-    if (!value_is(branch, OP_BRANCH) || !value_is(operand(branch, 0), OP_CONST)) return false;
-    size_t taken = !operand(branch, 0)->attributes[0].bits;
-    Edge *skipped = &block->edges[!taken];
-    while (skipped->argument_count) edge_remove_argument(skipped, skipped->argument_count - 1);
-    block->edges += taken;
-    block->edge_count = 1;
-    value_change(branch, &generic_ops[OP_JUMP], NULL, 0, NULL);
+    const Value *terminator = block->last;
+    if (!block->edge_count || !terminator->operand_count || !value_is(operand(terminator, 0), OP_CONST)) return false;
+    keep_only_edge(block, edge_taken(terminator, operand(terminator, 0)->attributes[CONST_VALUE].bits));
     return true;
 }
 

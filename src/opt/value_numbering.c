@@ -4,9 +4,10 @@
 // A value that lives across a loop takes a register from it, and a kernel's inner loop has none to spare. So the blocks
 // are split into regions that no loop starts or ends in, and values merge only within one. Loads are left alone for the
 // same reason: whoever repeats one has chosen not to hold its result.
-#include "opt/passes.h"
+#include "opt/value_numbering.h"
 
-#include "ir/flow.h"
+#include "opt/blocks.h"
+#include "opt/passes.h"
 
 #include <string.h>
 
@@ -52,7 +53,7 @@ static bool same_data(const Data *left, const Data *right) {
            (left->size <= LARGEST_COMPARED_DATA && !memcmp(left->bytes, right->bytes, left->size));
 }
 
-static uint64_t hash_value(const Value *value, uint32_t region) {
+uint64_t hash_value(const Value *value, uint32_t region) {
     uint64_t hash = hash_word((uintptr_t)value->type, (uint64_t)region << 32 | (uint64_t)value->op->code << 20);
     for (size_t i = 0; i < value->operand_count; i++) hash = hash_word(hash, ordered_operand(value, i)->id);
     for (size_t i = 0; i < value->op->attribute_count; i++) {
@@ -84,12 +85,19 @@ static Value **find_slot(const Numbering *numbering, const Value *value) {
     }
 }
 
+// A loop's step stays where it is. In the place of an equal address it would come before other uses of the counter,
+// which would then need a second register and a move.
+static bool is_step(const Value *value) {
+    return value_is(value, OP_ADD) && value_is(operand(value, 0), OP_PARAMETER) &&
+           value_is(operand(value, 1), OP_CONST) && value_is_carried(value);
+}
+
 static void number_block(const Numbering *numbering, Block *block) {
     EACH_VALUE (value, block) {
         if (value_has(value, OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_UNIQUE | OP_FLAG_FORM))
             continue;
         Value **slot = find_slot(numbering, value);
-        if (*slot && flow_dominates(&numbering->flow, (*slot)->block, block)) {
+        if (*slot && flow_dominates(&numbering->flow, (*slot)->block, block) && !is_step(value)) {
             value_replace(value, *slot);
             value_remove(value);
         } else {
@@ -107,8 +115,6 @@ void number_values(Function *function) {
     Numbering numbering = {.flow = flow, .regions = find_regions(function, &flow), .slot_mask = slot_count - 1};
     numbering.slots = NEW_ARRAY(scratch, Value *, slot_count);
 
-    Block **preorder = NEW_ARRAY(scratch, Block *, flow.order.count);
-    for (size_t i = 0; i < flow.order.count; i++)
-        preorder[flow.blocks[flow.order.items[i]->id].subtree_start] = flow.order.items[i];
+    Block **preorder = dominator_preorder(function, &flow);
     for (size_t i = 0; i < flow.order.count; i++) number_block(&numbering, preorder[i]);
 }

@@ -3,10 +3,10 @@
 //
 // A value's mark says whether it is on the stack, and above that bit counts the writes to memory and the starts of
 // blocks before it. So two values with the same count see the same memory.
-#include "ir/scalar.h"
+#include "ir/evaluate.h"
 #include "rewrite/matcher.h"
 
-enum { MARK_PENDING = 1, MARK_STEP = 2, MAX_FOLDED_OPERANDS = 3, MAX_REWRITES_PER_VALUE = 200 };
+enum { MARK_PENDING = 1, MARK_STEP = 2, MAX_REWRITES_PER_VALUE = 200 };
 
 struct Rewriter {
     Function *function;
@@ -195,21 +195,13 @@ void rewrite_swap_edges(Rewriter *rewriter) {
 // ---- The walk
 
 static bool fold(Rewriter *rewriter, const Value *value) {
-    size_t count = value->operand_count;
-    if (!count || count > MAX_FOLDED_OPERANDS || !value_has(value, OP_FLAG_ELEMENTWISE) || !value->op->evaluate)
-        return false;
-    for (size_t i = 0; i < count; i++)
+    if (!can_evaluate_lane(value)) return false;
+    uint64_t operands[MAX_LANE_OPERANDS];
+    for (size_t i = 0; i < value->operand_count; i++) {
         if (!value_is(operand(value, i), OP_CONST)) return false;
-    uint64_t cells[MAX_FOLDED_OPERANDS], result = 0;
-    const void *operands[MAX_FOLDED_OPERANDS];
-    for (size_t i = 0; i < count; i++) {
-        const Value *constant = operand(value, i);
-        scalar_store(&cells[i], 0, (Scalar){constant->type->element, constant->attributes[CONST_VALUE].bits});
-        operands[i] = &cells[i];
+        operands[i] = operand(value, i)->attributes[CONST_VALUE].bits;
     }
-    value->op->evaluate(value, operands, &result, 1);
-    rewrite_change(rewriter, OP_CONST, NULL, 0,
-                   &(Attribute){.bits = scalar_load(value->type->element, &result, 0).bits});
+    rewrite_change(rewriter, OP_CONST, NULL, 0, &(Attribute){.bits = evaluate_lane(value, operands)});
     return true;
 }
 

@@ -7,6 +7,7 @@
 // transposes, and the broadcast that spreads a reduction's result back over its row. An op may join if its operands
 // from the group arrive with the same numbering, for then they meet in registers, and if everything that it reads and
 // writes in memory has strides along the domain.
+#include "ir/remark.h"
 #include "tensor/passes.h"
 #include "tensor/schedule.h"
 
@@ -178,14 +179,30 @@ static bool join(Fusion *fusion, size_t number, Value *value, Trace trace) {
     return true;
 }
 
-static bool has_room(const Group *group, const Value *value) {
+// Null if there is room.
+static const char *lack_of_room(const Group *group, const Value *value) {
     int bits = lane_bits_of(value);
-    return group->members.count < MAX_MEMBERS && group->accesses.count < MAX_LOADS &&
-           (!bits || (bits == MIXED_WIDTHS ? 0 : bits) == group->lane_bits);
+    if (group->members.count >= MAX_MEMBERS) return "the kernel before it has too many ops";
+    if (group->accesses.count >= MAX_LOADS) return "the kernel before it reads and writes too many tensors";
+    if (bits && (bits == MIXED_WIDTHS ? 0 : bits) != group->lane_bits)
+        return "the kernel before it works on numbers of another width";
+    return NULL;
 }
 
-static bool join_existing(Fusion *fusion, Value *value) {
+// Ops that do not depend on each other, such as the gates of a recurrent cell, share a loop if they lie alike.
+static bool join_neighbour(Fusion *fusion, Value *value) {
     const Schedule *schedule = fusion->schedule;
+    const Group *last = ARRAY_LAST(&schedule->groups);
+    const Value *first = last->members.items[0].value;
+    return last->kind == GROUP_ROW && !last->reduces && last->domain == value->type->shape &&
+           !lack_of_room(last, value) &&
+           strides_equal(home_of(fusion, first)->strides, home_of(fusion, value)->strides, MAX_RANK) &&
+           join(fusion, schedule->groups.count, value, (Trace){.numbering = numbering_row_major(last->domain)});
+}
+
+// Returns null if the op has joined a group, and otherwise why it has not.
+static const char *join_existing(Fusion *fusion, Value *value) {
+    if (is_contraction(value) || value_is(value, OP_GATHER)) return "an op of its kind always starts a kernel";
     size_t latest = 0;
     const Trace *source = NULL;
     for (size_t i = 0; i < value->operand_count; i++) {
@@ -194,15 +211,13 @@ static bool join_existing(Fusion *fusion, Value *value) {
         latest = ready;
         source = &fusion->traces[operand(value, i)->id];
     }
-    if (source && source->group && has_room(source->group, value) && join(fusion, latest, value, *source)) return true;
-
-    // Ops that do not depend on each other, such as the gates of a recurrent cell, share a loop if they lie alike.
-    if (latest == schedule->groups.count || value_is(value, OP_REDUCE)) return false;
-    const Group *last = ARRAY_LAST(&schedule->groups);
-    const Value *first = last->members.items[0].value;
-    return last->kind == GROUP_ROW && !last->reduces && last->domain == value->type->shape && has_room(last, value) &&
-           strides_equal(home_of(fusion, first)->strides, home_of(fusion, value)->strides, MAX_RANK) &&
-           join(fusion, schedule->groups.count, value, (Trace){.numbering = numbering_row_major(last->domain)});
+    const char *obstacle = !source          ? "no kernel computes its operands"
+                           : !source->group ? "its operand is rearranged on the way"
+                                            : lack_of_room(source->group, value);
+    if (!obstacle && join(fusion, latest, value, *source)) return NULL;
+    if (latest != fusion->schedule->groups.count && !value_is(value, OP_REDUCE) && join_neighbour(fusion, value))
+        return NULL;
+    return obstacle ? obstacle : "it goes through its elements in another way than the kernel before it";
 }
 
 static void start_group(Fusion *fusion, Value *value) {
@@ -220,6 +235,17 @@ static void start_group(Fusion *fusion, Value *value) {
     join(fusion, fusion->schedule->groups.count, value, (Trace){.numbering = numbering_row_major(group->domain)});
 }
 
+static void place_op(Fusion *fusion, Value *value) {
+    const char *obstacle = join_existing(fusion, value);
+    if (obstacle) {
+        remark(value, "did not fuse %s: %s", value->op->name, obstacle);
+        start_group(fusion, value);
+    } else {
+        const Value *first = fusion->traces[value->id].group->members.items[0].value;
+        remark(value, "fused %s into the kernel that starts with %s", value->op->name, first->op->name);
+    }
+}
+
 void fuse_ops(Function *function) {
     Module *module = function->module;
     Schedule *schedule = schedule_require(function, function->schedule, "layout");
@@ -230,8 +256,8 @@ void fuse_ops(Function *function) {
             continue;
         if (value_has(value, OP_FLAG_VIEW))
             trace_view(&fusion, value);
-        else if (is_contraction(value) || value_is(value, OP_GATHER) || !join_existing(&fusion, value))
-            start_group(&fusion, value);
+        else
+            place_op(&fusion, value);
     }
     // Only now is it known which members are needed outside their group.
     for (size_t i = 0; i < schedule->groups.count; i++) {

@@ -18,6 +18,7 @@ static const CpuLevel levels[] = {
          .pointer_bytes = 8,
          .vector_bytes = 32,
          .smallest_vector_bytes = 16,
+         .general_registers = 15,
          .vector_registers = 16,
          .has_fma = true,
          .fma_latency = 4,
