@@ -93,6 +93,7 @@ struct Function {
     Stage stage;
     Ports parameters, results; // as declared; from STAGE_MACHINE on, the code has the pieces that the ABI makes of them
     bool variadic;             // an external function that takes further arguments
+    size_t state_count;        // of a model: its last parameters are its last results of the call before, zero at first
     Block *first, *last;       // in layout order; the first is the entry, and no edge leads to it
     bool generated;            // a model's kernel or entry, in which every op is already where it should be
     uint32_t value_count, block_count;
