@@ -5,9 +5,16 @@
 
 typedef ARRAY(Block *) Blocks;
 
+static Blocks block_list(Arena *arena, const Function *function) {
+    return (Blocks){.items = arena_allocate_uninitialized(arena, function->block_count, sizeof(Block *)),
+                    .capacity = function->block_count};
+}
+
+// Every pass on control flow starts here, so each list gets its whole room at once.
 static void order_blocks(Flow *flow, const Function *function, Arena *arena) {
     uint32_t *edges_taken = NEW_ARRAY(arena, uint32_t, function->block_count);
-    Blocks path = {0}, finished = {0};
+    Blocks path = block_list(arena, function), finished = block_list(arena, function);
+    size_t edge_count = 0;
     flow->blocks[function->first->id].reachable = true;
     ARRAY_PUSH(arena, &path, function->first);
     while (path.count) {
@@ -18,10 +25,20 @@ static void order_blocks(Flow *flow, const Function *function, Arena *arena) {
         }
         // Taking the last edge first puts the first edge's target next in the order.
         Block *target = block->edges[block->edge_count - ++edges_taken[block->id]].target;
+        flow->blocks[target->id].predecessors.capacity++;
+        edge_count++;
         if (flow->blocks[target->id].reachable) continue;
         flow->blocks[target->id].reachable = true;
         ARRAY_PUSH(arena, &path, target);
     }
+    Predecessor *room = arena_allocate_uninitialized(arena, edge_count, sizeof *room);
+    for (size_t i = finished.count; i--;) {
+        FlowBlock *node = &flow->blocks[finished.items[i]->id];
+        node->predecessors.items = room;
+        room += node->predecessors.capacity;
+    }
+    flow->order.items = path.items;
+    flow->order.capacity = path.capacity;
     while (finished.count) {
         Block *block = ARRAY_POP(&finished);
         flow->blocks[block->id].position = flow->order.count;
