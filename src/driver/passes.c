@@ -26,7 +26,7 @@ const Pass passes[] = {
     FUNCTION_PASS("dead-tensors", TENSOR, remove_dead_code, "Remove tensors that no output needs"),
     FUNCTION_PASS("layout", TENSOR, choose_layouts, "Decide where the elements of each tensor lie"),
     FUNCTION_PASS("fuse", TENSOR, fuse_ops, "Gather ops into groups that become one kernel each"),
-    FUNCTION_PASS("plan-memory", TENSOR, plan_memory, "Place intermediate tensors in the context"),
+    MODULE_PASS("plan-memory", plan_memory, "Place intermediate tensors in the context"),
     MODULE_PASS("generate-kernels", generate_kernels, "Turn groups into loops, and pack their weights"),
     MODULE_PASS("describe", add_description, "Add PREFIX_describe to a model"),
     MODULE_PASS("inline", inline_calls, "Replace calls by their callees, within a budget"),

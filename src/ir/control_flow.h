@@ -11,6 +11,18 @@ enum { MAX_NESTING = 64 };
 
 static inline bool is_control_flow(const Op *op) { return op->code == OP_IF || op->code == OP_LOOP; }
 
+// The bodies of any op: two for an `if`, one for a `loop`.
+size_t body_count(const Value *value);
+static inline Function *body_of(const Value *value, size_t index) { return value->attributes[index].symbol->function; }
+
+typedef struct LoopParts {
+    Function *body;
+    size_t carried, scanned, stacked;
+    bool stops;
+} LoopParts;
+
+LoopParts loop_parts(const Value *loop);
+
 // Null if the op's operands and result fit its bodies; otherwise why they do not.
 const char *control_flow_check(Module *module, const Value *value);
 

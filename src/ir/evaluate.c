@@ -4,6 +4,8 @@
 #include "ir/evaluate.h"
 
 #include "base/integer.h"
+#include "ir/control_flow.h"
+#include "ir/control_flow_reference.h"
 #include "ir/interpreter.h"
 
 #include <limits.h>
@@ -72,8 +74,17 @@ static Node *add_root(Evaluation *evaluation, const Value *value) {
 
 // ---- Storage
 
+static uint64_t tensor_bytes(const Type *type) { return (uint64_t)type->element_count * element_bytes(type->element); }
+
+// The several results of an op follow each other in one storage.
+static uint64_t result_offset(const Type *type, size_t index) {
+    uint64_t offset = 0;
+    for (size_t i = 0; i < index; i++) offset += (uint64_t)round_up((int64_t)tensor_bytes(type->fields[i]), sizeof(double));
+    return offset;
+}
+
 static Storage *acquire(Evaluation *evaluation, const Type *type) {
-    uint64_t size = (uint64_t)type->element_count * element_bytes(type->element);
+    uint64_t size = type->kind == TYPE_STRUCT ? result_offset(type, type->field_count) : tensor_bytes(type);
     if (size > SIZE_MAX / 4) session_fail_out_of_memory(evaluation->module->session);
     int order = 0;
     while (UINT64_C(1) << order < size) order++;
@@ -99,7 +110,7 @@ static Storage *storage_for(Evaluation *evaluation, const Node *node) {
     const Value *value = node->value;
     for (size_t i = 0; i < value->operand_count && value_has(value, OP_FLAG_ELEMENTWISE); i++) {
         Storage *storage = node->operands[i]->storage;
-        if (storage && storage->readers == 1 && type_bytes(operand(value, i)->type) == type_bytes(value->type))
+        if (storage && storage->readers == 1 && storage->bytes == node->operands[i]->elements && type_bytes(operand(value, i)->type) == type_bytes(value->type))
             return storage;
     }
     return acquire(evaluation, value->type);
@@ -112,15 +123,18 @@ static ModelStatus compute(Evaluation *evaluation, Node *node) {
     const Value *value = node->value;
     if (value_is(value, OP_LITERAL) && !HOST_IS_BIG_ENDIAN) {
         node->elements = value->attributes[0].data->bytes;
-    } else if (value_is(value, OP_RESHAPE)) {
-        node->elements = node->operands[0]->elements;
+    } else if (value_is(value, OP_RESHAPE) || value_is(value, OP_FIELD)) {
+        size_t field = value_is(value, OP_FIELD) ? (size_t)value->attributes[FIELD_INDEX].integer : 0;
+        node->elements = (const char *)node->operands[0]->elements + result_offset(operand(value, 0)->type, field);
         node->storage = node->operands[0]->storage;
     } else {
         node->storage = storage_for(evaluation, node);
         node->elements = node->storage->bytes;
         const void **operands = NEW_ARRAY(module->scratch, const void *, value->operand_count);
         for (size_t i = 0; i < value->operand_count; i++) operands[i] = node->operands[i]->elements;
-        ModelStatus status = interpret_value(module, value, operands, node->storage->bytes);
+        void **results = NEW_ARRAY(module->scratch, void *, value->type->field_count);
+        for (size_t i = 0; i < value->type->field_count; i++) results[i] = (char *)node->storage->bytes + result_offset(value->type, i);
+        ModelStatus status = is_control_flow(value->op) ? control_flow_compute(value, operands, results) : interpret_value(module, value, operands, node->storage->bytes);
         if (status != MODEL_OK) return status;
     }
     if (node->storage) node->storage->readers += node->readers;

@@ -2,6 +2,7 @@
 // types and attributes; then dominance. The first defect ends them.
 #include "ir/verifier.h"
 
+#include "ir/control_flow.h"
 #include "ir/flow.h"
 #include "ir/scalar.h"
 #include "ir/tensor_builder.h"
@@ -162,7 +163,7 @@ static bool check_passed_type(Verifier *verifier, const Value *value, const Type
 }
 
 static bool check_type(Verifier *verifier, const Value *value) {
-    return (value->type->kind == TYPE_VOID && !value_is(value, OP_PARAMETER)) ||
+    return (value->type->kind == TYPE_VOID && !value_is(value, OP_PARAMETER)) || is_control_flow(value->op) ||
            check_passed_type(verifier, value, value->type);
 }
 
@@ -173,8 +174,8 @@ static bool is_legal(Stage stage, const Op *op) {
     switch (stage) {
     case STAGE_TENSOR:
         return op->code < OP_COUNT &&
-               (op->flags & OP_FLAG_ELEMENTWISE || op->code == OP_LITERAL || is_tensor_primitive(op));
-    case STAGE_SCALAR: return op->code < OP_COUNT && !op_is_internal(op) && !is_tensor_primitive(op);
+               (op->flags & OP_FLAG_ELEMENTWISE || op->code == OP_LITERAL || op->code == OP_FIELD || is_tensor_primitive(op) || is_control_flow(op));
+    case STAGE_SCALAR: return op->code < OP_COUNT && !op_is_internal(op) && !is_tensor_primitive(op) && !is_control_flow(op);
     default:
         return op->code >= OP_COUNT || op->code == OP_FIELD || op->code == OP_CALL || op->code == OP_CALL_INDIRECT ||
                op->code == OP_JUMP;
@@ -320,7 +321,7 @@ static bool check_particulars(Verifier *verifier, const Value *value) {
     case OP_SLOT: return check_slot(verifier, value);
     case OP_LITERAL: return check_literal(verifier, value);
     default: {
-        const char *problem = tensor_check(verifier->module, value);
+        const char *problem = (is_control_flow(value->op) ? control_flow_check : tensor_check)(verifier->module, value);
         return !problem || reject(verifier, value, "%s", problem);
     }
     }

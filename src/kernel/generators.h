@@ -4,6 +4,9 @@
 
 #include "kernel/kernel.h"
 
+typedef void KernelGenerator(Kernel *kernel);
+KernelGenerator *generator_of(const Group *group);
+
 void generate_row_kernel(Kernel *kernel);
 void generate_contraction_kernel(Kernel *kernel);
 

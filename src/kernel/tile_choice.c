@@ -6,6 +6,7 @@
 #include "base/integer.h"
 #include "kernel/contraction.h"
 #include "kernel/members.h"
+#include "kernel/weights.h"
 
 enum {
     INTEGER_REGISTERS = 6, // that scalar integer code can count on, beside its pointers
@@ -100,6 +101,9 @@ Tile choose_tile(const Contraction *contraction) {
     int registers =
         kernel->lanes > 1 || element_is_float(element) ? estimator.traits->vector_registers : INTEGER_REGISTERS;
     int64_t vectors = divide_up(contraction->column.size, kernel->lanes);
+    // Entry points for several sizes share one copy of the weights, and so the width of their tiles.
+    int64_t required = contraction->has_weights ? earlier_panel_width(kernel, contraction->weights) / kernel->lanes : 0;
+    if (required > vectors) required = 0;
 
     Tile best = {.row_axis = contraction->outer.count - 1, .rows = 1, .vectors = 1, .sets = 1};
     double best_cycles = -1;
@@ -119,7 +123,7 @@ Tile choose_tile(const Contraction *contraction) {
                                  .sets = sets};
                     if (registers_needed(&estimator, tile) > registers) break;
                     double cycles = estimate(&estimator, tile);
-                    if (best_cycles >= 0 && cycles >= best_cycles) continue;
+                    if ((required && width != required) || (best_cycles >= 0 && cycles >= best_cycles)) continue;
                     best = tile;
                     best_cycles = cycles;
                 }

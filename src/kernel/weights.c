@@ -9,7 +9,7 @@ enum { MAX_PACKED_AXES = 2 * MAX_RANK + 2 };
 
 // All words, so that its bytes can be a key. Offset and strides are those of the known value, in bytes.
 typedef struct Packing {
-    int64_t function, value, offset;
+    int64_t value, offset; // the value by its mark: see `number_known_values`
     int64_t first_inner, width, lanes, count;
     struct {
         int64_t size, stride;
@@ -98,15 +98,22 @@ static Weight *intern_weight(Kernel *kernel, const Value *value, const Packing *
     weight->global->produce = produce;
     weight->global->recipe = weight;
     map_set(kernel->weights, &weight->packing, key_size, weight);
+    if (packing->lanes > 1) map_set(kernel->weights, &weight->packing.value, sizeof packing->value, weight);
     return weight;
+}
+
+int64_t earlier_panel_width(const Kernel *kernel, size_t stream) {
+    const Storage *storage = kernel->streams[stream].storage;
+    if (storage->kind != STORAGE_KNOWN || value_is(storage->value, OP_CONST)) return 0;
+    const Weight *weight = map_get(kernel->weights, &(int64_t){storage->value->mark}, sizeof(int64_t));
+    return weight && weight->packing.lanes == kernel->lanes ? weight->packing.width : 0;
 }
 
 // A `width` of 0 asks for no panels.
 static void pack(Kernel *kernel, size_t index, const Axis *axes, size_t count, size_t first_inner, int64_t width) {
     Stream *stream = &kernel->streams[index];
     const Value *value = stream->storage->value;
-    Packing packing = {.function = value->block->function->symbol.id,
-                       .value = value->id,
+    Packing packing = {.value = value->mark,
                        .offset = stream->offset,
                        .lanes = width ? kernel->lanes : 1};
     int64_t *strides[MAX_PACKED_AXES], unused;

@@ -14,6 +14,9 @@ void pack_other_streams(Kernel *kernel, const Axis *axes, size_t count);
 void pack_stream_in_panels(Kernel *kernel, size_t stream, const Axis *axes, size_t count, size_t first_inner,
                            int64_t width);
 
+// The width of the panels in which an earlier kernel has packed the same value, or 0.
+int64_t earlier_panel_width(const Kernel *kernel, size_t stream);
+
 // Gives a stream, if it is known, its whole storage as it is.
 void keep_stream_layout(Kernel *kernel, size_t index);
 

@@ -235,6 +235,24 @@ static void start_group(Fusion *fusion, Value *value) {
     join(fusion, fusion->schedule->groups.count, value, (Trace){.numbering = numbering_row_major(group->domain)});
 }
 
+static void add_whole_group(Fusion *fusion, Value *value) {
+    Group *group = NEW(fusion->arena, Group);
+    const Views *results = &placement_of(fusion->schedule, value)->results;
+    group->kind = GROUP_WHOLE;
+    group->domain = list_intern(fusion->schedule->function->module, NULL, 0);
+    group->lane_bits = value->type->element == ELEMENT_BOOL ? 0 : value->type->lane_bits;
+    ARRAY_PUSH(fusion->arena, &group->members, (Member){.value = value});
+    ARRAY_PUSH(fusion->arena, &fusion->schedule->groups, group);
+    for (size_t i = 0; i < value->operand_count; i++) {
+        ARRAY_PUSH(fusion->arena, &group->accesses, *home_of(fusion, operand(value, i)));
+        ARRAY_LAST(&group->accesses).storage->read = true;
+    }
+    for (size_t i = 0; i < results->count; i++) {
+        ARRAY_PUSH(fusion->arena, &group->accesses, results->items[i]);
+        results->items[i].storage->ready = fusion->schedule->groups.count;
+    }
+}
+
 static void place_op(Fusion *fusion, Value *value) {
     const char *obstacle = join_existing(fusion, value);
     if (obstacle) {
@@ -252,9 +270,11 @@ void fuse_ops(Function *function) {
     if (schedule->fused) return;
     Fusion fusion = {schedule, module->arena, NEW_ARRAY(module->scratch, Trace, function->value_count)};
     EACH_VALUE (value, function->first) {
-        if (value->known || value_is(value, OP_CONCAT) || value_is(value, OP_RETURN) || !value->type->element_count)
-            continue;
-        if (value_has(value, OP_FLAG_VIEW))
+        bool has_work = value->type->element_count || value->type->field_count;
+        if (value->known || !has_work || value_is(value, OP_CONCAT) || value_is(value, OP_FIELD)) continue;
+        if (runs_whole(value))
+            add_whole_group(&fusion, value);
+        else if (value_has(value, OP_FLAG_VIEW))
             trace_view(&fusion, value);
         else
             place_op(&fusion, value);
@@ -262,6 +282,7 @@ void fuse_ops(Function *function) {
     // Only now is it known which members are needed outside their group.
     for (size_t i = 0; i < schedule->groups.count; i++) {
         Group *group = schedule->groups.items[i];
+        if (group->kind == GROUP_WHOLE) continue;
         for (Member *member = group->members.items; member <= &ARRAY_LAST(&group->members); member++) {
             const View *home = &fusion.traces[member->value->id].home;
             if (home->storage->read) add_store(&fusion, group, member, home);

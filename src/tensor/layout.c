@@ -7,27 +7,13 @@
 // A `concat` computes nothing, and neither does an output: each is a place into which other ops write. So a backward
 // walk carries that place back through reshapes and transposes, and hands it to the op that computes the elements as
 // one more destination. Only where there is no such op does a `copy` come in.
-#include "ir/builder.h"
+#include "ir/control_flow.h"
 #include "tensor/passes.h"
 #include "tensor/schedule.h"
 
 #include <stdlib.h>
 
 enum { MAX_DESTINATIONS = 4, FEW_CHANNELS = 4 };
-
-static Storage *add_storage(Schedule *schedule, StorageKind kind, const Type *type, Value *value) {
-    Arena *arena = schedule->function->module->arena;
-    Storage *storage = NEW(arena, Storage);
-    *storage = (Storage){.kind = kind, .type = type, .value = value};
-    if (kind == STORAGE_CONTEXT) ARRAY_PUSH(arena, &schedule->storages, storage);
-    return storage;
-}
-
-static View dense_view(Storage *storage, AxisOrder order) {
-    View view = {.storage = storage};
-    strides_dense(storage->type->shape, order, view.strides);
-    return view;
-}
 
 static void set_home(Schedule *schedule, const Value *value, View home) {
     Arena *arena = schedule->function->module->arena;
@@ -40,13 +26,14 @@ static const View *home_of(const Schedule *schedule, const Value *value) {
 }
 
 static void give_storage(Schedule *schedule, Value *value, AxisOrder order) {
-    set_home(schedule, value, dense_view(add_storage(schedule, STORAGE_CONTEXT, value->type, value), order));
+    set_home(schedule, value, schedule_add_storage(schedule, STORAGE_CONTEXT, value->type, value, order));
 }
 
 // Puts `op` of the operand in the operand's place.
 static Value *interpose(Schedule *schedule, Use *use, Opcode op, AxisOrder order) {
     Builder builder = builder_before(use->user);
     Value *value = build(&builder, op, use->value->type, &use->value, 1, &(Attribute){.integer = 0});
+    value->known = false;
     use_set(use, value);
     give_storage(schedule, value, order);
     return value;
@@ -88,9 +75,9 @@ static void place_view(Schedule *schedule, Value *value) {
 static void place_known(Schedule *schedule, Value *value) {
     View view = value_has(value, OP_FLAG_VIEW) ? *home_of(schedule, operand(value, 0)) : (View){0};
     if (value_is(value, OP_CONST))
-        view.storage = add_storage(schedule, STORAGE_KNOWN, value->type, value);
+        view.storage = schedule_add_storage(schedule, STORAGE_KNOWN, value->type, value, order_row_major()).storage;
     else if (!view.storage || !view_through(value, &view))
-        view = dense_view(add_storage(schedule, STORAGE_KNOWN, value->type, value), order_row_major());
+        view = schedule_add_storage(schedule, STORAGE_KNOWN, value->type, value, order_row_major());
     set_home(schedule, value, view);
 }
 
@@ -152,11 +139,36 @@ static AxisOrder order_of_contraction(Schedule *schedule, Value *value) {
     return order_with_innermost(rank, 1);
 }
 
+// A tensor that a loop scans need only have dense slices. Control flow gets even a known operand in the context.
+static void require_dense(Schedule *schedule, Use *use, bool scanned) {
+    const Type *type = use->value->type;
+    Numbering dense = numbering_row_major(type->shape);
+    bool fits = strides_equal(dense.keys + scanned, home_of(schedule, use->value)->strides + scanned, type_rank(type) - scanned);
+    if (!fits || (use->value->known && is_control_flow(use->user->op))) interpose(schedule, use, OP_CONCAT, order_row_major());
+}
+
+static void place_whole(Schedule *schedule, Value *value) {
+    LoopParts parts = value_is(value, OP_LOOP) ? loop_parts(value) : (LoopParts){0};
+    for (size_t i = 0; i < value->operand_count; i++) require_dense(schedule, &value->operands[i], i > parts.carried && i <= parts.carried + parts.scanned);
+    bool several = value->type->kind == TYPE_STRUCT;
+    Views results = {0};
+    for (size_t i = 0; i < (several ? value->type->field_count : 1); i++) {
+        View result = schedule_add_storage(schedule, STORAGE_CONTEXT, several ? value->type->fields[i] : value->type, value, order_row_major());
+        ARRAY_PUSH(schedule->function->module->arena, &results, result);
+    }
+    set_home(schedule, value, several ? (View){0} : results.items[0]);
+    placement_of(schedule, value)->results = results;
+}
+
 static void place(Schedule *schedule, Value *value) {
     if (value->known)
         place_known(schedule, value);
     else if (value_has(value, OP_FLAG_VIEW))
         place_view(schedule, value);
+    else if (value_is(value, OP_FIELD))
+        set_home(schedule, value, placement_of(schedule, operand(value, 0))->results.items[value->attributes[FIELD_INDEX].integer]);
+    else if (runs_whole(value))
+        place_whole(schedule, value);
     else if (is_contraction(value))
         give_storage(schedule, value, order_of_contraction(schedule, value));
     else if (value_is(value, OP_REDUCE))
@@ -166,7 +178,7 @@ static void place(Schedule *schedule, Value *value) {
     else if (value_is(value, OP_CONCAT) || value_has(value, OP_FLAG_ELEMENTWISE))
         give_storage(schedule, value, order_of_operands(schedule, value));
     else
-        session_fail(schedule->function->module->session, "no kernel computes '%s' on tensors", value->op->name);
+        schedule_require(schedule->function, false, "prepare");
 }
 
 // Sees to it that the operand's elements arrive at `destination`.
@@ -175,10 +187,9 @@ static void deliver(Schedule *schedule, Use *use, View destination) {
     Value *writer = use->value;
     View view = destination;
     while (view_back_through(writer, &view)) writer = operand(writer, 0);
-    if (writer->known || value_has(writer, OP_FLAG_VIEW) || value_is(writer, OP_PARAMETER) ||
+    if (writer->known || value_has(writer, OP_FLAG_VIEW) || value_is(writer, OP_PARAMETER) || value_is(writer, OP_FIELD) || runs_whole(writer) ||
         placement_of(schedule, writer)->destinations.count == MAX_DESTINATIONS) {
         writer = interpose(schedule, use, OP_COPY, order_of_strides(destination.strides, type_rank(use->value->type)));
-        writer->known = false;
         view = destination;
     }
     ARRAY_PUSH(schedule->function->module->arena, &placement_of(schedule, writer)->destinations, view);
@@ -199,13 +210,12 @@ static void deliver_all(Schedule *schedule) {
     Function *function = schedule->function;
     Value *results = function->first->last;
     for (size_t i = 0; i < results->operand_count; i++) {
-        Storage *output = add_storage(schedule, STORAGE_ARGUMENT, operand(results, i)->type, NULL);
-        output->place = (int64_t)(function->parameters.count + i);
-        deliver(schedule, &results->operands[i], dense_view(output, order_row_major()));
+        View output = schedule_add_storage(schedule, STORAGE_ARGUMENT, operand(results, i)->type, NULL, order_row_major());
+        deliver(schedule, &results->operands[i], output);
     }
     // This walk also meets the copies that it inserts.
     for (Value *value = results->previous; value; value = value->previous) {
-        if (value->known || value_has(value, OP_FLAG_VIEW)) continue;
+        if (value->known || value_has(value, OP_FLAG_VIEW) || value_is(value, OP_FIELD)) continue;
         const Placement *placement = placement_of(schedule, value);
         if (!value_is(value, OP_CONCAT)) {
             for (size_t i = 0; i < value->operand_count; i++)
@@ -225,9 +235,7 @@ void choose_layouts(Function *function) {
     Block *block = function->first;
     for (size_t i = 0; i < block->parameters.count; i++) {
         Value *parameter = block->parameters.items[i];
-        Storage *input = add_storage(schedule, STORAGE_ARGUMENT, parameter->type, parameter);
-        input->place = (int64_t)i;
-        set_home(schedule, parameter, dense_view(input, order_row_major()));
+        set_home(schedule, parameter, schedule_add_storage(schedule, STORAGE_ARGUMENT, parameter->type, parameter, order_row_major()));
     }
     EACH_VALUE (value, block)
         if (value != block->last) place(schedule, value);

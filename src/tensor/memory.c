@@ -4,6 +4,7 @@
 // is placed first, each at the lowest offset that is free for its whole life. To find the tensors in its way without
 // looking at all, the placed ones are listed under each period of time that they touch.
 #include "base/integer.h"
+#include "ir/control_flow.h"
 #include "tensor/passes.h"
 #include "tensor/schedule.h"
 
@@ -64,7 +65,7 @@ static int compare(int64_t left, int64_t right) { return (left > right) - (left 
 static int largest_first(const void *left_item, const void *right_item) {
     const Storage *left = *(Storage *const *)left_item, *right = *(Storage *const *)right_item;
     int by_size = compare(room_of(right), room_of(left));
-    return by_size ? by_size : compare(left->value->id, right->value->id);
+    return by_size ? by_size : compare(left->place, right->place);
 }
 
 static int lowest_first(const void *left, const void *right) {
@@ -79,12 +80,35 @@ static int64_t lowest_gap(Storages *obstacles, int64_t room) {
     return offset;
 }
 
-void plan_memory(Function *function) {
+static void plan_function(Function *function);
+
+static void add_scratch(Schedule *schedule, Group *group, int64_t bytes) {
+    Module *module = schedule->function->module;
+    View view = schedule_add_storage(schedule, STORAGE_CONTEXT, type_tensor(module, ELEMENT_U8, &bytes, 1), group->members.items[0].value, order_row_major());
+    ARRAY_PUSH(module->arena, &group->accesses, view);
+}
+
+static void make_room_for_bodies(Schedule *schedule, Group *group) {
+    const Value *value = group->members.items[0].value;
+    if (value_is(value, OP_LOOP)) {
+        for (size_t i = 0; i < loop_parts(value).carried; i++) add_scratch(schedule, group, (int64_t)type_bytes(value->type->fields[i]));
+        add_scratch(schedule, group, sizeof(int64_t) + 1);
+    }
+    int64_t bytes = 0;
+    for (size_t i = 0; i < body_count(value); i++) {
+        plan_function(body_of(value, i));
+        bytes = larger(bytes, body_of(value, i)->schedule->context_bytes);
+    }
+    if (body_count(value)) add_scratch(schedule, group, bytes);
+}
+
+static void plan_function(Function *function) {
     Arena *scratch = function->module->scratch;
     Schedule *schedule = schedule_require(function, function->schedule && function->schedule->fused, "fuse");
     if (schedule->planned) return;
     for (size_t i = 0; i < schedule->groups.count; i++) {
-        const Group *group = schedule->groups.items[i];
+        Group *group = schedule->groups.items[i];
+        make_room_for_bodies(schedule, group);
         touch(group->sources, group->source_count, i + 1);
         touch(group->accesses.items, group->accesses.count, i + 1);
     }
@@ -117,4 +141,9 @@ void plan_memory(Function *function) {
         if (storage->host) storage->place = storage->host->place;
     }
     schedule->planned = true;
+}
+
+void plan_memory(Module *module) {
+    for (size_t i = 0; i < module->functions.count; i++)
+        if (module->functions.items[i]->stage == STAGE_TENSOR && module->functions.items[i]->first) plan_function(module->functions.items[i]);
 }

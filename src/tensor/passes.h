@@ -11,6 +11,6 @@ void prepare_graph(Function *function);
 // Starts the function's schedule. From here on the graph must not change.
 void choose_layouts(Function *function);
 void fuse_ops(Function *function);
-void plan_memory(Function *function);
+void plan_memory(Module *module);
 
 #endif

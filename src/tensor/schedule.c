@@ -9,6 +9,21 @@ Schedule *schedule_require(const Function *function, bool done, const char *earl
     return function->schedule;
 }
 
+View schedule_add_storage(Schedule *schedule, StorageKind kind, const Type *type, Value *value, AxisOrder order) {
+    Arena *arena = schedule->function->module->arena;
+    View view = {.storage = NEW(arena, Storage)};
+    *view.storage = (Storage){.kind = kind, .type = type, .value = value};
+    strides_dense(type->shape, order, view.strides);
+    if (kind == STORAGE_CONTEXT) {
+        view.storage->place = (int64_t)schedule->storages.count;
+        ARRAY_PUSH(arena, &schedule->storages, view.storage);
+    } else if (kind == STORAGE_ARGUMENT) {
+        view.storage->place = (int64_t)schedule->arguments.count;
+        ARRAY_PUSH(arena, &schedule->arguments, view.storage);
+    }
+    return view;
+}
+
 static void print_list(Buffer *text, const int64_t *items, size_t count) {
     buffer_append_byte(text, '(');
     for (size_t i = 0; i < count; i++) buffer_print(text, "%s%" PRId64, i ? ", " : "", items[i]);
@@ -46,7 +61,7 @@ static void print_group(Buffer *text, const Schedule *schedule, const Group *gro
         bool stored = false;
         for (size_t i = 0; i < group->members.count; i++)
             for (size_t k = 0; k < members[i].stores.count; k++) stored |= members[i].stores.items[k] == access;
-        print_view(text, schedule, stored ? "stores" : "loads", &group->accesses.items[access], group->domain->count);
+        print_view(text, schedule, group->kind == GROUP_WHOLE ? "uses" : stored ? "stores" : "loads", &group->accesses.items[access], group->domain->count);
     }
 }
 
@@ -55,7 +70,7 @@ void schedule_print(Buffer *text, const Schedule *schedule) {
     if (schedule->planned) buffer_print(text, "# context: %" PRId64 " bytes\n", schedule->context_bytes);
     if (schedule->fused) return;
     EACH_VALUE (value, schedule->function->first)
-        if (!value->known && !value_is(value, OP_RETURN))
+        if (!value->known && value->type->kind == TYPE_TENSOR)
             print_view(text, schedule, value->op->name, &placement_of(schedule, value)->home,
                        value->type->shape->count);
 }

@@ -10,6 +10,7 @@ typedef ARRAY(View) Views;
 typedef struct Placement {
     View home;          // where its users find it
     Views destinations; // where else it is written: its part of an output or of a `concat`
+    Views results;      // of an op with several
 } Placement;
 
 enum { MAX_MEMBER_INPUTS = 3 };
@@ -32,6 +33,9 @@ typedef struct Member {
 typedef enum GroupKind {
     GROUP_ROW,         // element-wise ops, and reductions along one set of axes; the first member may be a gather
     GROUP_CONTRACTION, // a matmul, conv or window, then element-wise ops on its result
+    // One other op, on dense tensors. The accesses are its operands and then its results. A `loop` goes on with a spare place
+    // for each carried value, and one for its index and condition; it and an `if` end with the scratch space of the bodies.
+    GROUP_WHOLE,
 } GroupKind;
 
 // Ops that become one kernel. They share the axes of the group's domain, and pass values to each other in registers.
@@ -51,10 +55,12 @@ typedef struct Group {
 typedef struct Schedule {
     Function *function;
     ARRAY(Placement *) placements; // by value id
-    ARRAY(Storage *) storages;
+    ARRAY(Storage *) storages; // in the context
+    ARRAY(Storage *) arguments; // the inputs, then the outputs
     ARRAY(Group *) groups; // in the order in which they run
     bool fused, planned;
     int64_t context_bytes;
+    Function *code; // of a body, once generated
 } Schedule;
 
 enum { STORAGE_ALIGNMENT = 64 };
@@ -66,6 +72,15 @@ static inline Placement *placement_of(const Schedule *schedule, const Value *val
 static inline bool is_contraction(const Value *value) {
     return value_is(value, OP_MATMUL) || value_is(value, OP_CONV) || value_is(value, OP_WINDOW);
 }
+
+// Whether the op has a kernel to itself, which takes dense tensors.
+static inline bool runs_whole(const Value *value) {
+    return !value_has(value, OP_FLAG_ELEMENTWISE | OP_FLAG_VIEW | OP_FLAG_TERMINATOR) && !is_contraction(value) && !value_is(value, OP_REDUCE) &&
+           !value_is(value, OP_GATHER) && !value_is(value, OP_CONCAT) && !value_is(value, OP_PAD) && !value_is(value, OP_FIELD) && !value_is(value, OP_PARAMETER);
+}
+
+// A new storage, whose view has its axes in the given order.
+View schedule_add_storage(Schedule *schedule, StorageKind kind, const Type *type, Value *value, AxisOrder order);
 
 // Which operand of a matmul is read as vectors; the elements of the other are broadcast.
 size_t matmul_vector_operand(const Value *matmul);

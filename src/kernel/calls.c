@@ -1,0 +1,201 @@
+#include "kernel/calls.h"
+
+#include "base/integer.h"
+#include "ir/control_flow.h"
+#include "kernel/generators.h"
+#include "kernel/same_code.h"
+#include "kernel/weights.h"
+
+static const Type *scalar_type(const Caller *caller, Element element) { return type_scalar(caller->generator->module, element); }
+
+static Value *storage_address(Caller *caller, const Storage *storage, int64_t offset) {
+    if (storage->kind == STORAGE_CONTEXT) return build_offset(&caller->builder, caller->scratch, storage->place + offset);
+    return build_offset(&caller->builder, caller->arguments[storage->place], offset);
+}
+
+static void leave_on_failure(Caller *caller, Value *status) {
+    Builder *builder = &caller->builder;
+    Block *block = builder->block, *next = block_create(block->function);
+    if (!caller->failure) {
+        caller->failure = block_create(block->function);
+        Value *result = block_add_parameter(caller->failure, status->type);
+        build_return(&(Builder){.block = caller->failure}, &result, 1);
+    }
+    build_branch(builder, build_binary(builder, OP_EQ, status, build_integer(builder, status->type, MODEL_OK)), next,
+                 caller->failure);
+    edge_add_argument(block, &block->edges[1], status);
+    builder->block = next;
+}
+
+// ---- Kernels
+
+static void call_kernel(Caller *caller, const Group *group) {
+    Generator *generator = caller->generator;
+    Builder *builder = &caller->builder;
+    Kernel kernel = kernel_begin(generator->module, group, &generator->weights);
+    generator_of(group)(&kernel);
+    kernel_end(&kernel);
+
+    Values arguments = {0};
+    for (const Stream *stream = kernel.streams; stream < kernel.streams + kernel.stream_count; stream++) {
+        if (!stream->is_parameter) continue;
+        Value *address = stream->weight ? build_offset(builder, build_address(builder, &weight_global(stream->weight)->symbol), stream->offset)
+                                        : storage_address(caller, stream->storage, stream->offset);
+        ARRAY_PUSH(kernel.arena, &arguments, address);
+    }
+    Value *status = build_call(builder, keep_kernel_once(&generator->kernels, kernel.function), arguments.items, arguments.count);
+    if (kernel.out_of_range) leave_on_failure(caller, status);
+}
+
+// ---- Copies
+
+static void move_once(Builder *builder, const Type *type, Value *to, Value *from, Value *offset) {
+    Value *x = from ? build_load(builder, type, build_binary(builder, OP_ADD, from, offset)) : build_bits(builder, type, 0);
+    build_store(builder, build_binary(builder, OP_ADD, to, offset), x);
+}
+
+void write_copy(Builder *builder, Value *to, Value *from, int64_t bytes) {
+    Module *module = builder_module(builder);
+    Function *function = builder->block->function;
+    const Type *widths[] = {type_vector(module, ELEMENT_U32, (int)larger(module->traits.vector_bytes / 4, 1)), type_scalar(module, ELEMENT_U32), type_scalar(module, ELEMENT_U8)};
+    int64_t done = 0;
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        int64_t step = (int64_t)type_bytes(widths[i]), end = bytes - (bytes - done) % step;
+        if (end == done) continue;
+        Block *head = block_create(function), *after = block_create(function);
+        Value *offset = block_add_parameter(head, to->type), *start = build_integer(builder, to->type, done);
+        build_jump(builder, head, &start, 1);
+        builder->block = head;
+        move_once(builder, widths[i], to, from, offset);
+        Value *next = build_offset(builder, offset, step);
+        build_branch(builder, build_binary(builder, OP_NE, next, build_integer(builder, to->type, end)), head, after);
+        edge_add_argument(head, &head->edges[0], next);
+        builder->block = after;
+        done = end;
+    }
+}
+
+// ---- Control flow
+
+// A body's function takes its part of the context, then its inputs and outputs.
+static Function *code_of_body(Generator *generator, const Function *body) {
+    Schedule *schedule = body->schedule;
+    if (schedule->code) return schedule->code;
+    Module *module = generator->module;
+    const Type *pointer = type_scalar(module, ELEMENT_PTR);
+    Function *code = schedule->code = module_add_function(module, module_fresh_name(module, "body"), LINKAGE_LOCAL);
+    code->stage = STAGE_SCALAR;
+    code->generated = true;
+    function_add_result(code, NULL, type_scalar(module, ELEMENT_I32));
+    for (size_t i = 0; i <= schedule->arguments.count; i++) function_add_parameter(code, NULL, pointer);
+    Caller caller = {generator, builder_at_end(code->first), code->first->parameters.items[0], code->first->parameters.items + 1, NULL};
+    write_calls(&caller, schedule);
+    end_calls(&caller);
+    return code;
+}
+
+static Value **access_addresses(Caller *caller, const Group *group) {
+    Value **addresses = NEW_ARRAY(caller->generator->module->scratch, Value *, group->accesses.count);
+    for (size_t i = 0; i < group->accesses.count; i++) {
+        const View *view = &group->accesses.items[i];
+        addresses[i] = storage_address(caller, view->storage, view->offset * (int64_t)element_bytes(view->storage->type->element));
+    }
+    return addresses;
+}
+
+static void call_branches(Caller *caller, const Group *group, const Value *value) {
+    Builder *builder = &caller->builder;
+    Function *function = builder->block->function;
+    Value **addresses = access_addresses(caller, group);
+    size_t count = value->operand_count + value->type->field_count;
+    Block *branches[2];
+    for (size_t i = 0; i < 2; i++) branches[i] = block_create(function);
+    Block *after = block_create(function);
+    build_branch(builder, build_load(builder, scalar_type(caller, ELEMENT_BOOL), addresses[0]), branches[0], branches[1]);
+    addresses[0] = addresses[count];
+    for (size_t i = 0; i < 2; i++) {
+        builder->block = branches[i];
+        Value *status = build_call(builder, code_of_body(caller->generator, body_of(value, i)), addresses, count);
+        build_jump(builder, after, &status, 1);
+    }
+    builder->block = after;
+    leave_on_failure(caller, block_add_parameter(after, scalar_type(caller, ELEMENT_I32)));
+}
+
+static Value *nth_slice(Builder *builder, const View *view, Value *start, Value *index) {
+    int64_t step = view->strides[0] * (int64_t)element_bytes(view->storage->type->element);
+    index = build_convert(builder, index, ELEMENT_PTR);
+    return build_binary(builder, OP_ADD, start, build_binary(builder, OP_MUL, index, build_integer(builder, index->type, step)));
+}
+
+// Each carried value has two places, its result and a spare one, which the rounds write in turn. The first round reads
+// the operand where it is.
+static void call_loop(Caller *caller, const Group *group, const Value *value) {
+    Builder *builder = &caller->builder;
+    Function *function = builder->block->function;
+    Arena *scratch = function->module->scratch;
+    LoopParts parts = loop_parts(value);
+    size_t inputs = value->operand_count, outputs = value->type->field_count;
+    Value **operands = access_addresses(caller, group), **results = operands + inputs, **spares = results + outputs;
+    Value *index_cell = spares[parts.carried], *go_on_cell = build_offset(builder, index_cell, sizeof(int64_t));
+    Value *trips = build_load(builder, scalar_type(caller, ELEMENT_I64), operands[0]);
+
+    Block *head = block_create(function), *round = block_create(function), *after = block_create(function);
+    Value **state = NEW_ARRAY(scratch, Value *, 2 + parts.carried);
+    state[0] = build_integer(builder, trips->type, 0);
+    state[1] = build_integer(builder, scalar_type(caller, ELEMENT_BOOL), true);
+    for (size_t i = 0; i < parts.carried; i++) state[2 + i] = operands[1 + i];
+    for (size_t i = 0; i < 2 + parts.carried; i++) block_add_parameter(head, state[i]->type);
+    build_jump(builder, head, state, 2 + parts.carried);
+    Value *index = head->parameters.items[0], **current = head->parameters.items + 2;
+    builder->block = head;
+    build_branch(builder, build_binary(builder, OP_AND, build_binary(builder, OP_LT, index, trips), head->parameters.items[1]), round, after);
+
+    builder->block = round;
+    build_store(builder, index_cell, index);
+    Values arguments = {0};
+    ARRAY_PUSH(scratch, &arguments, spares[parts.carried + 1]);
+    ARRAY_PUSH(scratch, &arguments, index_cell);
+    for (size_t i = 1; i < inputs; i++) {
+        bool scanned = i > parts.carried && i <= parts.carried + parts.scanned;
+        ARRAY_PUSH(scratch, &arguments, i <= parts.carried ? current[i - 1] : scanned ? nth_slice(builder, &group->accesses.items[i], operands[i], index) : operands[i]);
+    }
+    if (parts.stops) ARRAY_PUSH(scratch, &arguments, go_on_cell);
+    for (size_t i = 0; i < parts.carried; i++) {
+        state[2 + i] = build_ternary(builder, OP_SELECT, build_binary(builder, OP_EQ, current[i], results[i]), spares[i], results[i]);
+        ARRAY_PUSH(scratch, &arguments, state[2 + i]);
+    }
+    for (size_t i = parts.carried; i < outputs; i++) ARRAY_PUSH(scratch, &arguments, nth_slice(builder, &group->accesses.items[inputs + i], results[i], index));
+    leave_on_failure(caller, build_call(builder, code_of_body(caller->generator, parts.body), arguments.items, arguments.count));
+    state[0] = build_offset(builder, index, 1);
+    if (parts.stops) state[1] = build_load(builder, state[1]->type, go_on_cell);
+    build_jump(builder, head, state, 2 + parts.carried);
+
+    // A value that ended in its result is copied onto itself.
+    builder->block = after;
+    for (size_t i = 0; i < parts.carried; i++) write_copy(builder, results[i], current[i], (int64_t)type_bytes(value->type->fields[i]));
+}
+
+void write_calls(Caller *caller, const Schedule *schedule) {
+    Arena *scratch = caller->generator->module->scratch;
+    number_known_values(&caller->generator->known, schedule->function);
+    for (size_t i = 0; i < schedule->groups.count; i++) {
+        const Group *group = schedule->groups.items[i];
+        const Value *first = group->members.items[0].value;
+        ArenaMark mark = arena_mark(scratch);
+        caller->builder.origin = first->origin;
+        if (value_is(first, OP_IF))
+            call_branches(caller, group, first);
+        else if (value_is(first, OP_LOOP))
+            call_loop(caller, group, first);
+        else
+            call_kernel(caller, group);
+        arena_release(scratch, mark);
+    }
+}
+
+void end_calls(Caller *caller) {
+    Value *status = build_integer(&caller->builder, scalar_type(caller, ELEMENT_I32), MODEL_OK);
+    build_return(&caller->builder, &status, 1);
+    if (caller->failure) block_move_after(caller->failure, caller->builder.block);
+}

@@ -1,0 +1,32 @@
+// Writes the code that runs a scheduled tensor function: a call for each kernel, and the branches and loops around the
+// calls of bodies.
+#ifndef INGOT_KERNEL_CALLS_H
+#define INGOT_KERNEL_CALLS_H
+
+#include "ir/builder.h"
+#include "tensor/schedule.h"
+
+// What the functions of one module share.
+typedef struct Generator {
+    Module *module;
+    Table known, weights, kernels;
+} Generator;
+
+// A function being written that returns a status.
+typedef struct Caller {
+    Generator *generator;
+    Builder builder;
+    Value *scratch;    // the aligned start of the schedule's part of the context
+    Value **arguments; // the address of each input, then of each output
+    Block *failure;    // returns its parameter; made when first needed
+} Caller;
+
+// Leaves the builder where all has succeeded.
+void write_calls(Caller *caller, const Schedule *schedule);
+// Returns MODEL_OK.
+void end_calls(Caller *caller);
+
+// Copies between places that are the same or do not overlap. Without `from`, it writes zeros.
+void write_copy(Builder *builder, Value *to, Value *from, int64_t bytes);
+
+#endif
