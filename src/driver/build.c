@@ -1,4 +1,5 @@
 // Compiling to files. Each is written under a temporary name, and none gets its real name until all are whole.
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for renameat2
 #include "codegen/passes.h"
 #include "driver/compilation.h"
 #include "driver/error.h"
@@ -8,6 +9,7 @@
 #include "output/listing.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -70,9 +72,22 @@ static OutputFile *write_file(const char *path, void (*write)(const Image *, Sin
 }
 
 // Renaming over a file makes some file systems start writing to disk, which takes as long as a small compilation.
+// Exchanging the two is as atomic, and does not.
+static bool exchange_with_old_file(const OutputFile *file) {
+#ifdef RENAME_EXCHANGE
+    struct stat old;
+    return !lstat(file->path, &old) && S_ISREG(old.st_mode) &&
+           !renameat2(AT_FDCWD, file->temporary, AT_FDCWD, file->path, RENAME_EXCHANGE);
+#else
+    return false;
+#endif
+}
+
 static void publish_file(OutputFile *file) {
-    unlink(file->path);
-    if (rename(file->temporary, file->path)) fail_to_write(file, errno);
+    if (exchange_with_old_file(file))
+        unlink(file->temporary);
+    else if (rename(file->temporary, file->path))
+        fail_to_write(file, errno);
     file->temporary = NULL;
 }
 

@@ -280,7 +280,7 @@ static void read_instruction(Body *body) {
         statement->name = lexer_take(lexer);
         define_value(body, statement);
         if (lexer_accept(lexer, ":"))
-            statement->type = lexer_accept(lexer, "void") ? type_void(body->module) : read_type(lexer);
+            statement->type = lexer_accept(lexer, "void") ? type_void(body->module) : read_result_type(lexer);
         lexer_expect(lexer, "=");
     }
     statement->op_token = lexer->token;

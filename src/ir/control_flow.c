@@ -44,7 +44,8 @@ static size_t nesting_of(Table *seen, const Function *function, size_t room) {
 }
 
 static bool is_stack_of(const Type *whole, const Type *slice, int64_t count) {
-    if (whole->kind != TYPE_TENSOR || whole->element != slice->element || type_rank(whole) != type_rank(slice) + 1) return false;
+    if (whole->kind != TYPE_TENSOR || whole->element != slice->element || type_rank(whole) != type_rank(slice) + 1)
+        return false;
     for (int axis = 0; axis < type_rank(slice); axis++)
         if (type_dimension(whole, axis + 1) != type_dimension(slice, axis)) return false;
     return type_dimension(whole, 0) == count;
@@ -52,15 +53,18 @@ static bool is_stack_of(const Type *whole, const Type *slice, int64_t count) {
 
 static bool fits_branch(const Value *value, const Function *body) {
     bool fits = body->parameters.count + 1 == value->operand_count && body->results.count == value->type->field_count;
-    for (size_t i = 0; fits && i < body->parameters.count; i++) fits = body->parameters.items[i].type == operand(value, i + 1)->type;
-    for (size_t i = 0; fits && i < body->results.count; i++) fits = body->results.items[i].type == value->type->fields[i];
+    for (size_t i = 0; fits && i < body->parameters.count; i++)
+        fits = body->parameters.items[i].type == operand(value, i + 1)->type;
+    for (size_t i = 0; fits && i < body->results.count; i++)
+        fits = body->results.items[i].type == value->type->fields[i];
     return fits;
 }
 
 static const char *check_loop(Module *module, const Value *value) {
     LoopParts parts = loop_parts(value);
     const Ports *parameters = &parts.body->parameters, *results = &parts.body->results;
-    if (parts.carried >= value->operand_count || parts.scanned >= value->operand_count - parts.carried || parts.carried > value->type->field_count)
+    if (parts.carried >= value->operand_count || parts.scanned >= value->operand_count - parts.carried ||
+        parts.carried > value->type->field_count)
         return "'loop' has too few arguments or results for what it carries and scans";
     const Value *trips = operand(value, 0);
     int64_t count = value_is(trips, OP_CONST) && !parts.stops ? trips->attributes[CONST_VALUE].integer : 0;
@@ -71,11 +75,13 @@ static const char *check_loop(Module *module, const Value *value) {
                 (!parts.stops || results->items[0].type == type_tensor(module, ELEMENT_BOOL, NULL, 0));
     for (size_t i = 0; fits && i < parameters->count; i++) {
         const Type *given = operand(value, i)->type, *taken = parameters->items[i].type;
-        fits = i > parts.carried && i <= parts.carried + parts.scanned ? is_stack_of(given, taken, count) : given == taken;
+        fits =
+            i > parts.carried && i <= parts.carried + parts.scanned ? is_stack_of(given, taken, count) : given == taken;
     }
     for (size_t i = 0; fits && i < value->type->field_count; i++) {
         const Type *given = results->items[i + parts.stops].type, *field = value->type->fields[i];
-        fits = i < parts.carried ? given == field && field == operand(value, i + 1)->type : is_stack_of(field, given, count);
+        fits = i < parts.carried ? given == field && field == operand(value, i + 1)->type
+                                 : is_stack_of(field, given, count);
     }
     return fits ? NULL : "the arguments and results of 'loop' do not fit its body";
 }
@@ -92,11 +98,14 @@ const char *control_flow_check(Module *module, const Value *value) {
     Table seen = {.arena = module->scratch};
     for (size_t i = 0; i < body_count(value); i++) {
         const Function *body = body_of(value, i);
-        if (!body || body->stage != STAGE_TENSOR || body->symbol.linkage != LINKAGE_LOCAL || !holds_tensors(&body->parameters) || !holds_tensors(&body->results))
+        if (!body || body->stage != STAGE_TENSOR || body->symbol.linkage != LINKAGE_LOCAL ||
+            !holds_tensors(&body->parameters) || !holds_tensors(&body->results))
             return "a body of 'if' or 'loop' must be a local function of tensors";
         if (nesting_of(&seen, body, MAX_NESTING) > MAX_NESTING)
-            return arena_format(module->arena, "bodies are recursive, or nest deeper than the limit of %d", MAX_NESTING);
-        if (value_is(value, OP_IF) && !fits_branch(value, body)) return "the arguments and results of 'if' do not fit its branches";
+            return arena_format(module->arena, "bodies are recursive, or nest deeper than the limit of %d",
+                                MAX_NESTING);
+        if (value_is(value, OP_IF) && !fits_branch(value, body))
+            return "the arguments and results of 'if' do not fit its branches";
     }
     return value_is(value, OP_LOOP) ? check_loop(module, value) : NULL;
 }
@@ -106,11 +115,13 @@ const char *control_flow_check(Module *module, const Value *value) {
 // What the outer values that one body uses have become inside it.
 typedef struct Closure {
     Function *body;
-    Table inner; // by the address of the outer value
+    Table inner;  // by the address of the outer value
     Value *first; // known values are copied in before it
 } Closure;
 
-static Value *inside(const Closure *closure, const Value *outer) { return map_get(&closure->inner, &outer, sizeof(Value *)); }
+static Value *inside(const Closure *closure, const Value *outer) {
+    return map_get(&closure->inner, &outer, sizeof(Value *));
+}
 
 static void set_inside(Closure *closure, Value *outer, Value *inner) {
     map_set(&closure->inner, arena_copy(closure->inner.arena, &outer, 1, sizeof(Value *)), sizeof(Value *), inner);
@@ -129,7 +140,10 @@ static void copy_known(Closure *closure, Value *root) {
         if (pending.count > waiting) continue;
         pending.count--;
         Builder builder = {closure->body->first, closure->first, value->origin};
-        if (!inside(closure, value)) set_inside(closure, value, build(&builder, value->op->code, value->type, operands, value->operand_count, value->attributes));
+        if (!inside(closure, value))
+            set_inside(
+                closure, value,
+                build(&builder, value->op->code, value->type, operands, value->operand_count, value->attributes));
     }
 }
 
@@ -138,7 +152,8 @@ static void close_bodies(Function *const *bodies, size_t count, Values *operands
     Module *module = bodies[0]->module;
     ArenaMark mark = arena_mark(module->scratch);
     Closure closures[2];
-    for (size_t i = 0; i < count; i++) closures[i] = (Closure){bodies[i], {.arena = module->scratch}, bodies[i]->first->first};
+    for (size_t i = 0; i < count; i++)
+        closures[i] = (Closure){bodies[i], {.arena = module->scratch}, bodies[i]->first->first};
     for (Closure *closure = closures; closure < closures + count; closure++) {
         for (Value *value = closure->first; value; value = value->next) {
             for (Use *use = value->operands; use != value->operands + value->operand_count; use++) {
@@ -147,7 +162,8 @@ static void close_bodies(Function *const *bodies, size_t count, Values *operands
                 if (outer->known && !inside(closure, outer)) copy_known(closure, outer);
                 if (!inside(closure, outer)) {
                     ARRAY_PUSH(module->arena, operands, outer);
-                    for (size_t i = 0; i < count; i++) set_inside(&closures[i], outer, function_add_parameter(bodies[i], NULL, outer->type));
+                    for (size_t i = 0; i < count; i++)
+                        set_inside(&closures[i], outer, function_add_parameter(bodies[i], NULL, outer->type));
                 }
                 use_set(use, inside(closure, outer));
             }
@@ -171,13 +187,17 @@ static Function *end_body(Builder *builder, Value *const *results, size_t count)
     return body;
 }
 
-static void build_control_flow(Builder *builder, Opcode code, const Values *operands, const Attribute *attributes, const Type *type, Value **results) {
+static void build_control_flow(Builder *builder, Opcode code, const Values *operands, const Attribute *attributes,
+                               const Type *type, Value **results) {
     Module *module = builder_module(builder);
     Value *value = build(builder, (int)code, type, operands->items, operands->count, attributes);
-    const char *problem = value->op->accepts(module, value) ? control_flow_check(module, value) : "a condition must be a bool, and a number of trips an i64";
+    const char *problem = value->op->accepts(module, value)
+                              ? control_flow_check(module, value)
+                              : "a condition must be a bool, and a number of trips an i64";
     if (problem) session_fail(module->session, "%s", problem);
     for (size_t i = 0; i < type->field_count; i++)
-        results[i] = type->fields[i]->element_count ? build_field(builder, value, i) : build_bits(builder, type->fields[i], 0);
+        results[i] =
+            type->fields[i]->element_count ? build_field(builder, value, i) : build_bits(builder, type->fields[i], 0);
 }
 
 Builder branch_begin(const Builder *outer) { return begin_body(outer, "branch"); }
@@ -196,9 +216,11 @@ void tensor_if(Builder *builder, Value *condition, Branch if_true, Branch if_fal
     build_control_flow(builder, OP_IF, &operands, attributes, type_struct(module, fields, count), results);
 }
 
-TensorLoop tensor_loop_begin(Builder *builder, Value *trips, Value *const *initial, size_t carried_count, Value *const *scanned, size_t scanned_count) {
+TensorLoop tensor_loop_begin(Builder *builder, Value *trips, Value *const *initial, size_t carried_count,
+                             Value *const *scanned, size_t scanned_count) {
     Module *module = builder_module(builder);
-    TensorLoop loop = {.body = begin_body(builder, "loop"), .carried_count = carried_count, .scanned_count = scanned_count};
+    TensorLoop loop = {
+        .body = begin_body(builder, "loop"), .carried_count = carried_count, .scanned_count = scanned_count};
     Function *body = loop.body.block->function;
     loop.index = function_add_parameter(body, NULL, trips->type);
     loop.carried = NEW_ARRAY(module->arena, Value *, carried_count);
@@ -216,7 +238,8 @@ TensorLoop tensor_loop_begin(Builder *builder, Value *trips, Value *const *initi
     return loop;
 }
 
-void tensor_loop_end(Builder *builder, TensorLoop *loop, Value *go_on, Value *const *outputs, size_t stacked_count, Value **results) {
+void tensor_loop_end(Builder *builder, TensorLoop *loop, Value *go_on, Value *const *outputs, size_t stacked_count,
+                     Value **results) {
     Module *module = builder_module(builder);
     const Value *trips = loop->operands.items[0];
     size_t count = loop->carried_count + stacked_count;
@@ -231,6 +254,7 @@ void tensor_loop_end(Builder *builder, TensorLoop *loop, Value *go_on, Value *co
     }
     Function *body = end_body(&loop->body, returned, count + stops);
     close_bodies(&body, 1, &loop->operands);
-    Attribute attributes[] = {attribute_symbol(&body->symbol), {.bits = loop->carried_count}, {.bits = loop->scanned_count}, {.bits = stops}};
+    Attribute attributes[] = {
+        attribute_symbol(&body->symbol), {.bits = loop->carried_count}, {.bits = loop->scanned_count}, {.bits = stops}};
     build_control_flow(builder, OP_LOOP, &loop->operands, attributes, type_struct(module, fields, count), results);
 }

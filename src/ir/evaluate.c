@@ -79,7 +79,8 @@ static uint64_t tensor_bytes(const Type *type) { return (uint64_t)type->element_
 // The several results of an op follow each other in one storage.
 static uint64_t result_offset(const Type *type, size_t index) {
     uint64_t offset = 0;
-    for (size_t i = 0; i < index; i++) offset += (uint64_t)round_up((int64_t)tensor_bytes(type->fields[i]), sizeof(double));
+    for (size_t i = 0; i < index; i++)
+        offset += (uint64_t)round_up((int64_t)tensor_bytes(type->fields[i]), sizeof(double));
     return offset;
 }
 
@@ -110,7 +111,8 @@ static Storage *storage_for(Evaluation *evaluation, const Node *node) {
     const Value *value = node->value;
     for (size_t i = 0; i < value->operand_count && value_has(value, OP_FLAG_ELEMENTWISE); i++) {
         Storage *storage = node->operands[i]->storage;
-        if (storage && storage->readers == 1 && storage->bytes == node->operands[i]->elements && type_bytes(operand(value, i)->type) == type_bytes(value->type))
+        if (storage && storage->readers == 1 && storage->bytes == node->operands[i]->elements &&
+            type_bytes(operand(value, i)->type) == type_bytes(value->type))
             return storage;
     }
     return acquire(evaluation, value->type);
@@ -133,8 +135,11 @@ static ModelStatus compute(Evaluation *evaluation, Node *node) {
         const void **operands = NEW_ARRAY(module->scratch, const void *, value->operand_count);
         for (size_t i = 0; i < value->operand_count; i++) operands[i] = node->operands[i]->elements;
         void **results = NEW_ARRAY(module->scratch, void *, value->type->field_count);
-        for (size_t i = 0; i < value->type->field_count; i++) results[i] = (char *)node->storage->bytes + result_offset(value->type, i);
-        ModelStatus status = is_control_flow(value->op) ? control_flow_compute(value, operands, results) : interpret_value(module, value, operands, node->storage->bytes);
+        for (size_t i = 0; i < value->type->field_count; i++)
+            results[i] = (char *)node->storage->bytes + result_offset(value->type, i);
+        ModelStatus status = is_control_flow(value->op)
+                                 ? control_flow_compute(value, operands, results)
+                                 : interpret_value(module, value, operands, node->storage->bytes);
         if (status != MODEL_OK) return status;
     }
     if (node->storage) node->storage->readers += node->readers;

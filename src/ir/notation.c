@@ -430,6 +430,19 @@ static const Type *read_nested_type(Lexer *lexer, int depth) {
 
 const Type *read_type(Lexer *lexer) { return read_nested_type(lexer, 0); }
 
+const Type *read_result_type(Lexer *lexer) {
+    if (!lexer_accept(lexer, "(")) return read_type(lexer);
+    ARRAY(const Type *) tensors = {0};
+    while (lexer_next_item(lexer, tensors.count, ")")) {
+        Place place = lexer->token.place;
+        const Type *type = read_type(lexer);
+        if (type->kind != TYPE_TENSOR)
+            lexer_fail(lexer, place, "only tensors stand in parentheses\nWrite other results as a struct, in braces.");
+        ARRAY_PUSH(lexer->module->scratch, &tensors, type);
+    }
+    return type_struct(lexer->module, tensors.items, tensors.count);
+}
+
 const Type *read_type_definition(Lexer *lexer) {
     Token token = lexer_expect_kind(lexer, TOKEN_TYPE_NAME, "a name such as '$point'");
     const char *name = token_to_name(lexer, &token);

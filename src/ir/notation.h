@@ -27,6 +27,8 @@ void read_hex(Lexer *lexer, Buffer *bytes);
 // The scalar or vector type that a word names, or null. `type_print` writes types.
 const Type *token_to_type(const Lexer *lexer, const Token *token);
 const Type *read_type(Lexer *lexer);
+// The same, or several tensors in parentheses.
+const Type *read_result_type(Lexer *lexer);
 // `$name = {x: f32, y: f32}`.
 const Type *read_type_definition(Lexer *lexer);
 // Refuses a struct that would be empty, too deep or too large, or hold a tensor.

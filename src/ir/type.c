@@ -160,14 +160,16 @@ const Type *type_with_lanes(Module *module, const Type *type, int lanes) {
     return vector_of(module, type->element, lanes, type->lane_bits);
 }
 
+static bool is_tensor_list(const Type *type) { return !type->field_count || type->fields[0]->kind == TYPE_TENSOR; }
+
 void type_print_fields(Buffer *text, const Type *type) {
-    buffer_append_byte(text, '{');
+    buffer_append_byte(text, is_tensor_list(type) ? '(' : '{');
     for (size_t i = 0; i < type->field_count; i++) {
         if (i) buffer_append_string(text, ", ");
         if (type->name && type->field_names[i]) buffer_print(text, "%s: ", type->field_names[i]);
         type_print(text, type->fields[i]);
     }
-    buffer_append_byte(text, '}');
+    buffer_append_byte(text, is_tensor_list(type) ? ')' : '}');
 }
 
 void type_print(Buffer *text, const Type *type) {

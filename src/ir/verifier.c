@@ -173,9 +173,10 @@ static bool is_legal(Stage stage, const Op *op) {
     if (op->code == OP_PARAMETER || op->code == OP_RETURN) return true;
     switch (stage) {
     case STAGE_TENSOR:
-        return op->code < OP_COUNT &&
-               (op->flags & OP_FLAG_ELEMENTWISE || op->code == OP_LITERAL || op->code == OP_FIELD || is_tensor_primitive(op) || is_control_flow(op));
-    case STAGE_SCALAR: return op->code < OP_COUNT && !op_is_internal(op) && !is_tensor_primitive(op) && !is_control_flow(op);
+        return op->code < OP_COUNT && (op->flags & OP_FLAG_ELEMENTWISE || op->code == OP_LITERAL ||
+                                       op->code == OP_FIELD || is_tensor_primitive(op) || is_control_flow(op));
+    case STAGE_SCALAR:
+        return op->code < OP_COUNT && !op_is_internal(op) && !is_tensor_primitive(op) && !is_control_flow(op);
     default:
         return op->code >= OP_COUNT || op->code == OP_FIELD || op->code == OP_CALL || op->code == OP_CALL_INDIRECT ||
                op->code == OP_JUMP;

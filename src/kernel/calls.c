@@ -6,10 +6,13 @@
 #include "kernel/same_code.h"
 #include "kernel/weights.h"
 
-static const Type *scalar_type(const Caller *caller, Element element) { return type_scalar(caller->generator->module, element); }
+static const Type *scalar_type(const Caller *caller, Element element) {
+    return type_scalar(caller->generator->module, element);
+}
 
 static Value *storage_address(Caller *caller, const Storage *storage, int64_t offset) {
-    if (storage->kind == STORAGE_CONTEXT) return build_offset(&caller->builder, caller->scratch, storage->place + offset);
+    if (storage->kind == STORAGE_CONTEXT)
+        return build_offset(&caller->builder, caller->scratch, storage->place + offset);
     return build_offset(&caller->builder, caller->arguments[storage->place], offset);
 }
 
@@ -39,25 +42,30 @@ static void call_kernel(Caller *caller, const Group *group) {
     Values arguments = {0};
     for (const Stream *stream = kernel.streams; stream < kernel.streams + kernel.stream_count; stream++) {
         if (!stream->is_parameter) continue;
-        Value *address = stream->weight ? build_offset(builder, build_address(builder, &weight_global(stream->weight)->symbol), stream->offset)
-                                        : storage_address(caller, stream->storage, stream->offset);
+        Value *address =
+            stream->weight
+                ? build_offset(builder, build_address(builder, &weight_global(stream->weight)->symbol), stream->offset)
+                : storage_address(caller, stream->storage, stream->offset);
         ARRAY_PUSH(kernel.arena, &arguments, address);
     }
-    Value *status = build_call(builder, keep_kernel_once(&generator->kernels, kernel.function), arguments.items, arguments.count);
+    Value *status =
+        build_call(builder, keep_kernel_once(&generator->kernels, kernel.function), arguments.items, arguments.count);
     if (kernel.out_of_range) leave_on_failure(caller, status);
 }
 
 // ---- Copies
 
 static void move_once(Builder *builder, const Type *type, Value *to, Value *from, Value *offset) {
-    Value *x = from ? build_load(builder, type, build_binary(builder, OP_ADD, from, offset)) : build_bits(builder, type, 0);
+    Value *x =
+        from ? build_load(builder, type, build_binary(builder, OP_ADD, from, offset)) : build_bits(builder, type, 0);
     build_store(builder, build_binary(builder, OP_ADD, to, offset), x);
 }
 
 void write_copy(Builder *builder, Value *to, Value *from, int64_t bytes) {
     Module *module = builder_module(builder);
     Function *function = builder->block->function;
-    const Type *widths[] = {type_vector(module, ELEMENT_U32, (int)larger(module->traits.vector_bytes / 4, 1)), type_scalar(module, ELEMENT_U32), type_scalar(module, ELEMENT_U8)};
+    const Type *widths[] = {type_vector(module, ELEMENT_U32, (int)larger(module->traits.vector_bytes / 4, 1)),
+                            type_scalar(module, ELEMENT_U32), type_scalar(module, ELEMENT_U8)};
     int64_t done = 0;
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
         int64_t step = (int64_t)type_bytes(widths[i]), end = bytes - (bytes - done) % step;
@@ -88,7 +96,8 @@ static Function *code_of_body(Generator *generator, const Function *body) {
     code->generated = true;
     function_add_result(code, NULL, type_scalar(module, ELEMENT_I32));
     for (size_t i = 0; i <= schedule->arguments.count; i++) function_add_parameter(code, NULL, pointer);
-    Caller caller = {generator, builder_at_end(code->first), code->first->parameters.items[0], code->first->parameters.items + 1, NULL};
+    Caller caller = {generator, builder_at_end(code->first), code->first->parameters.items[0],
+                     code->first->parameters.items + 1, NULL};
     write_calls(&caller, schedule);
     end_calls(&caller);
     return code;
@@ -98,7 +107,8 @@ static Value **access_addresses(Caller *caller, const Group *group) {
     Value **addresses = NEW_ARRAY(caller->generator->module->scratch, Value *, group->accesses.count);
     for (size_t i = 0; i < group->accesses.count; i++) {
         const View *view = &group->accesses.items[i];
-        addresses[i] = storage_address(caller, view->storage, view->offset * (int64_t)element_bytes(view->storage->type->element));
+        addresses[i] =
+            storage_address(caller, view->storage, view->offset * (int64_t)element_bytes(view->storage->type->element));
     }
     return addresses;
 }
@@ -111,7 +121,8 @@ static void call_branches(Caller *caller, const Group *group, const Value *value
     Block *branches[2];
     for (size_t i = 0; i < 2; i++) branches[i] = block_create(function);
     Block *after = block_create(function);
-    build_branch(builder, build_load(builder, scalar_type(caller, ELEMENT_BOOL), addresses[0]), branches[0], branches[1]);
+    build_branch(builder, build_load(builder, scalar_type(caller, ELEMENT_BOOL), addresses[0]), branches[0],
+                 branches[1]);
     addresses[0] = addresses[count];
     for (size_t i = 0; i < 2; i++) {
         builder->block = branches[i];
@@ -125,7 +136,8 @@ static void call_branches(Caller *caller, const Group *group, const Value *value
 static Value *nth_slice(Builder *builder, const View *view, Value *start, Value *index) {
     int64_t step = view->strides[0] * (int64_t)element_bytes(view->storage->type->element);
     index = build_convert(builder, index, ELEMENT_PTR);
-    return build_binary(builder, OP_ADD, start, build_binary(builder, OP_MUL, index, build_integer(builder, index->type, step)));
+    return build_binary(builder, OP_ADD, start,
+                        build_binary(builder, OP_MUL, index, build_integer(builder, index->type, step)));
 }
 
 // Each carried value has two places, its result and a spare one, which the rounds write in turn. The first round reads
@@ -149,7 +161,9 @@ static void call_loop(Caller *caller, const Group *group, const Value *value) {
     build_jump(builder, head, state, 2 + parts.carried);
     Value *index = head->parameters.items[0], **current = head->parameters.items + 2;
     builder->block = head;
-    build_branch(builder, build_binary(builder, OP_AND, build_binary(builder, OP_LT, index, trips), head->parameters.items[1]), round, after);
+    build_branch(builder,
+                 build_binary(builder, OP_AND, build_binary(builder, OP_LT, index, trips), head->parameters.items[1]),
+                 round, after);
 
     builder->block = round;
     build_store(builder, index_cell, index);
@@ -158,22 +172,29 @@ static void call_loop(Caller *caller, const Group *group, const Value *value) {
     ARRAY_PUSH(scratch, &arguments, index_cell);
     for (size_t i = 1; i < inputs; i++) {
         bool scanned = i > parts.carried && i <= parts.carried + parts.scanned;
-        ARRAY_PUSH(scratch, &arguments, i <= parts.carried ? current[i - 1] : scanned ? nth_slice(builder, &group->accesses.items[i], operands[i], index) : operands[i]);
+        ARRAY_PUSH(scratch, &arguments,
+                   i <= parts.carried ? current[i - 1]
+                   : scanned          ? nth_slice(builder, &group->accesses.items[i], operands[i], index)
+                                      : operands[i]);
     }
     if (parts.stops) ARRAY_PUSH(scratch, &arguments, go_on_cell);
     for (size_t i = 0; i < parts.carried; i++) {
-        state[2 + i] = build_ternary(builder, OP_SELECT, build_binary(builder, OP_EQ, current[i], results[i]), spares[i], results[i]);
+        state[2 + i] = build_ternary(builder, OP_SELECT, build_binary(builder, OP_EQ, current[i], results[i]),
+                                     spares[i], results[i]);
         ARRAY_PUSH(scratch, &arguments, state[2 + i]);
     }
-    for (size_t i = parts.carried; i < outputs; i++) ARRAY_PUSH(scratch, &arguments, nth_slice(builder, &group->accesses.items[inputs + i], results[i], index));
-    leave_on_failure(caller, build_call(builder, code_of_body(caller->generator, parts.body), arguments.items, arguments.count));
+    for (size_t i = parts.carried; i < outputs; i++)
+        ARRAY_PUSH(scratch, &arguments, nth_slice(builder, &group->accesses.items[inputs + i], results[i], index));
+    leave_on_failure(
+        caller, build_call(builder, code_of_body(caller->generator, parts.body), arguments.items, arguments.count));
     state[0] = build_offset(builder, index, 1);
     if (parts.stops) state[1] = build_load(builder, state[1]->type, go_on_cell);
     build_jump(builder, head, state, 2 + parts.carried);
 
     // A value that ended in its result is copied onto itself.
     builder->block = after;
-    for (size_t i = 0; i < parts.carried; i++) write_copy(builder, results[i], current[i], (int64_t)type_bytes(value->type->fields[i]));
+    for (size_t i = 0; i < parts.carried; i++)
+        write_copy(builder, results[i], current[i], (int64_t)type_bytes(value->type->fields[i]));
 }
 
 void write_calls(Caller *caller, const Schedule *schedule) {

@@ -48,20 +48,25 @@ static void generate_entry(Generator *generator, const Function *graph, int64_t 
     const Type *pointer = type_scalar(module, ELEMENT_PTR);
     bool is_main = !strcmp(graph->symbol.name, "main");
     ModelEntry entry = {
-        .function = add_export(module, is_main ? "run" : arena_format(module->arena, "run_%s", graph->symbol.name), ELEMENT_I32),
+        .function = add_export(module, is_main ? "run" : arena_format(module->arena, "run_%s", graph->symbol.name),
+                               ELEMENT_I32),
         .inputs = without_state(graph, graph->parameters),
         .outputs = without_state(graph, graph->results),
     };
     Value *context = function_add_parameter(entry.function, "context", pointer);
-    Value **inputs = NEW_ARRAY(module->scratch, Value *, schedule->arguments.count), **outputs = inputs + graph->parameters.count;
-    for (size_t i = 0; i < entry.inputs.count; i++) inputs[i] = function_add_parameter(entry.function, entry.inputs.items[i].name, pointer);
-    for (size_t i = 0; i < entry.outputs.count; i++) outputs[i] = function_add_parameter(entry.function, entry.outputs.items[i].name, pointer);
+    Value **inputs = NEW_ARRAY(module->scratch, Value *, schedule->arguments.count),
+          **outputs = inputs + graph->parameters.count;
+    for (size_t i = 0; i < entry.inputs.count; i++)
+        inputs[i] = function_add_parameter(entry.function, entry.inputs.items[i].name, pointer);
+    for (size_t i = 0; i < entry.outputs.count; i++)
+        outputs[i] = function_add_parameter(entry.function, entry.outputs.items[i].name, pointer);
 
     Caller caller = {.generator = generator, .builder = builder_at_end(entry.function->first), .arguments = inputs};
     Builder *builder = &caller.builder;
     caller.scratch = build_offset(builder, context, scratch_start + STORAGE_ALIGNMENT - 1);
     caller.scratch = build_binary(builder, OP_AND, caller.scratch, build_integer(builder, pointer, -STORAGE_ALIGNMENT));
-    // A new state is written in place if the old one is no longer needed by then, and otherwise copied there at the end.
+    // A new state is written in place if the old one is no longer needed by then, and otherwise copied there at the
+    // end.
     int64_t used = schedule->context_bytes;
     for (size_t i = 0; i < graph->state_count; i++) {
         size_t old = entry.inputs.count + i, new = graph->parameters.count + entry.outputs.count + i;

@@ -31,7 +31,8 @@ static bool same_operation(const Value *left, const Value *right) {
 }
 
 static bool same_value(const Value *left, const Value *right) {
-    return left->id == right->id && same_operation(left, right) && same_uses(left->operands, right->operands, left->operand_count);
+    return left->id == right->id && same_operation(left, right) &&
+           same_uses(left->operands, right->operands, left->operand_count);
 }
 
 static bool same_block(const Block *left, const Block *right) {

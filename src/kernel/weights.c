@@ -113,9 +113,7 @@ int64_t earlier_panel_width(const Kernel *kernel, size_t stream) {
 static void pack(Kernel *kernel, size_t index, const Axis *axes, size_t count, size_t first_inner, int64_t width) {
     Stream *stream = &kernel->streams[index];
     const Value *value = stream->storage->value;
-    Packing packing = {.value = value->mark,
-                       .offset = stream->offset,
-                       .lanes = width ? kernel->lanes : 1};
+    Packing packing = {.value = value->mark, .offset = stream->offset, .lanes = width ? kernel->lanes : 1};
     int64_t *strides[MAX_PACKED_AXES], unused;
     for (size_t i = 0; i < count; i++) {
         if (!axes[i].strides[index] && !(width && i + 1 == count)) continue;

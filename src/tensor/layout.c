@@ -143,17 +143,21 @@ static AxisOrder order_of_contraction(Schedule *schedule, Value *value) {
 static void require_dense(Schedule *schedule, Use *use, bool scanned) {
     const Type *type = use->value->type;
     Numbering dense = numbering_row_major(type->shape);
-    bool fits = strides_equal(dense.keys + scanned, home_of(schedule, use->value)->strides + scanned, type_rank(type) - scanned);
-    if (!fits || (use->value->known && is_control_flow(use->user->op))) interpose(schedule, use, OP_CONCAT, order_row_major());
+    bool fits = strides_equal(dense.keys + scanned, home_of(schedule, use->value)->strides + scanned,
+                              type_rank(type) - scanned);
+    if (!fits || (use->value->known && is_control_flow(use->user->op)))
+        interpose(schedule, use, OP_CONCAT, order_row_major());
 }
 
 static void place_whole(Schedule *schedule, Value *value) {
     LoopParts parts = value_is(value, OP_LOOP) ? loop_parts(value) : (LoopParts){0};
-    for (size_t i = 0; i < value->operand_count; i++) require_dense(schedule, &value->operands[i], i > parts.carried && i <= parts.carried + parts.scanned);
+    for (size_t i = 0; i < value->operand_count; i++)
+        require_dense(schedule, &value->operands[i], i > parts.carried && i <= parts.carried + parts.scanned);
     bool several = value->type->kind == TYPE_STRUCT;
     Views results = {0};
     for (size_t i = 0; i < (several ? value->type->field_count : 1); i++) {
-        View result = schedule_add_storage(schedule, STORAGE_CONTEXT, several ? value->type->fields[i] : value->type, value, order_row_major());
+        View result = schedule_add_storage(schedule, STORAGE_CONTEXT, several ? value->type->fields[i] : value->type,
+                                           value, order_row_major());
         ARRAY_PUSH(schedule->function->module->arena, &results, result);
     }
     set_home(schedule, value, several ? (View){0} : results.items[0]);
@@ -166,7 +170,8 @@ static void place(Schedule *schedule, Value *value) {
     else if (value_has(value, OP_FLAG_VIEW))
         place_view(schedule, value);
     else if (value_is(value, OP_FIELD))
-        set_home(schedule, value, placement_of(schedule, operand(value, 0))->results.items[value->attributes[FIELD_INDEX].integer]);
+        set_home(schedule, value,
+                 placement_of(schedule, operand(value, 0))->results.items[value->attributes[FIELD_INDEX].integer]);
     else if (runs_whole(value))
         place_whole(schedule, value);
     else if (is_contraction(value))
@@ -187,7 +192,8 @@ static void deliver(Schedule *schedule, Use *use, View destination) {
     Value *writer = use->value;
     View view = destination;
     while (view_back_through(writer, &view)) writer = operand(writer, 0);
-    if (writer->known || value_has(writer, OP_FLAG_VIEW) || value_is(writer, OP_PARAMETER) || value_is(writer, OP_FIELD) || runs_whole(writer) ||
+    if (writer->known || value_has(writer, OP_FLAG_VIEW) || value_is(writer, OP_PARAMETER) ||
+        value_is(writer, OP_FIELD) || runs_whole(writer) ||
         placement_of(schedule, writer)->destinations.count == MAX_DESTINATIONS) {
         writer = interpose(schedule, use, OP_COPY, order_of_strides(destination.strides, type_rank(use->value->type)));
         view = destination;
@@ -210,7 +216,8 @@ static void deliver_all(Schedule *schedule) {
     Function *function = schedule->function;
     Value *results = function->first->last;
     for (size_t i = 0; i < results->operand_count; i++) {
-        View output = schedule_add_storage(schedule, STORAGE_ARGUMENT, operand(results, i)->type, NULL, order_row_major());
+        View output =
+            schedule_add_storage(schedule, STORAGE_ARGUMENT, operand(results, i)->type, NULL, order_row_major());
         deliver(schedule, &results->operands[i], output);
     }
     // This walk also meets the copies that it inserts.
@@ -235,7 +242,8 @@ void choose_layouts(Function *function) {
     Block *block = function->first;
     for (size_t i = 0; i < block->parameters.count; i++) {
         Value *parameter = block->parameters.items[i];
-        set_home(schedule, parameter, schedule_add_storage(schedule, STORAGE_ARGUMENT, parameter->type, parameter, order_row_major()));
+        set_home(schedule, parameter,
+                 schedule_add_storage(schedule, STORAGE_ARGUMENT, parameter->type, parameter, order_row_major()));
     }
     EACH_VALUE (value, block)
         if (value != block->last) place(schedule, value);

@@ -84,14 +84,16 @@ static void plan_function(Function *function);
 
 static void add_scratch(Schedule *schedule, Group *group, int64_t bytes) {
     Module *module = schedule->function->module;
-    View view = schedule_add_storage(schedule, STORAGE_CONTEXT, type_tensor(module, ELEMENT_U8, &bytes, 1), group->members.items[0].value, order_row_major());
+    View view = schedule_add_storage(schedule, STORAGE_CONTEXT, type_tensor(module, ELEMENT_U8, &bytes, 1),
+                                     group->members.items[0].value, order_row_major());
     ARRAY_PUSH(module->arena, &group->accesses, view);
 }
 
 static void make_room_for_bodies(Schedule *schedule, Group *group) {
     const Value *value = group->members.items[0].value;
     if (value_is(value, OP_LOOP)) {
-        for (size_t i = 0; i < loop_parts(value).carried; i++) add_scratch(schedule, group, (int64_t)type_bytes(value->type->fields[i]));
+        for (size_t i = 0; i < loop_parts(value).carried; i++)
+            add_scratch(schedule, group, (int64_t)type_bytes(value->type->fields[i]));
         add_scratch(schedule, group, sizeof(int64_t) + 1);
     }
     int64_t bytes = 0;
@@ -145,5 +147,6 @@ static void plan_function(Function *function) {
 
 void plan_memory(Module *module) {
     for (size_t i = 0; i < module->functions.count; i++)
-        if (module->functions.items[i]->stage == STAGE_TENSOR && module->functions.items[i]->first) plan_function(module->functions.items[i]);
+        if (module->functions.items[i]->stage == STAGE_TENSOR && module->functions.items[i]->first)
+            plan_function(module->functions.items[i]);
 }

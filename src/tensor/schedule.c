@@ -61,7 +61,11 @@ static void print_group(Buffer *text, const Schedule *schedule, const Group *gro
         bool stored = false;
         for (size_t i = 0; i < group->members.count; i++)
             for (size_t k = 0; k < members[i].stores.count; k++) stored |= members[i].stores.items[k] == access;
-        print_view(text, schedule, group->kind == GROUP_WHOLE ? "uses" : stored ? "stores" : "loads", &group->accesses.items[access], group->domain->count);
+        print_view(text, schedule,
+                   group->kind == GROUP_WHOLE ? "uses"
+                   : stored                   ? "stores"
+                                              : "loads",
+                   &group->accesses.items[access], group->domain->count);
     }
 }
 

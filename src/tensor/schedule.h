@@ -33,8 +33,9 @@ typedef struct Member {
 typedef enum GroupKind {
     GROUP_ROW,         // element-wise ops, and reductions along one set of axes; the first member may be a gather
     GROUP_CONTRACTION, // a matmul, conv or window, then element-wise ops on its result
-    // One other op, on dense tensors. The accesses are its operands and then its results. A `loop` goes on with a spare place
-    // for each carried value, and one for its index and condition; it and an `if` end with the scratch space of the bodies.
+    // One other op, on dense tensors. The accesses are its operands and then its results. A `loop` goes on with a spare
+    // place for each carried value, and one for its index and condition; it and an `if` end with the scratch space of
+    // the bodies.
     GROUP_WHOLE,
 } GroupKind;
 
@@ -55,9 +56,9 @@ typedef struct Group {
 typedef struct Schedule {
     Function *function;
     ARRAY(Placement *) placements; // by value id
-    ARRAY(Storage *) storages; // in the context
-    ARRAY(Storage *) arguments; // the inputs, then the outputs
-    ARRAY(Group *) groups; // in the order in which they run
+    ARRAY(Storage *) storages;     // in the context
+    ARRAY(Storage *) arguments;    // the inputs, then the outputs
+    ARRAY(Group *) groups;         // in the order in which they run
     bool fused, planned;
     int64_t context_bytes;
     Function *code; // of a body, once generated
@@ -75,8 +76,9 @@ static inline bool is_contraction(const Value *value) {
 
 // Whether the op has a kernel to itself, which takes dense tensors.
 static inline bool runs_whole(const Value *value) {
-    return !value_has(value, OP_FLAG_ELEMENTWISE | OP_FLAG_VIEW | OP_FLAG_TERMINATOR) && !is_contraction(value) && !value_is(value, OP_REDUCE) &&
-           !value_is(value, OP_GATHER) && !value_is(value, OP_CONCAT) && !value_is(value, OP_PAD) && !value_is(value, OP_FIELD) && !value_is(value, OP_PARAMETER);
+    return !value_has(value, OP_FLAG_ELEMENTWISE | OP_FLAG_VIEW | OP_FLAG_TERMINATOR) && !is_contraction(value) &&
+           !value_is(value, OP_REDUCE) && !value_is(value, OP_GATHER) && !value_is(value, OP_CONCAT) &&
+           !value_is(value, OP_PAD) && !value_is(value, OP_FIELD) && !value_is(value, OP_PARAMETER);
 }
 
 // A new storage, whose view has its axes in the given order.

@@ -13,10 +13,10 @@ typedef enum StorageKind {
 typedef struct Storage {
     StorageKind kind;
     const Type *type;
-    Value *value;               // that it was made for; null for an output
-    int64_t place;              // the argument's number, or the offset in the context; until that is planned, its number there
-    bool read;                  // by some kernel
-    size_t ready;               // the number of the last group that writes it, from 1
+    Value *value;  // that it was made for; null for an output
+    int64_t place; // the argument's number, or the offset in the context; until that is planned, its number there
+    bool read;     // by some kernel
+    size_t ready;  // the number of the last group that writes it, from 1
     size_t first_use, last_use; // the groups between which it is alive; 0 if none touches it
     struct Storage *host;       // whose bytes it takes over, or null
 } Storage;
