@@ -107,10 +107,19 @@ static Value **access_addresses(Caller *caller, const Group *group) {
     Value **addresses = NEW_ARRAY(caller->generator->module->scratch, Value *, group->accesses.count);
     for (size_t i = 0; i < group->accesses.count; i++) {
         const View *view = &group->accesses.items[i];
+        if (view->storage->kind == STORAGE_KNOWN) continue;
         addresses[i] =
             storage_address(caller, view->storage, view->offset * (int64_t)element_bytes(view->storage->type->element));
     }
     return addresses;
+}
+
+// The condition of an `if`, or the trips of a `loop`.
+static Value *read_control(Caller *caller, const Value *value, Value *address) {
+    const Value *control = operand(value, 0);
+    const Type *type = scalar_type(caller, control->type->element);
+    return address ? build_load(&caller->builder, type, address)
+                   : build_bits(&caller->builder, type, control->attributes[CONST_VALUE].bits);
 }
 
 static void call_branches(Caller *caller, const Group *group, const Value *value) {
@@ -121,8 +130,7 @@ static void call_branches(Caller *caller, const Group *group, const Value *value
     Block *branches[2];
     for (size_t i = 0; i < 2; i++) branches[i] = block_create(function);
     Block *after = block_create(function);
-    build_branch(builder, build_load(builder, scalar_type(caller, ELEMENT_BOOL), addresses[0]), branches[0],
-                 branches[1]);
+    build_branch(builder, read_control(caller, value, addresses[0]), branches[0], branches[1]);
     addresses[0] = addresses[count];
     for (size_t i = 0; i < 2; i++) {
         builder->block = branches[i];
@@ -150,7 +158,7 @@ static void call_loop(Caller *caller, const Group *group, const Value *value) {
     size_t inputs = value->operand_count, outputs = value->type->field_count;
     Value **operands = access_addresses(caller, group), **results = operands + inputs, **spares = results + outputs;
     Value *index_cell = spares[parts.carried], *go_on_cell = build_offset(builder, index_cell, sizeof(int64_t));
-    Value *trips = build_load(builder, scalar_type(caller, ELEMENT_I64), operands[0]);
+    Value *trips = read_control(caller, value, operands[0]);
 
     Block *head = block_create(function), *round = block_create(function), *after = block_create(function);
     Value **state = NEW_ARRAY(scratch, Value *, 2 + parts.carried);

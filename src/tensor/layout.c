@@ -139,14 +139,16 @@ static AxisOrder order_of_contraction(Schedule *schedule, Value *value) {
     return order_with_innermost(rank, 1);
 }
 
-// A tensor that a loop scans need only have dense slices. Control flow gets even a known operand in the context.
+// A tensor that a loop scans need only have dense slices. Control flow gets even a known operand in the context, but
+// for a constant condition or number of trips.
 static void require_dense(Schedule *schedule, Use *use, bool scanned) {
     const Type *type = use->value->type;
     Numbering dense = numbering_row_major(type->shape);
     bool fits = strides_equal(dense.keys + scanned, home_of(schedule, use->value)->strides + scanned,
                               type_rank(type) - scanned);
-    if (!fits || (use->value->known && is_control_flow(use->user->op)))
-        interpose(schedule, use, OP_CONCAT, order_row_major());
+    bool immediate = use == use->user->operands && value_is(use->value, OP_CONST);
+    if (!fits || (use->value->known && is_control_flow(use->user->op) && !immediate))
+        interpose(schedule, use, use->value->known ? OP_COPY : OP_CONCAT, order_row_major());
 }
 
 static void place_whole(Schedule *schedule, Value *value) {
