@@ -49,6 +49,24 @@ Value *lower_scale(Builder *builder, Value *x, double factor);
 // NumPy's `matmul`: a vector is a row or a column, and batch axes broadcast. Neither operand has rank 0.
 Value *lower_matmul(Builder *builder, Value *x, Value *y);
 
+// ---- axis.c
+
+Value *lower_slice_along(Builder *builder, Value *x, int axis, int64_t start, int64_t step, int64_t size);
+// Cuts the end off, or adds zeros there.
+Value *lower_fit_along(Builder *builder, Value *x, int axis, int64_t size);
+Value *lower_split_axis(Builder *builder, Value *x, int axis, int64_t outer, int64_t inner);
+// Makes one axis of this one and the next.
+Value *lower_merge_axes(Builder *builder, Value *x, int axis);
+// `to` is its place in the result.
+Value *lower_move_axis(Builder *builder, Value *x, int from, int to);
+
+// ---- conv_transpose.c
+
+// The gradient of `conv` by its input. The weights are [input channel, output channel of the group, window...], and the
+// bias may be null. The result has the spatial `sizes` and starts at `sliding->low`, which may be negative.
+Value *lower_conv_transpose(Builder *builder, Value *x, Value *weights, Value *bias, int64_t groups,
+                            const Sliding *sliding, const int64_t *sizes);
+
 // ---- reduction.c
 
 typedef enum Reduction { REDUCE_SUM, REDUCE_MEAN, REDUCE_PRODUCT, REDUCE_MIN, REDUCE_MAX } Reduction;

@@ -26,6 +26,7 @@ static const Operator operators[] = {
     {"Constant", 1, NEWEST, 0, onnx_constant, 0},
     {"ConstantOfShape", 9, NEWEST, 1, onnx_constant_of_shape, 0},
     {"Conv", 1, NEWEST, 3, onnx_conv, 0},
+    {"ConvTranspose", 1, NEWEST, 3, onnx_conv_transpose, 0},
     {"Div", 7, NEWEST, 2, onnx_binary, OP_DIV},
     {"Equal", 7, NEWEST, 2, onnx_binary, OP_EQ},
     {"Erf", 9, NEWEST, 1, onnx_unary, OP_ERF},

@@ -37,7 +37,7 @@ Lowering onnx_reduce, onnx_global_pool, onnx_softmax, onnx_batch_normalization;
 Lowering onnx_gemm, onnx_matmul;
 
 // window.c
-Lowering onnx_average_pool, onnx_conv, onnx_max_pool;
+Lowering onnx_average_pool, onnx_conv, onnx_conv_transpose, onnx_max_pool;
 
 // resize.c
 Lowering onnx_resize;

@@ -1,7 +1,9 @@
 // Convolution and pooling.
+#include "base/integer.h"
 #include "import/onnx/operators.h"
 #include "import/wording.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 // Reads `count` numbers of at least `least`, which is also their default. The upper bound keeps their products in
@@ -17,11 +19,15 @@ static void read_amounts(const Node *node, const char *name, int count, int64_t 
     }
 }
 
+enum { NOT_SET, VALID, SAME_UPPER, SAME_LOWER };
+
+static int read_padding(const Node *node) {
+    return node_choice(node, "auto_pad", (const char *const[]){"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", NULL});
+}
+
 // Reads all of a window but its sizes.
 static void read_sliding(const Node *node, const Value *x, Window *window) {
-    enum { NOT_SET, VALID, SAME_UPPER, SAME_LOWER };
-    static const char *const paddings[] = {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", NULL};
-    int count = tensor_rank(x) - 2, padding = node_choice(node, "auto_pad", paddings);
+    int count = tensor_rank(x) - 2, padding = read_padding(node);
     read_amounts(node, "strides", count, 1, window->sliding.strides);
     read_amounts(node, "dilations", count, 1, window->sliding.dilations);
     if (padding == NOT_SET) {
@@ -35,9 +41,7 @@ static void read_sliding(const Node *node, const Value *x, Window *window) {
     }
 }
 
-Value *onnx_conv(const Node *node) {
-    Builder *builder = node->builder;
-    Value *x = node_input_of_rank(node, 0, 3), *weights = node_input(node, 1), *bias = node_optional_input(node, 2);
+static Window read_kernel_sizes(const Node *node, const Value *x, const Value *weights) {
     List stated = node_integers(node, "kernel_shape", NO_INPUT);
     int count = tensor_rank(x) - 2;
     if (tensor_rank(weights) != tensor_rank(x))
@@ -50,13 +54,67 @@ Value *onnx_conv(const Node *node) {
         if (window.sizes[i] > INT32_MAX || (stated.count && stated.items[i] != window.sizes[i]))
             session_fail(node->session, "'kernel_shape' does not fit the weights %s", lower_type_text(weights));
     }
-    read_sliding(node, x, &window);
-    Value *y = tensor_conv(builder, x, weights, node_integer(node, "group", 1), &window.sliding);
-    if (!bias) return y;
-    if (tensor_rank(bias) != 1 || tensor_dimension(bias, 0) != tensor_dimension(y, 1))
+    return window;
+}
+
+// Null if it is left out.
+static Value *read_bias(const Node *node, size_t index, const Value *weights, int64_t channels) {
+    Value *bias = node_optional_input(node, index);
+    if (bias && (tensor_rank(bias) != 1 || tensor_dimension(bias, 0) != channels))
         session_fail(node->session, "the bias %s does not fit the weights %s", lower_type_text(bias),
                      lower_type_text(weights));
-    return lower_with_vector(builder, OP_ADD, y, bias, 1);
+    return bias;
+}
+
+Value *onnx_conv(const Node *node) {
+    Value *x = node_input_of_rank(node, 0, 3), *weights = node_input(node, 1);
+    Window window = read_kernel_sizes(node, x, weights);
+    read_sliding(node, x, &window);
+    Value *y = tensor_conv(node->builder, x, weights, node_integer(node, "group", 1), &window.sliding);
+    Value *bias = read_bias(node, 2, weights, tensor_dimension(y, 1));
+    return bias ? lower_with_vector(node->builder, OP_ADD, y, bias, 1) : y;
+}
+
+// The number of groups, which must divide the channels of `x` and the first axis of the weights.
+static int64_t read_groups(const Node *node, const char *name, const Value *x, const Value *weights) {
+    int64_t groups = node_integer(node, name, 1);
+    if (groups < 1 || groups > larger(tensor_dimension(x, 1), 1) || tensor_dimension(x, 1) % groups ||
+        (weights && tensor_dimension(weights, 0) % groups))
+        session_fail(node->session, "'%s' does not divide the channels", name);
+    return groups;
+}
+
+Value *onnx_conv_transpose(const Node *node) {
+    Value *x = node_input_of_rank(node, 0, 3), *weights = node_input(node, 1);
+    Window window = read_kernel_sizes(node, x, weights);
+    if (tensor_dimension(weights, 0) != tensor_dimension(x, 1))
+        session_fail(node->session, "the weights %s do not fit the input %s", lower_type_text(weights),
+                     lower_type_text(x));
+    read_sliding(node, x, &window);
+    int count = tensor_rank(x) - 2, padding = read_padding(node);
+    int64_t extra[MAX_RANK], sizes[MAX_RANK], groups = read_groups(node, "group", x, weights);
+    read_amounts(node, "output_padding", count, 0, extra);
+    // Some exporters state the batch and the channels too.
+    List stated = node_integers(node, "output_shape", NO_INPUT);
+    size_t skipped = stated.count == (size_t)count + 2 ? 2 : 0;
+    if (stated.count) node_expect_count(node, "output_shape", stated.count - skipped, (size_t)count);
+
+    Sliding *sliding = &window.sliding;
+    for (int i = 0; i < count; i++) {
+        int64_t size = tensor_dimension(x, i + 2);
+        if (size > INT32_MAX) session_fail(node->session, "the input %s is too large", lower_type_text(x));
+        int64_t full = (size - 1) * sliding->strides[i] + (window.sizes[i] - 1) * sliding->dilations[i] + 1 + extra[i];
+        sizes[i] = stated.count            ? stated.items[skipped + (size_t)i]
+                   : padding >= SAME_UPPER ? size * sliding->strides[i]
+                                           : full - sliding->low[i] - sliding->high[i];
+        if (sizes[i] < 0 || sizes[i] > INT32_MAX)
+            session_fail(node->session, "axis %d of the result would have %" PRId64 " elements", i + 2, sizes[i]);
+        // A stated shape that is larger than what the taps reach grows at its end.
+        int64_t total = stated.count ? larger(full - sizes[i], 0) : full - sizes[i];
+        if (stated.count || padding >= SAME_UPPER) sliding->low[i] = divide_down(total + (padding != SAME_UPPER), 2);
+    }
+    Value *bias = read_bias(node, 2, weights, groups * tensor_dimension(weights, 1));
+    return lower_conv_transpose(node->builder, x, weights, bias, groups, sliding, sizes);
 }
 
 static Window read_pool_window(const Node *node, const Value *x) {
