@@ -66,7 +66,7 @@ static Survey survey_module(Module *module) {
     for (size_t code = 0; code < OP_COUNT; code++)
         if (counts[code])
             ARRAY_PUSH(module->arena, &survey.operators,
-                       (OperatorCount){generic_ops[code].name, counts[code], true, ""});
+                       (OperatorCount){generic_ops[code].name, counts[code], true, "", false});
     return survey;
 }
 

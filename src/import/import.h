@@ -52,6 +52,7 @@ typedef struct OperatorCount {
     size_t count;
     bool supported;
     const char *first_node; // the name of one that uses it
+    bool nested;            // used only inside other nodes, which may never come to it
 } OperatorCount;
 
 // What can be told of a model without compiling it.

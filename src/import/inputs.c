@@ -35,7 +35,7 @@ static void note_operators(Obstacles *obstacles, const Survey *survey) {
     size_t count = 0;
     for (size_t i = 0; i < survey->operators.count; i++) {
         const OperatorCount *row = &survey->operators.items[i];
-        if (row->supported) continue;
+        if (row->supported || row->nested) continue;
         count++;
         buffer_print(next_item(&names, ", "), "%s (node '%s'", printable(obstacles->session, row->name),
                      printable(obstacles->session, row->first_node));
@@ -180,17 +180,38 @@ void inputs_build(const Inputs *inputs, Builder *builder) {
                                        : function_add_parameter(builder->block->function, input->name, input->type);
 }
 
-void inputs_fix_for(const Inputs *inputs, const Value *needed) {
-    const Function *function = needed->block->function;
+static bool is_same_value(const void *entry, const void *key) { return entry == key; }
+
+Sources value_sources(const Value *x) {
+    Arena *scratch = x->block->function->module->scratch;
+    Table seen = {.arena = scratch};
+    Sources sources = {0};
+    ARRAY_PUSH(scratch, &sources, x);
+    for (size_t i = 0; i < sources.count; i++) {
+        for (size_t k = 0; k < sources.items[i]->operand_count; k++) {
+            Value *source = operand(sources.items[i], k);
+            uint64_t hash = hash_word(0, source->id);
+            if (table_find(&seen, hash, is_same_value, source)) continue;
+            table_add(&seen, hash, source);
+            ARRAY_PUSH(scratch, &sources, source);
+        }
+    }
+    return sources;
+}
+
+bool inputs_fix_for(const Inputs *inputs, const Value *needed) {
+    if (!inputs->count) return false;
+    const Function *function = inputs->items[0].value->block->function;
     Session *session = function->module->session;
-    bool *reached = NEW_ARRAY(&session->scratch, bool, function->value_count);
-    reached[needed->id] = true;
-    for (const Value *value = needed; value; value = value->previous)
-        for (size_t i = 0; reached[value->id] && i < value->operand_count; i++) reached[operand(value, i)->id] = true;
+    bool *reached = NEW_ARRAY(&session->scratch, bool, function->value_count), any = false;
+    Sources sources = value_sources(needed);
+    for (size_t i = 0; i < sources.count; i++)
+        if (sources.items[i]->block->function == function) reached[sources.items[i]->id] = true;
 
     Buffer names = {.arena = &session->scratch}, flags = names;
     for (Input *input = inputs->items; input < inputs->items + inputs->count; input++) {
         if (input->constant || !reached[input->value->id]) continue;
+        any = true;
         input->constant = input->elements != NULL;
         if (input->constant) continue;
         buffer_print(next_item(&names, " and "), "input '%s'", printable(session, input->name));
@@ -202,4 +223,5 @@ void inputs_fix_for(const Inputs *inputs, const Value *needed) {
     if (names.size)
         session_fail(session, "the value of %s decides a shape, so it must be known when compiling\nFix it with%s",
                      buffer_string(&names), buffer_string(&flags));
+    return any;
 }

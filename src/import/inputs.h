@@ -25,8 +25,13 @@ Inputs inputs_settle(Module *module, const Survey *survey, const ImportRequest *
 // Gives each input its value: a literal if it is constant, and otherwise a new parameter of the builder's function.
 void inputs_build(const Inputs *inputs, Builder *builder);
 
+typedef ARRAY(const Value *) Sources;
+
+// `x` and all that it is computed from, in its own function and those around it.
+Sources value_sources(const Value *x);
+
 // Makes constants of the inputs that `needed` is computed from, after which the caller builds the function afresh.
-// If one has no sample, refuses with the flag that would fix it.
-void inputs_fix_for(const Inputs *inputs, const Value *needed);
+// If one has no sample, refuses with the flag that would fix it. False if there are no such inputs.
+bool inputs_fix_for(const Inputs *inputs, const Value *needed);
 
 #endif

@@ -40,3 +40,26 @@ Value *lower_move_axis(Builder *builder, Value *x, int from, int to) {
     }
     return tensor_transpose(builder, x, permutation);
 }
+
+Value *lower_reverse(Builder *builder, Value *x, int axis) {
+    return lower_slice_along(builder, x, axis, tensor_dimension(x, axis) - 1, -1, tensor_dimension(x, axis));
+}
+
+Value *lower_element(Builder *builder, Value *x, int axis, int64_t index) {
+    return tensor_gather(builder, x, lower_literal(builder, ELEMENT_I64, (Shape){0}, &index), axis);
+}
+
+Value *lower_stack(Builder *builder, Value *const *parts, size_t count, int axis) {
+    Module *module = builder_module(builder);
+    Value **layers = NEW_ARRAY(module->scratch, Value *, count);
+    for (size_t i = 0; i < count; i++) {
+        if (parts[i]->type != parts[0]->type)
+            session_fail(module->session, "cannot stack %s and %s", lower_type_text(parts[0]),
+                         lower_type_text(parts[i]));
+        Shape shape = {0};
+        for (int k = 0; k <= tensor_rank(parts[i]); k++)
+            shape_append(&shape, k == axis ? 1 : tensor_dimension(parts[i], k - (k > axis)));
+        layers[i] = lower_reshape(builder, parts[i], shape);
+    }
+    return tensor_concat(builder, layers, count, axis);
+}

@@ -52,6 +52,14 @@ Value *lower_matmul(Builder *builder, Value *x, Value *y);
 // ---- axis.c
 
 Value *lower_slice_along(Builder *builder, Value *x, int axis, int64_t start, int64_t step, int64_t size);
+static inline Value *lower_part(Builder *builder, Value *x, int axis, int64_t start, int64_t size) {
+    return lower_slice_along(builder, x, axis, start, 1, size);
+}
+Value *lower_reverse(Builder *builder, Value *x, int axis);
+// The slice at `index`, without the axis.
+Value *lower_element(Builder *builder, Value *x, int axis, int64_t index);
+// Joins tensors of one type along a new axis.
+Value *lower_stack(Builder *builder, Value *const *parts, size_t count, int axis);
 // Cuts the end off, or adds zeros there.
 Value *lower_fit_along(Builder *builder, Value *x, int axis, int64_t size);
 Value *lower_split_axis(Builder *builder, Value *x, int axis, int64_t outer, int64_t inner);

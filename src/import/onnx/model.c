@@ -6,11 +6,14 @@
 #include <string.h>
 
 // Field numbers, from onnx.proto.
-enum { MODEL_GRAPH = 7, MODEL_OPSET = 8 };
+enum { MODEL_GRAPH = 7, MODEL_OPSET = 8, MODEL_FUNCTION = 25 };
+enum { FUNCTION_NAME = 1, FUNCTION_INPUT = 4, FUNCTION_OUTPUT = 5, FUNCTION_NODE = 7, FUNCTION_OPSET = 9 };
+enum { FUNCTION_DOMAIN = 10, FUNCTION_DEFAULT = 11, FUNCTION_OVERLOAD = 13 };
 enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
 enum { GRAPH_NODE = 1, GRAPH_WEIGHT = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12, GRAPH_SPARSE_WEIGHT = 15 };
-enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_NAME = 3, NODE_TYPE = 4, NODE_ATTRIBUTE = 5, NODE_DOMAIN = 7 };
-enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_KIND = 20 };
+enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_NAME = 3, NODE_TYPE = 4, NODE_ATTRIBUTE = 5 };
+enum { NODE_DOMAIN = 7, NODE_OVERLOAD = 8 };
+enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_KIND = 20, ATTRIBUTE_REFERENCE = 21 };
 enum { PORT_NAME = 1, PORT_TYPE = 2 };
 enum { KIND_TENSOR = 1, KIND_SEQUENCE = 4, KIND_MAP = 5, KIND_SPARSE_TENSOR = 8, KIND_OPTIONAL = 9 };
 enum { TENSOR_TYPE_ELEMENT = 1, TENSOR_TYPE_SHAPE = 2 };
@@ -20,6 +23,14 @@ enum { DIMENSION_SIZE = 1, DIMENSION_NAME = 2 };
 static const OnnxGraph *read_graph(Message message);
 
 static bool is_standard(const char *domain) { return !*domain || !strcmp(domain, "ai.onnx"); }
+
+static const char *with_domain(Arena *arena, const char *domain, const char *type) {
+    return is_standard(domain) ? type : arena_format(arena, "%s.%s", domain, type);
+}
+
+static const char *with_overload(Arena *arena, const char *type, const char *overload) {
+    return *overload ? arena_format(arena, "%s:%s", type, overload) : type;
+}
 
 // Exporters write these where they mean no name at all.
 static bool is_placeholder(const char *name) {
@@ -90,21 +101,25 @@ static OnnxAttribute read_attribute(Message message, OnnxGraph *graph) {
         switch (message.field) {
         case ATTRIBUTE_NAME: attribute.name = protobuf_string(&message); break;
         case ATTRIBUTE_KIND: attribute.kind = protobuf_integer(&message); break;
+        case ATTRIBUTE_REFERENCE: attribute.reference = protobuf_string(&message); break;
         case ONNX_FIELD_TENSOR: graph->weight_bytes += onnx_tensor_bytes(protobuf_message(&message)); break;
         case ONNX_FIELD_GRAPH:
             attribute.graph = read_graph(protobuf_message(&message));
             graph->weight_bytes += attribute.graph->weight_bytes;
+            graph->node_count += attribute.graph->node_count;
             break;
         default: break;
         }
     }
+    if (attribute.reference && !*attribute.reference) attribute.reference = NULL;
     return attribute;
 }
 
 static OnnxNode read_node(Message message, OnnxGraph *graph) {
     Arena *scratch = &message.session->scratch;
     OnnxNode node = {.name = "", .type = ""};
-    const char *domain = "";
+    const char *domain = "", *overload = "";
+    graph->node_count++;
     while (protobuf_next(&message)) {
         switch (message.field) {
         case NODE_INPUT: ARRAY_PUSH(scratch, &node.inputs, protobuf_string(&message)); break;
@@ -112,13 +127,15 @@ static OnnxNode read_node(Message message, OnnxGraph *graph) {
         case NODE_NAME: node.name = protobuf_string(&message); break;
         case NODE_TYPE: node.type = protobuf_string(&message); break;
         case NODE_DOMAIN: domain = protobuf_string(&message); break;
+        case NODE_OVERLOAD: overload = protobuf_string(&message); break;
         case NODE_ATTRIBUTE:
             ARRAY_PUSH(scratch, &node.attributes, read_attribute(protobuf_message(&message), graph));
             break;
         default: break;
         }
     }
-    if (!is_standard(domain)) node.type = arena_format(scratch, "%s.%s", domain, node.type);
+    node.type = with_domain(scratch, domain, node.type);
+    node.callee = with_overload(scratch, node.type, overload);
     for (size_t i = 0; !*node.name && i < node.outputs.count; i++) node.name = node.outputs.items[i];
     return node;
 }
@@ -149,22 +166,66 @@ static const OnnxGraph *read_graph(Message message) {
     return graph;
 }
 
-static void read_opset(Message message, OnnxModel *model) {
+static void read_opset(Message message, int64_t *opset) {
     const char *domain = "";
     int64_t version = 0;
     while (protobuf_next(&message)) {
         if (message.field == OPSET_DOMAIN) domain = protobuf_string(&message);
         if (message.field == OPSET_VERSION) version = protobuf_integer(&message);
     }
-    if (is_standard(domain)) model->opset = version;
+    if (is_standard(domain)) *opset = version;
+}
+
+static void read_function(Message message, OnnxModel *model) {
+    Session *session = message.session;
+    Arena *scratch = &session->scratch;
+    OnnxFunction *function = NEW(scratch, OnnxFunction);
+    OnnxGraph *graph = &function->graph;
+    const char *name = "", *domain = "", *overload = "";
+    while (protobuf_next(&message)) {
+        switch (message.field) {
+        case FUNCTION_NAME: name = protobuf_string(&message); break;
+        case FUNCTION_DOMAIN: domain = protobuf_string(&message); break;
+        case FUNCTION_OVERLOAD: overload = protobuf_string(&message); break;
+        case FUNCTION_OPSET: read_opset(protobuf_message(&message), &function->opset); break;
+        case FUNCTION_NODE: ARRAY_PUSH(scratch, &graph->nodes, read_node(protobuf_message(&message), graph)); break;
+        case FUNCTION_INPUT:
+            ARRAY_PUSH(scratch, &graph->inputs, (DeclaredPort){.name = protobuf_string(&message)});
+            break;
+        case FUNCTION_OUTPUT:
+            ARRAY_PUSH(scratch, &graph->outputs, (DeclaredPort){.name = protobuf_string(&message)});
+            break;
+        case FUNCTION_DEFAULT:
+            ARRAY_PUSH(scratch, &function->defaults, read_attribute(protobuf_message(&message), graph));
+            break;
+        default: break;
+        }
+    }
+    onnx_order_graph(session, graph);
+    name = with_overload(scratch, with_domain(scratch, domain, name), overload);
+    map_set(&model->functions, name, strlen(name), function);
+    function->id = model->function_count++;
+    model->node_count += graph->node_count;
+}
+
+const OnnxFunction *onnx_function(const OnnxModel *model, const OnnxNode *node) {
+    return map_get(&model->functions, node->callee, strlen(node->callee));
+}
+
+const OnnxAttribute *onnx_attribute(const OnnxAttributes *attributes, const char *name) {
+    for (size_t i = 0; i < attributes->count; i++)
+        if (!strcmp(attributes->items[i].name, name)) return &attributes->items[i];
+    return NULL;
 }
 
 const OnnxModel *onnx_read(Session *session, const Source *source) {
     OnnxModel *model = NEW(&session->scratch, OnnxModel);
+    model->functions.arena = &session->scratch;
     bool has_opset = false;
     for (Message message = protobuf_open(session, source); protobuf_next(&message);) {
         if (message.field == MODEL_GRAPH) model->graph = read_graph(protobuf_message(&message));
-        if (message.field == MODEL_OPSET) read_opset(protobuf_message(&message), model);
+        if (message.field == MODEL_OPSET) read_opset(protobuf_message(&message), &model->opset);
+        if (message.field == MODEL_FUNCTION) read_function(protobuf_message(&message), model);
         has_opset |= message.field == MODEL_OPSET;
     }
     if (!model->graph || !has_opset)
@@ -175,5 +236,6 @@ const OnnxModel *onnx_read(Session *session, const Source *source) {
     if (model->graph->captures.count)
         session_fail(session, "the graph reads '%s', which nothing defines\nExport the model again.",
                      printable(session, model->graph->captures.items[0]));
+    model->node_count += model->graph->node_count;
     return model;
 }

@@ -12,6 +12,7 @@ typedef enum OnnxKind {
     ONNX_TENSOR = 4,
     ONNX_FLOATS = 6,
     ONNX_INTS = 7,
+    ONNX_STRINGS = 8,
     ONNX_SPARSE_TENSOR = 11,
 } OnnxKind;
 
@@ -24,10 +25,12 @@ enum {
     ONNX_FIELD_GRAPH = 6,
     ONNX_FIELD_FLOATS = 7,
     ONNX_FIELD_INTS = 8,
+    ONNX_FIELD_STRINGS = 9,
     ONNX_FIELD_SPARSE_TENSOR = 22,
 };
 
 typedef struct OnnxGraph OnnxGraph;
+typedef struct Scope Scope;
 typedef ARRAY(const char *) OnnxNames;
 
 typedef struct OnnxAttribute {
@@ -35,13 +38,17 @@ typedef struct OnnxAttribute {
     int64_t kind; // an OnnxKind, or one that no operator here takes
     Message message;
     const OnnxGraph *graph; // or null
+    const char *reference;  // the attribute of the enclosing function that it stands for, or null
+    const Scope *home;      // in a call that is being lowered, where the attribute was written
 } OnnxAttribute;
+typedef ARRAY(OnnxAttribute) OnnxAttributes;
 
 typedef struct OnnxNode {
     const char *name;          // its first output's, if the file gives none
     const char *type;          // with its domain in front, unless that is the standard one
+    const char *callee;        // the type, and its overload if it has one
     OnnxNames inputs, outputs; // an optional one that is left out is ""
-    ARRAY(OnnxAttribute) attributes;
+    OnnxAttributes attributes;
     OnnxNames reads; // its inputs, and what its subgraphs capture
     enum { ONNX_UNNEEDED, ONNX_NEEDED, ONNX_WAITING, ONNX_ORDERED } state;
 } OnnxNode;
@@ -63,7 +70,7 @@ struct OnnxGraph {
     ARRAY(DeclaredPort) inputs, outputs; // weights are not inputs, even where the file lists them so
     ARRAY(OnnxWeight) weights;
     ARRAY(OnnxNode) nodes;
-    size_t weight_bytes; // in its subgraphs too
+    size_t weight_bytes, node_count; // in its subgraphs too
 
     Table definitions;
     size_t definition_count;
@@ -71,12 +78,26 @@ struct OnnxGraph {
     OnnxNames captures;            // the names that it takes from the graphs around it
 };
 
+typedef struct OnnxFunction {
+    size_t id;     // below the model's `function_count`, for side tables
+    int64_t opset; // as in the model
+    OnnxAttributes defaults;
+    OnnxGraph graph;
+} OnnxFunction;
+
 typedef struct OnnxModel {
     int64_t opset; // of the standard domain; 0 if the model does not use that
     const OnnxGraph *graph;
+    Table functions;
+    size_t function_count, node_count; // the nodes of all graphs and functions
 } OnnxModel;
 
 const OnnxModel *onnx_read(Session *session, const Source *source);
+
+// The model's own function that the node calls, or null.
+const OnnxFunction *onnx_function(const OnnxModel *model, const OnnxNode *node);
+// Null if there is none of that name.
+const OnnxAttribute *onnx_attribute(const OnnxAttributes *attributes, const char *name);
 
 // Fills in the second half of a graph from the first.
 void onnx_order_graph(Session *session, OnnxGraph *graph);

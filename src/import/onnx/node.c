@@ -7,8 +7,15 @@
 #include <inttypes.h>
 #include <string.h>
 
+Item node_item(const Node *node, size_t index) {
+    return index < node_input_count(node) && item_exists(node->inputs[index]) ? node->inputs[index]
+                                                                              : (Item){.is_empty = true};
+}
+
 Value *node_optional_input(const Node *node, size_t index) {
-    return index < node_input_count(node) ? node->inputs[index] : NULL;
+    Item item = node_item(node, index);
+    if (item.sequence) session_fail(node->session, "input %zu is a sequence, but should be a tensor", index);
+    return item.tensor;
 }
 
 Value *node_input(const Node *node, size_t index) {
@@ -37,13 +44,15 @@ bool node_has_output(const Node *node, size_t index) {
 }
 
 void node_set_output(const Node *node, size_t index, Value *value) {
-    if (node_has_output(node, index)) node->outputs[index] = value;
+    if (node_has_output(node, index)) node->outputs[index] = (Item){.tensor = value};
+}
+
+void node_set_items(const Node *node, const Item *items, size_t count) {
+    for (size_t i = 0; i < count && i < node_output_count(node); i++) node->outputs[i] = items[i];
 }
 
 static const OnnxAttribute *find_attribute(const Node *node, const char *name) {
-    for (size_t i = 0; i < node->source->attributes.count; i++)
-        if (!strcmp(node->source->attributes.items[i].name, name)) return &node->source->attributes.items[i];
-    return NULL;
+    return onnx_attribute(&node->source->attributes, name);
 }
 
 bool node_has(const Node *node, const char *name) { return find_attribute(node, name); }
@@ -82,18 +91,32 @@ double node_float(const Node *node, const char *name, double otherwise) {
     return scalar_to_double(scalar_from_bits(ELEMENT_F32, find_field(attribute, ONNX_FIELD_FLOAT, WIRE_FIXED32).bits));
 }
 
-int node_choice(const Node *node, const char *name, const char *const *choices) {
-    const OnnxAttribute *attribute = find_typed(node, name, ONNX_STRING, "a string");
-    if (!attribute) return 0;
-    Message field = find_field(attribute, ONNX_FIELD_STRING, WIRE_BYTES);
-    const char *given = protobuf_string(&field);
-    if (!*given) return 0;
+static int find_choice(const Node *node, const char *name, const char *given, const char *const *choices) {
     for (int i = 0; choices[i]; i++)
         if (!strcmp(given, choices[i])) return i;
     Buffer known = {.arena = &node->session->scratch};
     for (int i = 0; choices[i]; i++) buffer_print(&known, "%s%s", i ? ", " : "", choices[i]);
     session_fail(node->session, "the attribute '%s' has the unknown value '%s'\nExport the model with one of: %s.",
                  name, printable(node->session, given), buffer_string(&known));
+}
+
+int node_choice(const Node *node, const char *name, const char *const *choices) {
+    const OnnxAttribute *attribute = find_typed(node, name, ONNX_STRING, "a string");
+    if (!attribute) return 0;
+    Message field = find_field(attribute, ONNX_FIELD_STRING, WIRE_BYTES);
+    const char *given = protobuf_string(&field);
+    return *given ? find_choice(node, name, given, choices) : 0;
+}
+
+List node_choices(const Node *node, const char *name, const char *const *choices) {
+    const OnnxAttribute *attribute = find_typed(node, name, ONNX_STRINGS, "a list of strings");
+    if (!attribute) return (List){0};
+    ARRAY(int64_t) positions = {0};
+    for (Message message = attribute->message; protobuf_next(&message);)
+        if (message.field == ONNX_FIELD_STRINGS)
+            ARRAY_PUSH(&node->session->scratch, &positions,
+                       find_choice(node, name, protobuf_string(&message), choices));
+    return (List){positions.count, positions.items};
 }
 
 static Value *build_list(const Node *node, Element element, Repeated numbers) {

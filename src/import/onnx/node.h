@@ -6,6 +6,16 @@
 #include "import/lower/lower.h"
 #include "import/onnx/model.h"
 
+// What a name stands for: a tensor or a sequence. An optional is what it holds, or else empty.
+typedef struct Item {
+    Value *tensor;
+    Values *sequence; // its first `length`; longer sequences may share the array
+    size_t length;
+    bool is_empty;
+} Item;
+
+static inline bool item_exists(Item item) { return item.tensor || item.sequence; }
+
 typedef struct Node {
     Session *session;
     Builder *builder;
@@ -13,7 +23,8 @@ typedef struct Node {
     int parameter; // from the operator's row
     // The rest is for the functions below.
     const OnnxNode *source;
-    Value **inputs, **outputs;
+    const Scope *scope;
+    Item *inputs, *outputs;
     const Value **needed; // tells the walk which value had to be known and was not
 } Node;
 
@@ -34,6 +45,15 @@ bool node_has_output(const Node *node, size_t index);
 // Does nothing if the node lacks that output.
 void node_set_output(const Node *node, size_t index, Value *value);
 
+// An input of any kind, which is empty if it is left out.
+Item node_item(const Node *node, size_t index);
+// Sets the first `count` outputs.
+void node_set_items(const Node *node, const Item *items, size_t count);
+
+// sequence.c
+Item sequence_empty(const Node *node);
+Item sequence_append(const Node *node, Item item, Value *x);
+
 // ---- Attributes. One of the wrong type is refused.
 
 bool node_has(const Node *node, const char *name);
@@ -42,6 +62,8 @@ int64_t node_required_integer(const Node *node, const char *name);
 double node_float(const Node *node, const char *name, double otherwise);
 // The position of a string among `choices`, which end with null. The first is the default.
 int node_choice(const Node *node, const char *name, const char *const *choices);
+// The same for each of a list of strings, which is empty if it is left out.
+List node_choices(const Node *node, const char *name, const char *const *choices);
 // An attribute of numbers, in whichever form it has, as a tensor. Null if it is left out.
 Value *node_tensor(const Node *node, const char *name);
 

@@ -4,7 +4,7 @@
 
 #include "import/onnx/node.h"
 
-// Returns the node's first output, and sets any others.
+// Returns the node's first output, and sets any others. Or it sets them all, and returns null.
 typedef Value *Lowering(const Node *node);
 
 typedef struct Operator {
@@ -41,5 +41,16 @@ Lowering onnx_average_pool, onnx_conv, onnx_conv_transpose, onnx_max_pool;
 
 // resize.c
 Lowering onnx_resize;
+
+// control.c
+Lowering onnx_if, onnx_loop, onnx_scan;
+
+// recurrent.c. The parameter is a Cell.
+Lowering onnx_recurrent;
+
+// sequence.c
+Lowering onnx_concat_from_sequence, onnx_optional, onnx_optional_get_element, onnx_optional_has_element;
+Lowering onnx_sequence_at, onnx_sequence_construct, onnx_sequence_erase, onnx_sequence_insert, onnx_sequence_length;
+Lowering onnx_sequence_map, onnx_split_to_sequence;
 
 #endif

@@ -15,7 +15,12 @@ static Shape shape_input(const Node *node, size_t index) {
     return shape;
 }
 
-Value *onnx_identity(const Node *node) { return node_input(node, 0); }
+Value *onnx_identity(const Node *node) {
+    Item item = node_item(node, 0);
+    if (!node_input_count(node)) return node_input(node, 0);
+    node_set_items(node, &item, 1);
+    return NULL;
+}
 
 Value *onnx_constant(const Node *node) {
     static const char *const names[] = {"value",     "sparse_value", "value_float",

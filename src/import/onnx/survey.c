@@ -6,7 +6,9 @@
 
 typedef struct Surveyor {
     Session *session;
-    int64_t opset;
+    const OnnxModel *model;
+    bool *called;                          // by function
+    ARRAY(const OnnxFunction *) functions; // those, in the order of their first call
     Table by_type;
     ARRAY(OperatorCount *) operators;
 } Surveyor;
@@ -21,28 +23,42 @@ static DeclaredPort keep_port(Session *session, DeclaredPort port) {
     return port;
 }
 
-static OperatorCount *add_operator(Surveyor *surveyor, const OnnxNode *node) {
+static OperatorCount *add_operator(Surveyor *surveyor, const OnnxNode *node, int64_t opset) {
     Session *session = surveyor->session;
     const Operator *row = onnx_operator(node->type);
     OperatorCount *count = NEW(&session->scratch, OperatorCount);
-    count->supported = row && surveyor->opset >= row->first_opset && surveyor->opset <= row->last_opset;
-    count->name = row && !count->supported
-                      ? arena_format(&session->arena, "%s of opset %" PRId64, node->type, surveyor->opset)
-                      : keep(session, node->type);
+    count->supported = row && opset >= row->first_opset && opset <= row->last_opset;
+    count->name = row && !count->supported ? arena_format(&session->arena, "%s of opset %" PRId64, node->type, opset)
+                                           : keep(session, node->type);
+    count->nested = true;
     count->first_node = keep(session, node->name);
     map_set(&surveyor->by_type, node->type, strlen(node->type), count);
     ARRAY_PUSH(&session->scratch, &surveyor->operators, count);
     return count;
 }
 
+static void count_node(Surveyor *surveyor, const OnnxNode *node, int64_t opset, bool nested) {
+    const OnnxFunction *function = onnx_operator(node->type) ? NULL : onnx_function(surveyor->model, node);
+    if (function) {
+        if (!surveyor->called[function->id]) ARRAY_PUSH(&surveyor->session->scratch, &surveyor->functions, function);
+        surveyor->called[function->id] = true;
+        return;
+    }
+    OperatorCount *count = map_get(&surveyor->by_type, node->type, strlen(node->type));
+    if (!count) count = add_operator(surveyor, node, opset);
+    if (count->nested && !nested) count->first_node = keep(surveyor->session, node->name);
+    count->nested &= nested;
+    count->count++;
+}
+
 // The protobuf reader has bounded how deeply graphs nest.
-static void count_operators(Surveyor *surveyor, const OnnxGraph *graph) {
+static void count_operators(Surveyor *surveyor, const OnnxGraph *graph, int64_t opset, bool nested) {
     for (size_t i = 0; i < graph->order.count; i++) {
         const OnnxNode *node = graph->order.items[i];
-        OperatorCount *count = map_get(&surveyor->by_type, node->type, strlen(node->type));
-        (count ? count : add_operator(surveyor, node))->count++;
+        count_node(surveyor, node, opset, nested);
         for (size_t k = 0; k < node->attributes.count; k++)
-            if (node->attributes.items[k].graph) count_operators(surveyor, node->attributes.items[k].graph);
+            if (node->attributes.items[k].graph)
+                count_operators(surveyor, node->attributes.items[k].graph, opset, true);
     }
 }
 
@@ -56,8 +72,16 @@ Survey onnx_survey(Session *session, const OnnxModel *model) {
     for (size_t i = 0; i < graph->outputs.count; i++)
         ARRAY_PUSH(arena, &survey.outputs, keep_port(session, graph->outputs.items[i]));
 
-    Surveyor surveyor = {.session = session, .opset = model->opset, .by_type.arena = &session->scratch};
-    count_operators(&surveyor, graph);
+    Surveyor surveyor = {.session = session,
+                         .model = model,
+                         .called = NEW_ARRAY(&session->scratch, bool, model->function_count),
+                         .by_type.arena = &session->scratch};
+    count_operators(&surveyor, graph, model->opset, false);
+    for (size_t i = 0; i < surveyor.functions.count; i++) {
+        const OnnxFunction *function = surveyor.functions.items[i];
+        count_operators(&surveyor, &function->graph, function->opset ? function->opset : model->opset, true);
+        survey.weight_bytes += function->graph.weight_bytes;
+    }
     for (size_t i = 0; i < surveyor.operators.count; i++)
         ARRAY_PUSH(arena, &survey.operators, *surveyor.operators.items[i]);
     return survey;
