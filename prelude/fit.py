@@ -1,6 +1,7 @@
 """Fits the prelude's polynomials by Remez's exchange, and writes them into the .ir files beside this one. Needs mpmath.
 
-In each function it rewrites the lines from `# Fitted by fit.py` to the one that defines `%polynomial`.
+It rewrites the lines from `# Fitted by fit.py` to the one that defines `%polynomial`. Where a function has several
+polynomials, the names of each one's values have a prefix.
 """
 
 import re
@@ -26,6 +27,7 @@ class Problem:
     high: float
     degree: int
     fixed: Sequence[float] = ()  # the lowest coefficients
+    prefix: str = ""
 
 
 def exp_problem(degree: int) -> Problem:
@@ -56,15 +58,54 @@ def erf_problem(degree: int, high: float, least_weight: float, centre: float = 0
     return Problem("%offset" if centre else "%size", target, weight, -centre, high - centre, degree)
 
 
+def expm1_problem(degree: int) -> Problem:
+    return Problem("%x", lambda x: mp.expm1(x) / x, lambda _: 1, -0.5, 0.5, degree, [1])
+
+
+def square_problem(
+    target: Callable[[Real], Real], high: float, degree: int, fixed: Sequence[float] = (), prefix: str = ""
+) -> Problem:
+    """For an even function, from 0 to `high`."""
+    return Problem("%square", lambda square: target(mp.sqrt(square)), lambda _: 1, 0, high**2, degree, fixed, prefix)
+
+
+def atan_problem(degree: int) -> Problem:
+    return square_problem(lambda r: mp.atan(r) / r, 1, degree, [1])
+
+
+def sine_problems(degree: int) -> list[Problem]:
+    return [
+        square_problem(lambda r: (mp.sin(r) - r) / r**3, 1, degree, prefix="sine_"),
+        square_problem(mp.cos, 1, degree + 1, [1], "cosine_"),
+    ]
+
+
+def pow_problems(log_degree: int, exp_degree: int) -> list[Problem]:
+    return [
+        square_problem(lambda s: 2 * (mp.atanh(s) - s) / s**3, 0.1716, log_degree, prefix="log_"),
+        Problem("%r", lambda r: (mp.expm1(r) - r) / r**2, lambda _: 1, -0.347, 0.347, exp_degree, prefix="exp_"),
+    ]
+
+
 PROBLEMS = {
-    ("exp", "f32"): exp_problem(6),
-    ("exp", "f64"): exp_problem(11),
-    ("tanh", "f32"): tanh_problem(5),
-    ("tanh", "f64"): tanh_problem(11),
-    ("log", "f32"): log_problem(7),
-    ("log", "f64"): log_problem(19),
-    ("erf", "f32"): erf_problem(9, 4.2, 1e-7),
-    ("erf", "f64"): erf_problem(33, 6.2, 1e-16, centre=0.5),
+    ("exp", "f32"): [exp_problem(6)],
+    ("exp", "f64"): [exp_problem(11)],
+    ("tanh", "f32"): [tanh_problem(5)],
+    ("tanh", "f64"): [tanh_problem(11)],
+    ("log", "f32"): [log_problem(7)],
+    ("log", "f64"): [log_problem(19)],
+    ("erf", "f32"): [erf_problem(9, 4.2, 1e-7)],
+    ("erf", "f64"): [erf_problem(33, 6.2, 1e-16, centre=0.5)],
+    ("expm1", "f32"): [expm1_problem(6)],
+    ("expm1", "f64"): [expm1_problem(12)],
+    ("atan", "f32"): [atan_problem(8)],
+    ("atan", "f64"): [atan_problem(20)],
+    ("sin", "f32"): sine_problems(3),
+    ("sin", "f64"): sine_problems(7),
+    ("cos", "f32"): sine_problems(3),
+    ("cos", "f64"): sine_problems(7),
+    ("pow", "f32"): pow_problems(3, 5),
+    ("pow", "f64"): pow_problems(7, 10),
 }
 
 
@@ -104,23 +145,25 @@ def fit(problem: Problem) -> list[float]:
     return [*problem.fixed, *map(float, minimax(samples, problem.degree + 1 - len(problem.fixed)))]
 
 
-def horner(variable: str, coefficients: Sequence[float], digits: int) -> str:
-    numbers = [f"{coefficient:.{digits}g}" for coefficient in coefficients]
-    lines, partial = "", numbers[-1]
+def horner(problem: Problem, digits: int) -> str:
+    numbers = [f"{coefficient:.{digits}g}" for coefficient in fit(problem)]
+    lines, partial, stem = "", numbers[-1], f"%{problem.prefix}"
     for power in reversed(range(len(numbers) - 1)):
-        lines += f"    %product{power} = mul {variable}, {partial}\n"
-        partial = f"%sum{power}" if power else "%polynomial"
-        lines += f"    {partial} = add %product{power}, {numbers[power]}\n"
+        lines += f"    {stem}product{power} = mul {problem.variable}, {partial}\n"
+        partial = f"{stem}sum{power}" if power else f"{stem}polynomial"
+        lines += f"    {partial} = add {stem}product{power}, {numbers[power]}\n"
     return lines
 
 
 def main() -> None:
     mp.dps = 80
-    for (name, element), problem in PROBLEMS.items():
+    for (name, element), problems in PROBLEMS.items():
         path = Path(__file__).with_name(f"{name}.ir")
-        stretch = rf"(@{name}\.{element}\(.*?# Fitted by fit\.py\n).*?%polynomial = [^\n]*\n"
-        lines = horner(problem.variable, fit(problem), DIGITS[element])
-        path.write_text(re.sub(stretch, r"\1" + lines, path.read_text(), count=1, flags=re.DOTALL))
+        for problem in problems:
+            line = rf"    %{problem.prefix}(?:product\d+|sum\d+|polynomial) = [^\n]*\n"
+            stretch = rf"(@{name}\.{element}\(.*?# Fitted by fit\.py\n)(?:{line})+"
+            lines = horner(problem, DIGITS[element])
+            path.write_text(re.sub(stretch, r"\1" + lines, path.read_text(), count=1, flags=re.DOTALL))
 
 
 if __name__ == "__main__":

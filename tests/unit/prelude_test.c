@@ -25,6 +25,8 @@ static const struct Subject {
     {OP_EXP, expl, 4, 4, 0, INFINITY}, {OP_LOG, logl, 2, 2, -INFINITY, INFINITY},
     {OP_TANH, tanhl, 4, 4, -1, 1},     {OP_SIGMOID, sigmoidl, 6, 6, 0, 1},
     {OP_ERF, erfl, 14, 12, -1, 1},
+    {OP_EXPM1, expm1l, 10, 10, -1, INFINITY}, {OP_LOG1P, log1pl, 3, 3, -INFINITY, INFINITY},
+    {OP_SIN, sinl, 4, 4, -1, 1}, {OP_COS, cosl, 4, 4, -1, 1}, {OP_ATAN, atanl, 3, 3, -2, 2},
 };
 typedef struct Subject Subject;
 
@@ -34,9 +36,10 @@ static Function *instantiate(Module *module, Opcode code, Element element) {
     Function *function = module_add_function(module, module_fresh_name(module, "subject"), LINKAGE_LOCAL);
     function->stage = STAGE_SCALAR;
     Value *x = function_add_parameter(function, "x", type);
+    Value *exponent = code == OP_POW ? function_add_parameter(function, "exponent", type) : NULL;
     function_add_result(function, "y", type);
     Builder builder = builder_at_end(function->first);
-    Value *y = build_unary(&builder, (int)code, x);
+    Value *y = exponent ? build_binary(&builder, (int)code, x, exponent) : build_unary(&builder, (int)code, x);
     build_return(&builder, &y, 1);
     expand_prelude(function);
     simplify(function);
@@ -108,11 +111,51 @@ static void check_bound(Module *module, const Subject *subject, Element element)
     print_message("%s.%s: %.2f ulps\n", generic_ops[subject->code].name, element_name(element), worst);
 }
 
+// Every pair of special numbers first. Then any base, with an exponent that keeps the result in range or nearly so.
+static void choose_power(Element element, size_t index, uint64_t *seed, Scalar *x, Scalar *y) {
+    static const double special[] = {0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 10, 1e30, -1e30, INFINITY, -INFINITY, NAN};
+    size_t count = COUNT_OF(special);
+    if (index < count * count) {
+        *x = scalar_from_double(element, special[index / count]);
+        *y = scalar_from_double(element, special[index % count]);
+        return;
+    }
+    *x = random_input(element, seed);
+    double base = scalar_to_double(*x), reach = element == ELEMENT_F32 ? 110 : 760;
+    double exponent = (ldexp((double)random_next(seed), -63) - 1) * reach / log(fabs(base));
+    *y = scalar_from_double(element, base < 0 ? round(exponent) : exponent);
+}
+
+static void check_pow(Module *module, Element element, double bound) {
+    const Function *function = instantiate(module, OP_POW, element);
+    uint64_t seed = 0, bases[MAX_LANES], exponents[MAX_LANES], results[MAX_LANES];
+    double worst = 0;
+    for (size_t done = 0; done < (size_t)BATCH * (getenv("INGOT_FULL") ? 250 : 8); done += MAX_LANES) {
+        Scalar x[MAX_LANES], y[MAX_LANES];
+        for (size_t i = 0; i < MAX_LANES; i++) {
+            choose_power(element, done + i, &seed, &x[i], &y[i]);
+            scalar_store(bases, i, x[i]);
+            scalar_store(exponents, i, y[i]);
+        }
+        assert_int_equal(interpret(function, (const void *[]){bases, exponents}, (void *[]){results}), MODEL_OK);
+        for (size_t i = 0; i < MAX_LANES; i++) {
+            double base = scalar_to_double(x[i]), exponent = scalar_to_double(y[i]);
+            double result = scalar_to_double(scalar_load(element, results, i));
+            double error = error_in_ulps(element, result, powl(base, exponent));
+            if (error > bound) fail_msg("pow(%a, %a) is %a, %g ulps off", base, exponent, result, error);
+            worst = fmax(worst, error);
+        }
+    }
+    print_message("pow.%s: %.2f ulps\n", element_name(element), worst);
+}
+
 static void bounds_hold(Module *module) {
     for (size_t i = 0; i < COUNT_OF(subjects); i++) {
         check_bound(module, &subjects[i], ELEMENT_F32);
         check_bound(module, &subjects[i], ELEMENT_F64);
     }
+    check_pow(module, ELEMENT_F32, 6);
+    check_pow(module, ELEMENT_F64, 40);
 }
 
 static void bounds_hold_when_contracted(Module *module) {
