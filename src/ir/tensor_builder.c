@@ -15,8 +15,7 @@ enum { FOLD_ELEMENTS = 1024, FOLD_WORK = 1 << 16, FOLD_VALUES = 64, MAX_ELEMENTW
 
 // ---- Folding
 
-// Whether `x` is a constant that has one number throughout.
-static bool is_uniform(const Value *x, Scalar *number) {
+bool tensor_is_uniform(const Value *x, Scalar *number) {
     Element element = x->type->element;
     if (value_is(x, OP_CONST))
         *number = scalar_from_bits(element, x->attributes[0].bits);
@@ -89,7 +88,8 @@ static Value *fold(Builder *builder, Value *value) {
 // For an op whose result holds only elements of its first operand.
 static Value *fold_selection(Builder *builder, Value *value) {
     Scalar number;
-    return is_uniform(operand(value, 0), &number) ? replace_by_const(builder, value, number) : fold(builder, value);
+    return tensor_is_uniform(operand(value, 0), &number) ? replace_by_const(builder, value, number)
+                                                         : fold(builder, value);
 }
 
 // For an op that combines elements of its first operand, of which there may be none.
@@ -140,7 +140,7 @@ static Value *fold_elementwise(Builder *builder, Value *value) {
     const void *operands[MAX_ELEMENTWISE_OPERANDS] = {0};
     for (size_t i = 0; i < value->operand_count; i++) {
         Scalar number;
-        if (!is_uniform(operand(value, i), &number)) return fold(builder, value);
+        if (!tensor_is_uniform(operand(value, i), &number)) return fold(builder, value);
         scalar_store(&numbers[i], 0, number);
         operands[i] = &numbers[i];
     }
@@ -224,7 +224,7 @@ Value *tensor_broadcast(Builder *builder, Value *x, const int64_t *axes, const i
     }
     if (type->element_count == x->type->element_count) return tensor_reshape(builder, x, sizes, rank);
     Scalar number;
-    if (is_uniform(x, &number)) return build_bits(builder, type, number.bits);
+    if (tensor_is_uniform(x, &number)) return build_bits(builder, type, number.bits);
     x = tensor_reshape(builder, x, kept_sizes, kept);
     Attribute attribute = list_of(builder, kept_axes, kept);
     return fold_selection(builder, build_primitive(builder, OP_BROADCAST, type, &x, 1, &attribute));
@@ -284,7 +284,7 @@ typedef struct Progression {
 static Progression inspect_indices(Module *module, const Value *x, const Value *indices, int axis) {
     ArenaMark mark = arena_mark(module->scratch);
     Scalar number;
-    bool uniform = is_uniform(indices, &number);
+    bool uniform = tensor_is_uniform(indices, &number);
     const void *elements = uniform ? NULL : evaluate_known(indices);
     int64_t size = tensor_dimension(x, axis), previous = 0;
     Progression progression = {.holds = true};

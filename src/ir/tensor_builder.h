@@ -7,12 +7,16 @@
 #define INGOT_IR_TENSOR_BUILDER_H
 
 #include "ir/builder.h"
+#include "ir/scalar.h"
 
 static inline int tensor_rank(const Value *x) { return type_rank(x->type); }
 static inline int64_t tensor_dimension(const Value *x, int axis) { return type_dimension(x->type, axis); }
 
 // Null if the shapes of a tensor primitive fit its operands and attributes; otherwise why they do not.
 const char *tensor_check(Module *module, const Value *value);
+
+// Whether `x` is a constant that has one number throughout.
+bool tensor_is_uniform(const Value *x, Scalar *number);
 
 // An element-wise op other than a conversion. Its operands are first broadcast to one shape, as NumPy does.
 Value *tensor_elementwise(Builder *builder, Opcode code, Value *const *operands, size_t count);

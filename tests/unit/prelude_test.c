@@ -22,11 +22,16 @@ static const struct Subject {
     double f32_bound, f64_bound;
     double lowest, highest; // of the results
 } subjects[] = {
-    {OP_EXP, expl, 4, 4, 0, INFINITY}, {OP_LOG, logl, 2, 2, -INFINITY, INFINITY},
-    {OP_TANH, tanhl, 4, 4, -1, 1},     {OP_SIGMOID, sigmoidl, 6, 6, 0, 1},
+    {OP_EXP, expl, 4, 4, 0, INFINITY},
+    {OP_LOG, logl, 2, 2, -INFINITY, INFINITY},
+    {OP_TANH, tanhl, 4, 4, -1, 1},
+    {OP_SIGMOID, sigmoidl, 6, 6, 0, 1},
     {OP_ERF, erfl, 14, 12, -1, 1},
-    {OP_EXPM1, expm1l, 10, 10, -1, INFINITY}, {OP_LOG1P, log1pl, 3, 3, -INFINITY, INFINITY},
-    {OP_SIN, sinl, 4, 4, -1, 1}, {OP_COS, cosl, 4, 4, -1, 1}, {OP_ATAN, atanl, 3, 3, -2, 2},
+    {OP_EXPM1, expm1l, 10, 10, -1, INFINITY},
+    {OP_LOG1P, log1pl, 3, 3, -INFINITY, INFINITY},
+    {OP_SIN, sinl, 4, 4, -1, 1},
+    {OP_COS, cosl, 4, 4, -1, 1},
+    {OP_ATAN, atanl, 3, 3, -2, 2},
 };
 typedef struct Subject Subject;
 
@@ -113,7 +118,8 @@ static void check_bound(Module *module, const Subject *subject, Element element)
 
 // Every pair of special numbers first. Then any base, with an exponent that keeps the result in range or nearly so.
 static void choose_power(Element element, size_t index, uint64_t *seed, Scalar *x, Scalar *y) {
-    static const double special[] = {0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 10, 1e30, -1e30, INFINITY, -INFINITY, NAN};
+    static const double special[] = {0,   -0.0, 1,  -1,   2,     -2,       3,         -3,
+                                     0.5, -0.5, 10, 1e30, -1e30, INFINITY, -INFINITY, NAN};
     size_t count = COUNT_OF(special);
     if (index < count * count) {
         *x = scalar_from_double(element, special[index / count]);

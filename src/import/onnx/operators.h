@@ -23,6 +23,10 @@ Lowering onnx_unary, onnx_binary, onnx_swapped, onnx_fold;
 Lowering onnx_cast, onnx_cast_like, onnx_clip, onnx_hard_sigmoid, onnx_hard_swish, onnx_is_nan, onnx_leaky_relu;
 Lowering onnx_mean, onnx_prelu, onnx_reciprocal, onnx_relu, onnx_where;
 
+// math.c. The parameter of the first is a MathFunction.
+Lowering onnx_function, onnx_bit_cast, onnx_bit_shift, onnx_is_inf, onnx_mod, onnx_pow, onnx_sign;
+Lowering onnx_celu, onnx_dropout, onnx_elu, onnx_gelu, onnx_selu, onnx_shrink, onnx_swish, onnx_thresholded_relu;
+
 // shape.c
 Lowering onnx_constant, onnx_constant_of_shape, onnx_expand, onnx_flatten, onnx_identity, onnx_reshape, onnx_shape;
 Lowering onnx_size, onnx_squeeze, onnx_transpose, onnx_unsqueeze;
