@@ -33,16 +33,18 @@ static const char *declared_shape(Session *session, const DeclaredPort *port) {
 static void note_operators(Obstacles *obstacles, const Survey *survey) {
     Buffer names = {.arena = obstacles->causes.arena};
     size_t count = 0;
+    bool certain = false;
     for (size_t i = 0; i < survey->operators.count; i++) {
         const OperatorCount *row = &survey->operators.items[i];
-        if (row->supported || row->nested) continue;
+        if (row->supported) continue;
+        certain |= !row->nested;
         count++;
         buffer_print(next_item(&names, ", "), "%s (node '%s'", printable(obstacles->session, row->name),
                      printable(obstacles->session, row->first_node));
         if (row->count > 1) buffer_print(&names, " and %zu more", row->count - 1);
         buffer_append_byte(&names, ')');
     }
-    if (!count) return;
+    if (!certain) return;
     buffer_print(next_item(&obstacles->causes, "; "), "unsupported operator%s: %s", count > 1 ? "s" : "",
                  buffer_string(&names));
     buffer_print(&obstacles->remedies, "\nExport the model without %s.",

@@ -164,7 +164,10 @@ static void build_loop(void *context) {
         tensor_loop_begin(builder, trips, initial.items, initial.count, rounds->scanned, rounds->scanned_count);
     Item *carried = NEW_ARRAY(scratch, Item, carried_count);
     unflatten(node, rounds->items, carried_count, loop.carried, carried);
-    Item *outputs = lower_round(rounds, &loop.body, loop.index, carried, loop.slices, &go_on);
+    Rounds counted = *rounds;
+    counted.body.index = loop.index;
+    if (rounds->trips && rounds->trips->known) counted.body.most_rounds = known_integer(rounds->trips);
+    Item *outputs = lower_round(&counted, &loop.body, loop.index, carried, loop.slices, &go_on);
     for (size_t i = 0; i < carried_count; i++)
         if (!same_form(carried[i], outputs[i]))
             session_fail(node->session, "carried value %zu changes from %s to %s", i, form_text(node, carried[i]),

@@ -22,6 +22,8 @@ static int64_t clamp_index(int64_t index, int64_t size, int64_t lowest, int64_t 
 }
 
 Value *onnx_slice(const Node *node) {
+    Value *moving = onnx_moving_slice(node);
+    if (moving) return moving;
     Value *x = node_input(node, 0);
     List starts = node_required_integers(node, "starts", 1), ends = node_required_integers(node, "ends", 2);
     List axis_list = node_integers(node, "axes", 3), steps = node_integers(node, "steps", 4);

@@ -49,6 +49,9 @@ Lowering onnx_resize;
 // control.c
 Lowering onnx_if, onnx_loop, onnx_scan;
 
+// moving_slice.c. Null if the Slice is not of that kind.
+Lowering onnx_moving_slice;
+
 // recurrent.c. The parameter is a Cell.
 Lowering onnx_recurrent;
 

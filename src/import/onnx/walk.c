@@ -53,6 +53,7 @@ struct Scope {
     const OnnxNode *call;         // of that function, with its own references resolved
     const Place *owner;
     const char *part;
+    const Body *body; // the one that it lowers or, in a function, the nearest around the call
     int depth;
 };
 
@@ -237,13 +238,20 @@ Body node_body(const Node *node, const char *name, size_t inputs, size_t least_o
     if (graph->outputs.count < least_outputs)
         session_fail(node->session, "'%s' should have %zu outputs, but has %zu", name, least_outputs,
                      graph->outputs.count);
-    return (Body){node, name, graph, attribute->home ? attribute->home : node->scope};
+    return (Body){node, name, graph, attribute->home ? attribute->home : node->scope, NULL, 0};
 }
 
 Item *body_lower(const Body *body, Builder *builder, const Item *inputs) {
     Scope scope = inner_scope(body->node, body->outer, body->graph, body->name);
     scope.builder = builder;
+    scope.body = body;
     return lower_graph(&scope, inputs);
+}
+
+int64_t node_rounds_counted_by(const Node *node, const Value *x) {
+    for (const Body *body = node->scope->body; body; body = body->node->scope->body)
+        if (body->index == x) return body->most_rounds;
+    return 0;
 }
 
 // ---- Refusals, and starting again
