@@ -208,7 +208,7 @@ static void read_function(Message message, OnnxModel *model) {
     model->node_count += graph->node_count;
 }
 
-const OnnxFunction *onnx_function(const OnnxModel *model, const OnnxNode *node) {
+const OnnxFunction *onnx_callee(const OnnxModel *model, const OnnxNode *node) {
     return map_get(&model->functions, node->callee, strlen(node->callee));
 }
 

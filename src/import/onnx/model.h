@@ -95,7 +95,7 @@ typedef struct OnnxModel {
 const OnnxModel *onnx_read(Session *session, const Source *source);
 
 // The model's own function that the node calls, or null.
-const OnnxFunction *onnx_function(const OnnxModel *model, const OnnxNode *node);
+const OnnxFunction *onnx_callee(const OnnxModel *model, const OnnxNode *node);
 // Null if there is none of that name.
 const OnnxAttribute *onnx_attribute(const OnnxAttributes *attributes, const char *name);
 

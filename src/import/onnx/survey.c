@@ -38,7 +38,7 @@ static OperatorCount *add_operator(Surveyor *surveyor, const OnnxNode *node, int
 }
 
 static void count_node(Surveyor *surveyor, const OnnxNode *node, int64_t opset, bool nested) {
-    const OnnxFunction *function = onnx_operator(node->type) ? NULL : onnx_function(surveyor->model, node);
+    const OnnxFunction *function = onnx_operator(node->type) ? NULL : onnx_callee(surveyor->model, node);
     if (function) {
         if (!surveyor->called[function->id]) ARRAY_PUSH(&surveyor->session->scratch, &surveyor->functions, function);
         surveyor->called[function->id] = true;

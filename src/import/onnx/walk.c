@@ -189,7 +189,7 @@ static void lower_node(const Scope *scope, const OnnxNode *source) {
     }
 
     enter(scope, place);
-    const OnnxFunction *function = row ? NULL : onnx_function(walk->model, source);
+    const OnnxFunction *function = row ? NULL : onnx_callee(walk->model, source);
     if (function)
         call_function(&node, function);
     else
