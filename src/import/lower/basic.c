@@ -57,6 +57,12 @@ Value *lower_numbers(Builder *builder, Element element, const double *numbers, i
     return lower_literal(builder, element, (Shape){1, {count}}, elements);
 }
 
+Value *lower_progression(Builder *builder, Element element, double first, double step, int64_t count) {
+    double *numbers = lower_allocate_table(builder, count);
+    for (int64_t i = 0; i < count; i++) numbers[i] = first + step * (double)i;
+    return lower_numbers(builder, element, numbers, count);
+}
+
 Value *lower_reshape(Builder *builder, Value *x, Shape shape) {
     return tensor_reshape(builder, x, shape.sizes, shape.rank);
 }

@@ -31,6 +31,8 @@ Value *lower_literal(Builder *builder, Element element, Shape shape, const void 
 Value *lower_indices(Builder *builder, const int64_t *indices, int64_t count);
 // A vector of `element`, to which the numbers are converted.
 Value *lower_numbers(Builder *builder, Element element, const double *numbers, int64_t count);
+// The vector `first`, `first + step` and so on.
+Value *lower_progression(Builder *builder, Element element, double first, double step, int64_t count);
 
 Value *lower_reshape(Builder *builder, Value *x, Shape shape);
 Value *lower_expand(Builder *builder, Value *x, Shape shape);
@@ -115,6 +117,8 @@ typedef struct Window {
 void window_pad_same(Window *window, const Value *x, bool odd_first);
 
 Value *lower_average_pool(Builder *builder, Value *x, const Window *window, bool count_padding);
+// The p-norm of each window, or without one, of each whole plane.
+Value *lower_norm_pool(Builder *builder, Value *x, const Window *window, int64_t p);
 Value *lower_max_pool(Builder *builder, Value *x, const Window *window);
 // Where each of the `maxima` first occurs in its window, as an i64 position among all elements of `x`.
 // With `column_major`, the spatial axes count in reverse order.

@@ -14,10 +14,23 @@ static int64_t source_index(PadMode mode, int64_t position, int64_t size) {
     return phase < size ? phase : period - phase;
 }
 
+// The `count` elements from `position` on, all of which lie on one side of the axis and come from one run inside it.
+static Value *border_view(Builder *builder, Value *x, PadMode mode, int axis, int64_t position, int64_t count) {
+    Shape shape = shape_of(x->type);
+    int64_t start = source_index(mode, position, shape.sizes[axis]);
+    if (mode != PAD_EDGE) return lower_slice_along(builder, x, axis, start, mode == PAD_WRAP ? 1 : -1, count);
+    shape.sizes[axis] = count;
+    return lower_expand(builder, lower_slice_along(builder, x, axis, start, 1, 1), shape);
+}
+
 static Value *pad_from_inside(Builder *builder, Value *x, PadMode mode, int axis, int64_t low, int64_t high) {
     int64_t size = tensor_dimension(x, axis), count = low + size + high;
     if (count == size) return x;
     if (!size) session_fail(builder_module(builder)->session, "axis %d has no elements to pad with", axis);
+    if (mode == PAD_EDGE || larger(low, high) <= size - (mode == PAD_REFLECT)) {
+        Value *before = border_view(builder, x, mode, axis, -low, low);
+        return tensor_concat(builder, (Value *[]){before, x, border_view(builder, x, mode, axis, size, high)}, 3, axis);
+    }
     int64_t *indices = lower_allocate_table(builder, count);
     for (int64_t i = 0; i < count; i++) indices[i] = source_index(mode, i - low, size);
     return tensor_gather(builder, x, lower_indices(builder, indices, count), axis);

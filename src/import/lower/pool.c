@@ -84,6 +84,15 @@ Value *lower_average_pool(Builder *builder, Value *x, const Window *window, bool
     return tensor_convert(builder, tensor_binary(builder, OP_DIV, sums, divisor), element);
 }
 
+Value *lower_norm_pool(Builder *builder, Value *x, const Window *window, int64_t p) {
+    Value *y = tensor_convert(builder, x, lower_working_element(x->type->element));
+    y = p == 2 ? tensor_binary(builder, OP_MUL, y, y) : tensor_unary(builder, OP_ABS, y);
+    if (p > 2) y = lower_with_number(builder, OP_POW, y, (double)p);
+    y = window ? slide(builder, OP_ADD, y, window) : lower_global_pool(builder, REDUCE_SUM, y);
+    if (p > 1) y = p == 2 ? tensor_unary(builder, OP_SQRT, y) : lower_with_number(builder, OP_POW, y, 1 / (double)p);
+    return tensor_convert(builder, y, x->type->element);
+}
+
 Value *lower_max_pool(Builder *builder, Value *x, const Window *window) {
     return covers_all(window, x) ? lower_global_pool(builder, REDUCE_MAX, x) : slide(builder, OP_MAX, x, window);
 }

@@ -41,7 +41,14 @@ Lowering onnx_reduce, onnx_global_pool, onnx_softmax, onnx_batch_normalization;
 Lowering onnx_gemm, onnx_matmul;
 
 // window.c
-Lowering onnx_average_pool, onnx_conv, onnx_conv_transpose, onnx_max_pool;
+Lowering onnx_average_pool, onnx_conv, onnx_conv_transpose, onnx_deform_conv, onnx_global_lp_pool, onnx_lp_pool,
+    onnx_max_pool;
+
+// signal.c
+Lowering onnx_blackman_window, onnx_dft, onnx_hamming_window, onnx_hann_window, onnx_mel_weight_matrix, onnx_stft;
+
+// sample.c
+Lowering onnx_affine_grid, onnx_grid_sample, onnx_max_roi_pool, onnx_roi_align;
 
 // resize.c
 Lowering onnx_resize;

@@ -1,5 +1,6 @@
 // Convolution and pooling.
 #include "base/integer.h"
+#include "import/lower/sample.h"
 #include "import/onnx/operators.h"
 #include "import/wording.h"
 
@@ -75,11 +76,10 @@ Value *onnx_conv(const Node *node) {
     return bias ? lower_with_vector(node->builder, OP_ADD, y, bias, 1) : y;
 }
 
-// The number of groups, which must divide the channels of `x` and the first axis of the weights.
-static int64_t read_groups(const Node *node, const char *name, const Value *x, const Value *weights) {
+// The number of groups, which must divide the channels of `x`.
+static int64_t read_groups(const Node *node, const char *name, const Value *x) {
     int64_t groups = node_integer(node, name, 1);
-    if (groups < 1 || groups > larger(tensor_dimension(x, 1), 1) || tensor_dimension(x, 1) % groups ||
-        (weights && tensor_dimension(weights, 0) % groups))
+    if (groups < 1 || groups > larger(tensor_dimension(x, 1), 1) || tensor_dimension(x, 1) % groups)
         session_fail(node->session, "'%s' does not divide the channels", name);
     return groups;
 }
@@ -92,7 +92,7 @@ Value *onnx_conv_transpose(const Node *node) {
                      lower_type_text(x));
     read_sliding(node, x, &window);
     int count = tensor_rank(x) - 2, padding = read_padding(node);
-    int64_t extra[MAX_RANK], sizes[MAX_RANK], groups = read_groups(node, "group", x, weights);
+    int64_t extra[MAX_RANK], sizes[MAX_RANK], groups = read_groups(node, "group", x);
     read_amounts(node, "output_padding", count, 0, extra);
     // Some exporters state the batch and the channels too.
     List stated = node_integers(node, "output_shape", NO_INPUT);
@@ -115,6 +115,37 @@ Value *onnx_conv_transpose(const Node *node) {
     }
     Value *bias = read_bias(node, 2, weights, groups * tensor_dimension(weights, 1));
     return lower_conv_transpose(node->builder, x, weights, bias, groups, sliding, sizes);
+}
+
+// Input `index` must be like the result `y`, but with `channels` channels.
+static Value *read_per_position(const Node *node, size_t index, const Value *y, int64_t channels) {
+    Value *given = node_input(node, index);
+    Module *module = builder_module(node->builder);
+    Shape shape = shape_of(y->type);
+    shape.sizes[1] = channels;
+    const Type *type = type_tensor(module, y->type->element, shape.sizes, shape.rank);
+    if (given->type != type)
+        session_fail(node->session, "input %zu is %s, but should be %s", index, lower_type_text(given),
+                     type_text(module, type));
+    return given;
+}
+
+Value *onnx_deform_conv(const Node *node) {
+    Builder *builder = node->builder;
+    Value *x = node_input_of_rank(node, 0, 3), *weights = node_input(node, 1);
+    Window window = read_kernel_sizes(node, x, weights);
+    read_sliding(node, x, &window);
+    // The plain convolution checks the operands and gives the shape.
+    int64_t groups = node_integer(node, "group", 1);
+    Value *y = tensor_conv(builder, x, weights, groups, &window.sliding);
+    if (y->type->element_count && x->type->element_count) {
+        int64_t taps = tensor_dimension(lower_to_matrix(builder, weights, 2), 1) * read_groups(node, "offset_group", x);
+        Value *offsets = read_per_position(node, 2, y, taps * (tensor_rank(x) - 2));
+        Value *mask = node_optional_input(node, 4) ? read_per_position(node, 4, y, taps) : NULL;
+        y = lower_deformable_conv(builder, x, weights, offsets, mask, groups, &window.sliding);
+    }
+    Value *bias = read_bias(node, 3, weights, tensor_dimension(y, 1));
+    return bias ? lower_with_vector(builder, OP_ADD, y, bias, 1) : y;
 }
 
 static Window read_pool_window(const Node *node, const Value *x) {
@@ -142,4 +173,21 @@ Value *onnx_max_pool(const Node *node) {
         node_set_output(node, 1, lower_max_pool_indices(node->builder, x, &window, maxima, column_major));
     }
     return maxima;
+}
+
+static int64_t read_norm_order(const Node *node) {
+    int64_t p = node_integer(node, "p", 2);
+    if (p < 1) session_fail(node->session, "'p' should be at least 1");
+    return p;
+}
+
+Value *onnx_lp_pool(const Node *node) {
+    Value *x = node_input_of_rank(node, 0, 3);
+    Window window = read_pool_window(node, x);
+    return lower_norm_pool(node->builder, x, &window, read_norm_order(node));
+}
+
+Value *onnx_global_lp_pool(const Node *node) {
+    Value *x = node_input_of_rank(node, 0, 2);
+    return lower_norm_pool(node->builder, x, NULL, read_norm_order(node));
 }
