@@ -102,6 +102,22 @@ def test_cell_attributes(op, attributes):
     check(*recurrent(op, **attributes))
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+def test_other_floats(dtype):
+    nodes, *given = recurrent("LSTM")
+    inputs, weights = ({name: array.astype(dtype) for name, array in arrays.items()} for arrays in given)
+    widened = [{name: array.astype(np.float32) for name, array in arrays.items()} for arrays in (inputs, weights)]
+    expected = run_onnxruntime(make_model(nodes, *widened), widened[0])
+    for name, actual in run_model(make_model(nodes, inputs, weights), inputs).items():
+        assert actual.dtype == dtype
+        np.testing.assert_allclose(actual, expected[name], rtol=np.finfo(dtype).eps, atol=1e-5)
+
+
+def test_no_steps_keep_the_state():
+    nodes, inputs, weights = recurrent("GRU", steps=0, direction="bidirectional")
+    assert_close(run_model(make_model(nodes, inputs, weights), inputs), {"y": floats(0, 2, 3, 6), "last": inputs["h"]})
+
+
 def test_batch_first():
     expected = make_model(*recurrent("LSTM", direction="bidirectional"))
     nodes, inputs, weights = recurrent("LSTM", direction="bidirectional", layout=1)
@@ -221,6 +237,15 @@ def test_a_slice_by_the_index(length, stays_a_loop, imported):
     assert ("= loop" in imported(model)) == stays_a_loop
 
 
+@pytest.mark.parametrize("trips", [0, 3])
+def test_carried_values_that_swap_stay_or_are_constant(trips):
+    nodes = [node("Identity", *pair) for pair in (("c1", "c2"), ("u", "v2"), ("v", "u2"), ("k", "k2"), ("w", "f2"))]
+    swapping = body("i c1 v u k f", [*nodes, node("Identity", "x", "s")], "c2 v2 u2 k2 f2 s")
+    swapping.output[-1].CopyFrom(helper.make_tensor_value_info("s", TensorProto.FLOAT, [2]))
+    nodes = [node("Loop", ["n", "", "x", "z", "x", "z"], "p q r t all", body=swapping)]
+    check(nodes, {"x": floats(2), "z": floats(2) + 1}, {"n": np.int64(trips), "w": floats(2) * 3})
+
+
 def test_an_endless_loop_is_refused(imported):
     assert "never ends" in imported(make_model([loop("", [node("Neg", "v", "next")])], {"x": floats(2)}), 1)
 
@@ -282,6 +307,15 @@ def test_a_sequence_grows_in_a_loop_and_passes_through_an_if():
         node("ConcatFromSequence", "some", axis=1, new_axis=1),
     ]
     check(nodes, {"x": floats(2), "c": np.array(False)}, {"n": 4 * ONE, "one": ONE})
+
+
+def test_branches_that_give_no_tensor():
+    nodes = [
+        choose("c", "s", node("SequenceEmpty", [], "a"), node("SequenceEmpty", [], "b")),
+        node("SequenceInsert", "s x", "s2"),
+        node("ConcatFromSequence", "s2", axis=0),
+    ]
+    check(nodes, {"x": floats(2), "c": np.array(False)})
 
 
 def test_optionals():

@@ -2,6 +2,7 @@
 // matmul on the state and element-wise ops, which fuse.
 #include "import/lower/recurrent.h"
 
+#include "import/lower/math.h"
 #include "ir/control_flow.h"
 
 static Value *add(Builder *builder, Value *x, Value *y) { return tensor_binary(builder, OP_ADD, x, y); }
@@ -15,8 +16,8 @@ static Value *clamp(Builder *builder, Value *x, double lowest, double highest) {
     return lower_with_number(builder, OP_MIN, lower_with_number(builder, OP_MAX, x, lowest), highest);
 }
 
-static Value *select_above(Builder *builder, Value *x, double bound, Value *otherwise) {
-    return lower_select(builder, lower_with_number(builder, OP_LT, x, bound), otherwise, x);
+static Value *unless_negative(Builder *builder, Value *x, Value *otherwise) {
+    return lower_select(builder, lower_with_number(builder, OP_LT, x, 0), otherwise, x);
 }
 
 static Value *apply(Builder *builder, GateFunction function, Value *x) {
@@ -24,20 +25,15 @@ static Value *apply(Builder *builder, GateFunction function, Value *x) {
     case GATE_SIGMOID: return tensor_unary(builder, OP_SIGMOID, x);
     case GATE_TANH: return tensor_unary(builder, OP_TANH, x);
     case GATE_RELU: return lower_with_number(builder, OP_MAX, x, 0);
-    case GATE_SOFTSIGN:
-        return tensor_binary(builder, OP_DIV, x,
-                             lower_with_number(builder, OP_ADD, tensor_unary(builder, OP_ABS, x), 1));
-    case GATE_SOFTPLUS: {
-        Value *small = tensor_unary(builder, OP_EXP, lower_scale(builder, tensor_unary(builder, OP_ABS, x), -1));
-        Value *excess = tensor_unary(builder, OP_LOG, lower_with_number(builder, OP_ADD, small, 1));
-        return add(builder, lower_with_number(builder, OP_MAX, x, 0), excess);
+    case GATE_SOFTSIGN: return lower_function(builder, MATH_SOFTSIGN, x);
+    case GATE_SOFTPLUS: return lower_function(builder, MATH_SOFTPLUS, x);
+    case GATE_LEAKY_RELU: return unless_negative(builder, x, lower_scale(builder, x, function.alpha));
+    case GATE_THRESHOLDED_RELU: {
+        Value *low = lower_with_number(builder, OP_LE, x, function.alpha);
+        return lower_select(builder, low, build_float(builder, x->type, 0), x);
     }
-    case GATE_LEAKY_RELU: return select_above(builder, x, 0, lower_scale(builder, x, function.alpha));
-    case GATE_THRESHOLDED_RELU: return select_above(builder, x, function.alpha, build_float(builder, x->type, 0));
-    case GATE_ELU: {
-        Value *below = lower_with_number(builder, OP_SUB, tensor_unary(builder, OP_EXP, x), 1);
-        return select_above(builder, x, 0, lower_scale(builder, below, function.alpha));
-    }
+    case GATE_ELU:
+        return unless_negative(builder, x, lower_scale(builder, tensor_unary(builder, OP_EXPM1, x), function.alpha));
     case GATE_SCALED_TANH:
         return lower_scale(builder, tensor_unary(builder, OP_TANH, lower_scale(builder, x, function.beta)),
                            function.alpha);
