@@ -5,6 +5,7 @@
 #include "ir/strided.h"
 #include "ir/tensor_builder.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { REDUCTION_LANES = 16 };
@@ -119,6 +120,13 @@ static void concat(const Job *job) {
     }
 }
 
+// Of the indices in the second operand. Negative if it is out of range.
+static ptrdiff_t position_at(const Job *job, size_t i, ptrdiff_t size) {
+    int64_t index = scalar_to_integer(scalar_load(operand(job->value, 1)->type->element, job->operands[1], i));
+    if (index < -size || index >= size) return -1;
+    return (ptrdiff_t)(index < 0 ? index + size : index);
+}
+
 static ModelStatus gather(const Job *job) {
     const Value *x = operand(job->value, 0);
     const Type *indices = operand(job->value, 1)->type;
@@ -127,13 +135,39 @@ static ModelStatus gather(const Job *job) {
     char *to = job->result;
     for (ptrdiff_t outer = 0, end = volume(x, 0, axis); outer < end; outer++) {
         for (size_t i = 0; i < (size_t)indices->element_count; i++, to += item) {
-            int64_t index = scalar_to_integer(scalar_load(indices->element, job->operands[1], i));
-            if (index < -size || index >= size) return MODEL_INDEX_OUT_OF_RANGE;
-            if (index < 0) index += size;
+            ptrdiff_t index = position_at(job, i, size);
+            if (index < 0) return MODEL_INDEX_OUT_OF_RANGE;
             memcpy(to, (const char *)job->operands[0] + (outer * size + index) * item, (size_t)item);
         }
     }
     return MODEL_OK;
+}
+
+typedef struct Ranked {
+    int64_t key, position;
+} Ranked;
+
+static int compare_ranked(const void *left, const void *right) {
+    const Ranked *x = left, *y = right;
+    if (x->key != y->key) return x->key < y->key ? -1 : 1;
+    return (x->position > y->position) - (x->position < y->position);
+}
+
+static void sort(const Job *job) {
+    Element element = job->value->type->element;
+    int last = tensor_rank(job->value) - 1;
+    size_t length = (size_t)dimension(operand(job->value, 0), last), kept = (size_t)dimension(job->value, last);
+    ArenaMark mark = arena_mark(job->module->scratch);
+    Ranked *ranked = NEW_ARRAY(job->module->scratch, Ranked, length);
+    for (size_t row = 0, end = (size_t)volume(job->value, 0, last); row < end; row++) {
+        for (size_t i = 0; i < length; i++)
+            ranked[i] =
+                (Ranked){scalar_to_integer(scalar_load(element, job->operands[0], row * length + i)), (int64_t)i};
+        qsort(ranked, length, sizeof *ranked, compare_ranked);
+        for (size_t i = 0; i < kept; i++)
+            scalar_store(job->result, row * kept + i, scalar_from_integer(element, ranked[i].position));
+    }
+    arena_release(job->module->scratch, mark);
 }
 
 // ---- Arithmetic
@@ -144,6 +178,7 @@ static float load_f32(const char *place) { return scalar_f32(scalar_load(ELEMENT
 
 static Scalar combine(Opcode code, Scalar x, Scalar y) {
     switch (code) {
+    case OP_COPY: return y;
     case OP_ADD: return scalar_arithmetic('+', x, y);
     case OP_MUL: return scalar_arithmetic('*', x, y);
     case OP_MIN: return scalar_min(x, y);
@@ -172,6 +207,37 @@ static Scalar add_products(Scalar sum, const char *x, const char *y, Pairs pairs
         sum = combine(OP_ADD, sum, combine(OP_MUL, left, right));
     }
     return sum;
+}
+
+// ---- Combining rows in order
+
+static void combine_rows(const Job *job, Opcode code, char *to, const char *x, const char *y, ptrdiff_t bytes) {
+    for (ptrdiff_t i = 0; i < bytes; i += job->size)
+        scalar_store(to + i, 0, combine(code, load(job, x + i), load(job, y + i)));
+}
+
+static ModelStatus scatter(const Job *job) {
+    ptrdiff_t row = volume(job->value, 1, tensor_rank(job->value)) * job->size;
+    memcpy(job->result, job->operands[0], type_bytes(job->value->type));
+    for (ptrdiff_t i = 0; i < dimension(operand(job->value, 1), 0); i++) {
+        ptrdiff_t index = position_at(job, (size_t)i, dimension(job->value, 0));
+        if (index < 0) return MODEL_INDEX_OUT_OF_RANGE;
+        char *to = job->result + index * row;
+        combine_rows(job, (Opcode)job->value->attributes[SCATTER_COMBINE].integer, to, to,
+                     (const char *)job->operands[2] + i * row, row);
+    }
+    return MODEL_OK;
+}
+
+static void scan(const Job *job) {
+    int axis = (int)job->value->attributes[SCAN_AXIS].integer;
+    ptrdiff_t row = volume(job->value, axis + 1, tensor_rank(job->value)) * job->size;
+    memcpy(job->result, job->operands[0], type_bytes(job->value->type));
+    for (ptrdiff_t i = 0, end = volume(job->value, 0, axis + 1); i < end; i++) {
+        char *to = job->result + i * row;
+        if (i % dimension(job->value, axis))
+            combine_rows(job, (Opcode)job->value->attributes[SCAN_COMBINE].integer, to, to - row, to, row);
+    }
 }
 
 // ---- Combining elements. The first operand is not empty.
@@ -327,6 +393,9 @@ ModelStatus reference_compute(Module *module, const Value *value, const void *co
     case OP_PAD: pad(&job); break;
     case OP_CONCAT: concat(&job); break;
     case OP_GATHER: return gather(&job);
+    case OP_SCATTER: return scatter(&job);
+    case OP_SCAN: scan(&job); break;
+    case OP_SORT: sort(&job); break;
     case OP_REDUCE: combine_with(&job, value->attributes[REDUCE_COMBINE].integer, reduce); break;
     case OP_WINDOW: combine_with(&job, value->attributes[WINDOW_COMBINE].integer, window); break;
     case OP_MATMUL: combine_with(&job, OP_ADD, matmul); break;

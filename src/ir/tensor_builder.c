@@ -5,9 +5,9 @@
 #include "base/integer.h"
 #include "ir/evaluate.h"
 #include "ir/interpreter.h"
+#include "ir/known_indices.h"
 #include "ir/tensor_shape.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 // Folding is bounded in the size of its result and in its work, which is counted in elements touched.
@@ -43,6 +43,8 @@ static int64_t work_of(const Value *value) {
     if (value_is(value, OP_LITERAL)) return count / 16; // at worst one copy, to change its byte order
     if (count > FOLD_WORK || !count) return count;
     switch (value->op->code) {
+    case OP_SCATTER: return count + operand(value, 2)->type->element_count;
+    case OP_SORT:
     case OP_REDUCE: return count + operand(value, 0)->type->element_count;
     case OP_WINDOW: return count * operand(value, 0)->type->element_count;
     case OP_MATMUL: return count * (1 + tensor_dimension(operand(value, 0), tensor_rank(value) - 1));
@@ -250,7 +252,7 @@ Value *tensor_slice(Builder *builder, Value *x, const int64_t *starts, const int
     return fold_selection(builder, build_primitive(builder, OP_SLICE, type, &x, 1, attributes));
 }
 
-// ---- Padding, joining and gathering
+// ---- Padding, joining, gathering and scattering
 
 Value *tensor_pad(Builder *builder, Value *x, Value *fill, const int64_t *low, const int64_t *high) {
     Attribute attributes[] = {list_of(builder, low, tensor_rank(x)), list_of(builder, high, tensor_rank(x))};
@@ -275,50 +277,38 @@ Value *tensor_concat(Builder *builder, Value *const *parts, size_t count, int ax
     return value->operand_count == 1 ? replace_by_operand(value) : fold(builder, value);
 }
 
-typedef struct Progression {
-    bool holds;
-    int64_t start, step;
-} Progression;
-
-// Refuses an index that is out of range.
-static Progression inspect_indices(Module *module, const Value *x, const Value *indices, int axis) {
-    ArenaMark mark = arena_mark(module->scratch);
-    Scalar number;
-    bool uniform = tensor_is_uniform(indices, &number);
-    const void *elements = uniform ? NULL : evaluate_known(indices);
-    int64_t size = tensor_dimension(x, axis), previous = 0;
-    Progression progression = {.holds = true};
-    for (size_t i = 0; i < (uniform ? 1 : (size_t)indices->type->element_count); i++) {
-        int64_t index = scalar_to_integer(uniform ? number : scalar_load(indices->type->element, elements, i));
-        if (index < -size || index >= size)
-            session_fail(module->session, "the index %" PRId64 " is out of range for axis %d of %s", index, axis,
-                         type_text(module, x->type));
-        if (index < 0) index += size;
-        if (i == 0) progression.start = index;
-        if (i == 1) progression.step = index - previous;
-        if (i > 1 && index - previous != progression.step) progression.holds = false;
-        previous = index;
-    }
-    arena_release(module->scratch, mark);
-    return progression;
-}
-
 Value *tensor_gather(Builder *builder, Value *x, Value *indices, int axis) {
     Value *value = build_primitive(builder, OP_GATHER, NULL, (Value *[]){x, indices}, 2, &(Attribute){.integer = axis});
     if (!indices->known || !indices->type->element_count) return fold(builder, value);
-    Progression progression = inspect_indices(builder_module(builder), x, indices, axis);
-    if (!progression.holds) return fold_selection(builder, value);
-
+    Value *views = gather_as_views(builder, value);
+    if (!views) return fold_selection(builder, value);
     value_remove(value);
-    Shape shape = shape_of(x->type);
-    int64_t starts[MAX_RANK] = {0}, steps[MAX_RANK];
-    for (int i = 0; i < MAX_RANK; i++) steps[i] = i == axis ? progression.step : 1;
-    starts[axis] = progression.start;
-    shape.sizes[axis] = progression.step ? indices->type->element_count : 1;
-    Value *run = tensor_slice(builder, x, starts, steps, shape.sizes);
-    shape.sizes[axis] = indices->type->element_count;
-    run = tensor_expand(builder, run, shape.sizes, shape.rank);
-    return tensor_reshape(builder, run, value->type->shape->items, tensor_rank(value));
+    return views;
+}
+
+Value *tensor_scatter(Builder *builder, Opcode combine, Value *x, Value *indices, Value *updates) {
+    Attribute attribute = attribute_integer(combine);
+    Value *value = build_primitive(builder, OP_SCATTER, NULL, (Value *[]){x, indices, updates}, 3, &attribute);
+    if (!indices->type->element_count) return replace_by_operand(value);
+    Value *views = indices->known ? scatter_as_views(builder, value) : NULL;
+    if (!views) return fold(builder, value);
+    value_remove(value);
+    return views;
+}
+
+// ---- Scanning and sorting
+
+Value *tensor_scan(Builder *builder, Opcode combine, Value *x, int axis) {
+    Attribute attributes[] = {attribute_integer(combine), attribute_integer(axis)};
+    Value *value = build_primitive(builder, OP_SCAN, NULL, &x, 1, attributes);
+    return tensor_dimension(x, axis) == 1 ? replace_by_operand(value) : fold(builder, value);
+}
+
+Value *tensor_sort(Builder *builder, Value *keys, int64_t count) {
+    Shape shape = shape_of(keys->type);
+    if (shape.rank) shape.sizes[shape.rank - 1] = count;
+    const Type *type = with_shape(builder, keys, shape.sizes, shape.rank);
+    return fold(builder, build_primitive(builder, OP_SORT, type, &keys, 1, NULL));
 }
 
 // ---- Reductions and contractions

@@ -41,6 +41,14 @@ Value *tensor_concat(Builder *builder, Value *const *parts, size_t count, int ax
 // Replaces `axis` by the axes of `indices`. A negative index counts from the end. One out of range is refused if it is
 // known, and otherwise makes the model return MODEL_INDEX_OUT_OF_RANGE.
 Value *tensor_gather(Builder *builder, Value *x, Value *indices, int axis);
+// `x` after each row of `updates` in turn has met the row that its index picks along the first axis. `combine` is
+// `copy`, or as for `tensor_reduce`. The indices have rank 1, and count as those of a gather do.
+Value *tensor_scatter(Builder *builder, Opcode combine, Value *x, Value *indices, Value *updates);
+
+// Combines each element with all before it along `axis`, from the first on.
+Value *tensor_scan(Builder *builder, Opcode combine, Value *x, int axis);
+// The positions of the `count` smallest i32 or i64 keys along the last axis, in a stable order and the keys' type.
+Value *tensor_sort(Builder *builder, Value *keys, int64_t count);
 
 // Removes the ascending `axes` with `add`, `mul`, `min`, `max`, `and` or `or`.
 //

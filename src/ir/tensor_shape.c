@@ -179,6 +179,39 @@ static const char *reduce_rule(Module *module, const Value *value, Shape *shape)
     return NULL;
 }
 
+static const char *scatter_rule(Module *module, const Value *value, Shape *shape) {
+    const Type *x = operand(value, 0)->type, *indices = operand(value, 1)->type, *updates = operand(value, 2)->type;
+    int64_t combine = value->attributes[SCATTER_COMBINE].integer;
+    if (combine != OP_COPY && !can_combine(combine, x->element)) return refuse_combine(module, value, combine);
+    *shape = shape_of(x);
+    bool fits = shape->rank && type_rank(indices) == 1 && type_rank(updates) == shape->rank &&
+                updates->element == x->element && (shape->sizes[0] || !indices->element_count);
+    for (int axis = 0; fits && axis < shape->rank; axis++)
+        fits = type_dimension(updates, axis) == (axis ? shape->sizes[axis] : indices->element_count);
+    if (fits) return NULL;
+    return arena_format(module->arena, "cannot scatter %s into %s at the indices %s", type_text(module, updates),
+                        type_text(module, x), type_text(module, indices));
+}
+
+static const char *scan_rule(Module *module, const Value *value, Shape *shape) {
+    const Type *x = operand(value, 0)->type;
+    int64_t combine = value->attributes[SCAN_COMBINE].integer;
+    if (!can_combine(combine, x->element)) return refuse_combine(module, value, combine);
+    *shape = shape_of(x);
+    return check_axis(module, x, value->attributes[SCAN_AXIS].integer);
+}
+
+static const char *sort_rule(Module *module, const Value *value, Shape *shape) {
+    const Type *keys = operand(value, 0)->type;
+    int last = shape->rank - 1;
+    bool fits = last >= 0 && shape->rank == type_rank(keys) && shape->sizes[last] <= type_dimension(keys, last) &&
+                (keys->element == ELEMENT_I64 || type_dimension(keys, last) <= INT32_MAX);
+    for (int axis = 0; fits && axis < last; axis++) fits = shape->sizes[axis] == type_dimension(keys, axis);
+    if (fits) return NULL;
+    return arena_format(module->arena, "sorting %s cannot give %s", type_text(module, keys),
+                        type_text(module, value->type));
+}
+
 // `sliding` holds the strides, the dilations, and the low and high padding.
 static const char *slide(Module *module, const Type *x, const List *window, const Attribute *sliding, Shape *shape) {
     *shape = shape_of(x);
@@ -259,6 +292,9 @@ static ShapeRule *const rules[OP_COUNT] = {
     [OP_PAD] = pad_rule,
     [OP_CONCAT] = concat_rule,
     [OP_GATHER] = gather_rule,
+    [OP_SCATTER] = scatter_rule,
+    [OP_SCAN] = scan_rule,
+    [OP_SORT] = sort_rule,
     [OP_REDUCE] = reduce_rule,
     [OP_WINDOW] = window_rule,
     [OP_MATMUL] = matmul_rule,

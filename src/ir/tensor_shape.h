@@ -15,7 +15,7 @@ Shape shape_of(const Type *tensor);
 bool is_tensor_primitive(const Op *op);
 
 // Null if a primitive's operands and attributes fit together; otherwise why they do not. `shape` comes in as the
-// value's own, which only `reshape`, `broadcast` and `slice` read, and goes out as the one that the value must have.
+// value's own, which only `reshape`, `broadcast`, `slice` and `sort` read, and goes out as the one that it must have.
 const char *tensor_infer_shape(Module *module, const Value *value, Shape *shape);
 
 #endif

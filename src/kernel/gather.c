@@ -31,19 +31,23 @@ static void check_range(Kernel *kernel, Value *index, int64_t size) {
     builder->block = inside;
 }
 
-// Where the table's element for one lane is.
-static Pointer locate(Kernel *kernel, const Gather *gather, Cursor cursor, int lane) {
+Value *load_index(Kernel *kernel, size_t stream, Pointer pointer, int64_t size) {
     Builder *builder = &kernel->builder;
-    Pointer pointer = cursor[gather->indices];
-    pointer.offset += lane * kernel->lane_strides[gather->indices];
-    const Type *type = type_scalar(kernel->module, kernel->streams[gather->indices].element);
+    const Type *type = type_scalar(kernel->module, kernel->streams[stream].element);
     Value *index = build_convert(builder, build_load(builder, type, pointer_address(kernel, pointer)), ELEMENT_I64);
     Value *sign = build_binary(builder, OP_SHR, index, kernel_integer(kernel, ELEMENT_I64, 63));
     index = build_binary(builder, OP_ADD, index,
-                         build_binary(builder, OP_AND, sign, kernel_integer(kernel, ELEMENT_I64, gather->axis.size)));
-    check_range(kernel, index, gather->axis.size);
-    pointer =
-        cursor_advance_by(kernel, cursor, gather->axis, build_convert(builder, index, ELEMENT_PTR))[gather->table];
+                         build_binary(builder, OP_AND, sign, kernel_integer(kernel, ELEMENT_I64, size)));
+    check_range(kernel, index, size);
+    return build_convert(builder, index, ELEMENT_PTR);
+}
+
+// Where the table's element for one lane is.
+static Pointer locate(Kernel *kernel, const Gather *gather, Cursor cursor, int lane) {
+    Pointer pointer = cursor[gather->indices];
+    pointer.offset += lane * kernel->lane_strides[gather->indices];
+    Value *index = load_index(kernel, gather->indices, pointer, gather->axis.size);
+    pointer = cursor_advance_by(kernel, cursor, gather->axis, index)[gather->table];
     pointer.offset += lane * kernel->lane_strides[gather->table];
     return pointer;
 }

@@ -14,4 +14,8 @@ typedef struct Gather {
 Gather gather_describe(Kernel *kernel, Axis *domain);
 Value *gather_compute(Kernel *kernel, const Gather *gather, Piece piece);
 
+// The place, of type `ptr`, that an index in memory means along an axis of `size`. If it is out of range, the kernel
+// returns that status.
+Value *load_index(Kernel *kernel, size_t stream, Pointer pointer, int64_t size);
+
 #endif

@@ -11,9 +11,9 @@ enum { STATE_ALIGNMENT = 16 };
 
 KernelGenerator *generator_of(const Group *group) {
     static KernelGenerator *const by_first_op[OP_COUNT] = {
-        [OP_MATMUL] = generate_contraction_kernel,
-        [OP_CONV] = generate_contraction_kernel,
-        [OP_WINDOW] = generate_contraction_kernel,
+        [OP_MATMUL] = generate_contraction_kernel, [OP_CONV] = generate_contraction_kernel,
+        [OP_WINDOW] = generate_contraction_kernel, [OP_SCATTER] = generate_scatter_kernel,
+        [OP_SCAN] = generate_scan_kernel,          [OP_SORT] = generate_sort_kernel,
     };
     return group->kind == GROUP_ROW ? generate_row_kernel : by_first_op[group->members.items[0].value->op->code];
 }

@@ -9,5 +9,8 @@ KernelGenerator *generator_of(const Group *group);
 
 void generate_row_kernel(Kernel *kernel);
 void generate_contraction_kernel(Kernel *kernel);
+void generate_scatter_kernel(Kernel *kernel);
+void generate_scan_kernel(Kernel *kernel);
+void generate_sort_kernel(Kernel *kernel);
 
 #endif

@@ -26,6 +26,8 @@ NUMPY_TYPES = {
 CONTRADICT_THE_SPECIFICATION = {
     "test_resize_downsample_scales_cubic_align_corners",
     "test_resize_downsample_scales_linear_align_corners",
+    # This counts the indices in the default shape, not in the result's.
+    "test_maxunpool_export_with_output_shape",
 }
 
 

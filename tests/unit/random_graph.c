@@ -218,14 +218,49 @@ static Value *add_reduction(RandomGraph *graph, Value *x) {
     }
 }
 
+// From `1 - limit` to `limit - 1`.
+static Value *as_integers(RandomGraph *graph, Value *x, int64_t limit) {
+    x = tensor_binary(&graph->builder, OP_MUL, x, number_like(graph, x, (double)limit - 0.5));
+    return tensor_convert(&graph->builder, x, one_in(graph, 2) ? ELEMENT_I32 : ELEMENT_I64);
+}
+
 static Value *add_gather(RandomGraph *graph, Value *x) {
     int axis = any_axis(graph, x), rank = (int)between(graph, 1, tensor_rank(x) < 4 ? 2 : 1);
     int64_t sizes[] = {between(graph, 1, 11), 2};
-    Value *indices = any_tensor(graph, sizes, rank, 2);
-    indices = tensor_binary(&graph->builder, OP_MUL, indices,
-                            number_like(graph, indices, (double)tensor_dimension(x, axis) - 0.5));
-    return tensor_gather(&graph->builder, x,
-                         tensor_convert(&graph->builder, indices, one_in(graph, 2) ? ELEMENT_I32 : ELEMENT_I64), axis);
+    Value *indices = as_integers(graph, any_tensor(graph, sizes, rank, 2), tensor_dimension(x, axis));
+    return tensor_gather(&graph->builder, x, indices, axis);
+}
+
+// Of `element`, and small enough for any.
+static Value *as_element(RandomGraph *graph, Value *x, Element element) {
+    return tensor_convert(&graph->builder, element_is_float(element) ? x : as_integers(graph, x, 9), element);
+}
+
+Value *random_indexing(RandomGraph *graph) {
+    static const Opcode combines[] = {OP_ADD, OP_MUL, OP_MIN, OP_MAX};
+    static const Element elements[] = {ELEMENT_F32, ELEMENT_F32, ELEMENT_F64, ELEMENT_F16,
+                                       ELEMENT_I64, ELEMENT_U32, ELEMENT_I8};
+    Builder *builder = &graph->builder;
+    int rank = (int)between(graph, 1, 3);
+    int64_t sizes[MAX_RANK] = {0};
+    for (int i = 0; i < rank; i++) sizes[i] = any_size(graph, 60 / rank);
+    Value *x = any_tensor(graph, sizes, rank, 5);
+    Opcode combine = combines[between(graph, 0, COUNT_OF(combines) - 1)];
+    Element element = elements[between(graph, 0, COUNT_OF(elements) - 1)];
+    if (one_in(graph, 3)) {
+        Value *keys = as_integers(graph, x, one_in(graph, 2) ? 3 : 1000);
+        x = tensor_sort(builder, keys, between(graph, 1, sizes[rank - 1]));
+    } else if (one_in(graph, 2)) {
+        x = as_element(graph, x, element);
+        x = tensor_scan(builder, combine, x, any_axis(graph, x));
+    } else {
+        x = as_element(graph, x, element);
+        sizes[0] = any_size(graph, 20);
+        Value *indices = as_integers(graph, any_tensor(graph, sizes, 1, 3), tensor_dimension(x, 0));
+        Value *updates = as_element(graph, any_tensor(graph, sizes, rank, 4), element);
+        x = tensor_scatter(builder, one_in(graph, 3) ? OP_COPY : combine, x, indices, updates);
+    }
+    return tensor_convert(builder, x, ELEMENT_F32);
 }
 
 // An earlier value with the shape of `x`, or `x` itself.

@@ -15,6 +15,8 @@ typedef Value *GraphMaker(RandomGraph *graph);
 Value *random_conv(RandomGraph *graph);
 Value *random_matmul(RandomGraph *graph);
 Value *random_window(RandomGraph *graph);
+// A scatter, a scan or a sort, between element-wise ops.
+Value *random_indexing(RandomGraph *graph);
 // Views, broadcasts, reductions, gathers and contractions in any order, so that layout and fusion have work to do.
 Value *random_mixture(RandomGraph *graph);
 

@@ -188,6 +188,12 @@ List node_required_integers(const Node *node, const char *name, size_t index) {
     return list;
 }
 
+int64_t node_known_integer(const Node *node, const char *name, size_t index) {
+    List list = node_required_integers(node, name, index);
+    node_expect_count(node, name, list.count, 1);
+    return list.items[0];
+}
+
 Floats node_floats(const Node *node, const char *name, size_t index) {
     Floats list = {0};
     const Value *x = node_has(node, name) ? node_tensor(node, name) : node_optional_input(node, index);

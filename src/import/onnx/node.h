@@ -79,6 +79,8 @@ typedef struct Floats {
 
 List node_integers(const Node *node, const char *name, size_t index);
 List node_required_integers(const Node *node, const char *name, size_t index);
+// A list that must hold one number.
+int64_t node_known_integer(const Node *node, const char *name, size_t index);
 Floats node_floats(const Node *node, const char *name, size_t index);
 void node_expect_count(const Node *node, const char *name, size_t count, size_t expected);
 

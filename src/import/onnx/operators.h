@@ -34,6 +34,14 @@ Lowering onnx_size, onnx_squeeze, onnx_transpose, onnx_unsqueeze;
 // indexing.c
 Lowering onnx_concat, onnx_gather, onnx_pad, onnx_slice, onnx_split;
 
+// scatter.c
+Lowering onnx_col2im, onnx_gather_elements, onnx_gather_nd, onnx_max_unpool, onnx_reverse_sequence;
+Lowering onnx_scatter_elements, onnx_scatter_nd, onnx_tensor_scatter, onnx_top_k;
+
+// arrange.c. The parameter of the first is an Opcode.
+Lowering onnx_cumulate, onnx_center_crop_pad, onnx_depth_to_space, onnx_eye_like, onnx_one_hot, onnx_range;
+Lowering onnx_space_to_depth, onnx_tile, onnx_trilu;
+
 // reduction.c. The parameter of the first two is a Reduction, and softmax's says whether to take the logarithm.
 Lowering onnx_reduce, onnx_global_pool, onnx_softmax, onnx_batch_normalization;
 
