@@ -90,10 +90,15 @@ const char *ingot_port_dimension_name(const ingot_port *port, int axis);
 
 typedef struct ingot_model ingot_model;
 
-// The format is known by content. The file stays mapped, and must not change until the model is freed.
+// The format is known by content. The file stays mapped, and must not change until the model is freed. Nor must its
+// external data, which is read only from inside its folder.
 ingot_error *ingot_model_from_file(const char *path, ingot_model **model);
 // The bytes are not copied, and must outlive the model. `name` stands for the file in messages.
 ingot_error *ingot_model_from_memory(const void *bytes, size_t size, const char *name, ingot_model **model);
+// The part of the file's graph between the named tensors, which may be inner ones. With no outputs named, the file's
+// stay. The inputs are the named ones, then those of the file that are still needed. `model` must outlive `part`.
+ingot_error *ingot_model_cut(const ingot_model *model, const char *const *inputs, size_t input_count,
+                             const char *const *outputs, size_t output_count, ingot_model **part);
 void ingot_model_free(ingot_model *model);
 
 // For people to read, such as "ONNX, opset 13".
@@ -130,7 +135,13 @@ void ingot_options_free(ingot_options *options);
 
 // Fixes a named dimension everywhere.
 ingot_error *ingot_options_set_dimension(ingot_options *options, const char *name, int64_t size);
-// Fixes an input's shape.
+// The same with one or more distinct sizes. Several give an entry for each, such as "run_seq32", over one copy of the
+// weights. Several such dimensions combine in the order in which they were first set, as in "run_batch1_seq32".
+ingot_error *ingot_options_set_dimension_sizes(ingot_options *options, const char *name, const int64_t *sizes,
+                                               size_t count);
+// Keeps `output` in the context as the next call's `input`, zero at first. Both leave the argument list.
+ingot_error *ingot_options_set_state(ingot_options *options, const char *input, const char *output);
+// Fixes an input's shape, whatever sizes its named dimensions have elsewhere.
 ingot_error *ingot_options_set_shape(ingot_options *options, const char *input, int rank, const int64_t *dimensions);
 // Fixes an input's shape and value, so that it leaves the argument list. `type` must be the input's own.
 ingot_error *ingot_options_set_constant(ingot_options *options, const char *input, ingot_type type, int rank,
@@ -181,7 +192,8 @@ size_t ingot_program_context_size(const ingot_program *program);
 // Takes uninitialized memory, and resets all state.
 ingot_error *ingot_program_init(const ingot_program *program, void *context);
 
-// There is at least one entry. The first runs the model.
+// There is at least one entry. The first runs the model. With several sizes there is one for each combination, the
+// last dimension varying fastest, and they share a context.
 //
 // Without a graph, there is one for each exported function, in the text's order. A scalar is a port of rank 0, a vector
 // one of rank 1, and `ptr` is uint64. A struct has a port for each of these inside it, named as in "point.x". Writable

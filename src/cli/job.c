@@ -28,16 +28,92 @@ static void set_plain_options(const Job *job) {
     if (flag_value(arguments, FLAG_REMARKS)) check(ingot_options_set_remarks(job->options, print_remark, stderr));
 }
 
+// What is said of an input that the cut has dropped is ignored, so that the same flags and data serve every cut.
+static bool is_dropped(const Job *job, const char *name) {
+    if (!job->whole) return false;
+    Ports all = model_inputs(job->whole);
+    return ports_find(&job->ports, name) == job->ports.count && ports_find(&all, name) < all.count;
+}
+
+static bool axis_is_named(const ingot_port *port, int axis, const char *name) {
+    const char *own = ingot_port_dimension_name(port, axis);
+    return own && !strcmp(own, name);
+}
+
+static bool has_dimension(Ports ports, const char *name) {
+    for (size_t i = 0; i < ports.count; i++)
+        for (int axis = 0; axis < ingot_port_rank(ports.items[i]); axis++)
+            if (axis_is_named(ports.items[i], axis, name)) return true;
+    return false;
+}
+
+static void fix_dimension(Job *job, const char *name, int64_t size) {
+    for (size_t i = 0; i < job->ports.count; i++)
+        for (int axis = 0; axis < job->inputs[i].shape.rank; axis++)
+            if (axis_is_named(job->ports.items[i], axis, name)) job->inputs[i].shape.sizes[axis] = size;
+}
+
 static void set_dimension(Job *job, Assignment assignment) {
-    int64_t size = parse_count(assignment.value);
-    if (size < 0) refuse_flag_value(FLAG_DIM, format("%s=%s", assignment.name, assignment.value));
-    check(ingot_options_set_dimension(job->options, assignment.name, size));
-    for (size_t i = 0; i < job->ports.count; i++) {
-        for (int axis = 0; axis < job->inputs[i].shape.rank; axis++) {
-            const char *name = ingot_port_dimension_name(job->ports.items[i], axis);
-            if (name && !strcmp(name, assignment.name)) job->inputs[i].shape.sizes[axis] = size;
+    Words words = split_words(assignment.value, ',');
+    int64_t *sizes = allocate(words.count, sizeof *sizes);
+    bool valid = words.count;
+    for (size_t i = 0; i < words.count; i++) {
+        sizes[i] = parse_count(words.items[i]);
+        valid &= sizes[i] >= 0;
+    }
+    if (!valid) refuse_flag_value(FLAG_DIM, format("%s=%s", assignment.name, assignment.value));
+    if (job->whole && !has_dimension(job->ports, assignment.name) &&
+        has_dimension(model_inputs(job->whole), assignment.name))
+        return;
+    check(ingot_options_set_dimension_sizes(job->options, assignment.name, sizes, words.count));
+    fix_dimension(job, assignment.name, words.count == 1 ? sizes[0] : -1);
+}
+
+// Of a dimension's several sizes, keeps the one that the data has.
+static void choose_size(Job *job, Assignment assignment) {
+    Words sizes = split_words(assignment.value, ',');
+    for (size_t i = 0; sizes.count > 1 && i < job->ports.count; i++) {
+        const Input *input = &job->inputs[i];
+        for (int axis = 0; input->data.elements && !input->constant && axis < input->shape.rank; axis++) {
+            if (input->shape.sizes[axis] >= 0 || !axis_is_named(job->ports.items[i], axis, assignment.name)) continue;
+            int64_t size = input->data.shape.sizes[axis];
+            size_t index = 0;
+            while (index < sizes.count && parse_count(sizes.items[index]) != size) index++;
+            if (index == sizes.count)
+                refuse("%s: the input '%s' is given as %s, which fits no entry point of --dim %s=%s\n"
+                       "Pad the data to one of these sizes, or list its own.",
+                       input->data.origin, shown(ingot_port_name(job->ports.items[i])), array_text(&input->data),
+                       shown(assignment.name), assignment.value);
+            check(ingot_options_set_dimension(job->options, assignment.name, size));
+            sizes = (Words){sizes.items + index, 1};
         }
     }
+}
+
+static void set_state(Job *job, Assignment assignment) {
+    job->inputs[ports_require(&job->ports, assignment.name, job->arguments->model)].state = true;
+    check(ingot_options_set_state(job->options, assignment.name, assignment.value));
+}
+
+static bool has_word(Words words, const char *word) {
+    for (size_t i = 0; i < words.count; i++)
+        if (!strcmp(words.items[i], word)) return true;
+    return false;
+}
+
+// A state's output need not be named again with `--output`.
+static void cut_model(Job *job) {
+    const Words *flags = job->arguments->flags;
+    Words inputs = flags[FLAG_INPUT], named = flags[FLAG_OUTPUT];
+    if (!inputs.count && !named.count) return;
+    Words outputs = {allocate(named.count + flags[FLAG_STATE].count, sizeof(char *)), 0};
+    for (size_t i = 0; i < named.count; i++) outputs.items[outputs.count++] = named.items[i];
+    for (size_t i = 0; named.count && i < flags[FLAG_STATE].count; i++) {
+        const char *name = flag_assignment(job, FLAG_STATE, i).value;
+        if (!has_word(outputs, name)) outputs.items[outputs.count++] = name;
+    }
+    job->whole = job->model;
+    check(ingot_model_cut(job->whole, inputs.items, inputs.count, outputs.items, outputs.count, &job->model));
 }
 
 static void set_shape(Job *job, Assignment assignment) {
@@ -49,6 +125,7 @@ static void set_shape(Job *job, Assignment assignment) {
             refuse_flag_value(FLAG_SHAPE, format("%s=%s", assignment.name, assignment.value));
         shape.sizes[shape.rank++] = size;
     }
+    if (is_dropped(job, assignment.name)) return;
     job->inputs[ports_require(&job->ports, assignment.name, job->arguments->model)].shape = shape;
     check(ingot_options_set_shape(job->options, assignment.name, shape.rank, shape.sizes));
 }
@@ -67,6 +144,7 @@ static ingot_type input_type(const Job *job, size_t index) {
 }
 
 static void set_data(Job *job, const Array *array, bool constant) {
+    if (is_dropped(job, array->name)) return;
     size_t index = ports_require(&job->ports, array->name, array->origin);
     Input *input = &job->inputs[index];
     if (input->constant && !constant) return;
@@ -76,6 +154,14 @@ static void set_data(Job *job, const Array *array, bool constant) {
     if (!shape_fits(&array->shape, &input->shape))
         refuse("%s: the input '%s' is expected as %s but given as %s\nReshape the data to fit.", array->origin,
                shown(array->name), expected_text(job, index), array_text(array));
+    if (input->state) {
+        for (size_t i = 0; i < array->count; i++)
+            if (constant || array_get(array, i) != 0)
+                refuse("%s: the input '%s' is state, which starts as zero\nGive it no value, or leave out its --state.",
+                       array->origin, shown(array->name));
+        check(ingot_options_set_shape(job->options, array->name, array->shape.rank, array->shape.sizes));
+        return;
+    }
     input->data = array_convert(array, input_type(job, index));
     input->constant = constant;
     check((constant ? ingot_options_set_constant : ingot_options_set_sample)(
@@ -124,6 +210,7 @@ static Array parse_list(const Job *job, const char *name, Words numbers) {
 
 // NAME=1,2,3 or NAME=FILE.npy.
 static void set_assigned_data(Job *job, Assignment assignment, bool constant) {
+    if (is_dropped(job, assignment.name)) return;
     Words numbers = split_words(assignment.value, ',');
     Number first;
     bool is_list = !numbers.count || parse_number(numbers.items[0], &first);
@@ -147,6 +234,7 @@ void job_open(Job *job, const Arguments *arguments) {
     check(ingot_options_create(&job->options));
     set_plain_options(job);
     check(ingot_model_from_file(arguments->model, &job->model));
+    cut_model(job);
     job->ports = model_inputs(job->model);
     job->inputs = allocate(job->ports.count, sizeof(Input));
     for (size_t i = 0; i < job->ports.count; i++) job->inputs[i].shape = port_shape(job->ports.items[i]);
@@ -154,6 +242,7 @@ void job_open(Job *job, const Arguments *arguments) {
     const Words *flags = arguments->flags;
     for (size_t i = 0; i < flags[FLAG_DIM].count; i++) set_dimension(job, flag_assignment(job, FLAG_DIM, i));
     for (size_t i = 0; i < flags[FLAG_SHAPE].count; i++) set_shape(job, flag_assignment(job, FLAG_SHAPE, i));
+    for (size_t i = 0; i < flags[FLAG_STATE].count; i++) set_state(job, flag_assignment(job, FLAG_STATE, i));
     for (size_t i = 0; i < flags[FLAG_CONST].count; i++)
         set_assigned_data(job, flag_assignment(job, FLAG_CONST, i), true);
     if (!ingot_model_has_graph(job->model)) {
@@ -163,6 +252,7 @@ void job_open(Job *job, const Arguments *arguments) {
     if (flag_value(arguments, FLAG_FUNCTION))
         refuse("%s: --function does not apply to a model\nLeave it out.", arguments->model);
     for (size_t i = 0; i < arguments->data.count; i++) set_data_argument(job, arguments->data.items[i]);
+    for (size_t i = 0; i < flags[FLAG_DIM].count; i++) choose_size(job, flag_assignment(job, FLAG_DIM, i));
 }
 
 void job_compile(Job *job) {
@@ -176,6 +266,7 @@ void job_compile(Job *job) {
 void job_close(Job *job) {
     ingot_program_free(job->program);
     ingot_model_free(job->model);
+    ingot_model_free(job->whole);
     ingot_options_free(job->options);
 }
 

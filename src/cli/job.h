@@ -9,12 +9,13 @@
 typedef struct Input {
     Shape shape; // as declared, and then as fixed by `--dim` and `--shape`
     Array data;  // in the input's own type; without elements if none is given
-    bool constant;
+    bool constant, state;
 } Input;
 
 typedef struct Job {
     const Arguments *arguments;
     ingot_options *options;
+    ingot_model *whole; // null unless `model` is cut from it
     ingot_model *model;
     ingot_program *program;   // once a command has compiled it
     const ingot_entry *entry; // the one to call

@@ -17,7 +17,7 @@ static bool operators_are_supported(const ingot_model *model) {
 static void require_all_data(const Job *job) {
     const char *missing = NULL, *first = NULL;
     for (size_t i = 0; i < job->ports.count; i++) {
-        if (job->inputs[i].data.elements) continue;
+        if (job->inputs[i].data.elements || job->inputs[i].state) continue;
         const char *name = shown(ingot_port_name(job->ports.items[i]));
         const char *text = format("'%s' (%s)", name, port_text(job->ports.items[i]));
         missing = missing ? format("%s, %s", missing, text) : text;

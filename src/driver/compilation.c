@@ -68,7 +68,7 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
 
     check_element_types(compilation);
     ArenaMark mark = arena_mark(module->scratch);
-    import_model(module, &compilation->model->source, &options->request);
+    import_model(module, &compilation->model->source, &compilation->model->cut, &options->request);
     arena_release(module->scratch, mark);
     if (INGOT_CHECKED || options->verify) verify_module(module);
     return module;

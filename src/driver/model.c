@@ -10,8 +10,15 @@ const char *ingot_version(void) { return INGOT_VERSION; }
 typedef struct Opening {
     Session *session;
     Source source; // without bytes, the file is still to be mapped
+    Cut cut;
     ingot_model **model;
 } Opening;
+
+static const char *const *keep_names(Arena *arena, const char *const *names, size_t count) {
+    const char **kept = NEW_ARRAY(arena, const char *, count);
+    for (size_t i = 0; i < count; i++) kept[i] = arena_string(arena, names[i], strlen(names[i]));
+    return kept;
+}
 
 static void open_model(void *context) {
     const Opening *opening = context;
@@ -22,10 +29,12 @@ static void open_model(void *context) {
     if (!source.bytes) source = source_open(session, source.path);
 
     ingot_model *model = NEW(arena, ingot_model);
-    *model = (ingot_model){.session = session, .source = source};
+    *model = (ingot_model){.session = session, .source = source, .cut = opening->cut};
+    model->cut.inputs = keep_names(arena, model->cut.inputs, model->cut.input_count);
+    model->cut.outputs = keep_names(arena, model->cut.outputs, model->cut.output_count);
     Module *module = module_create(session);
     target_configure(module, target_at(0), target_at(0)->instructions->levels);
-    model->survey = import_survey(module, &model->source);
+    model->survey = import_survey(module, &model->source, &model->cut);
     model->inputs = ports_from_declared(arena, model->survey.inputs.items, model->survey.inputs.count);
     model->outputs = ports_from_declared(arena, model->survey.outputs.items, model->survey.outputs.count);
     *opening->model = model;
@@ -43,6 +52,13 @@ ingot_error *ingot_model_from_file(const char *path, ingot_model **model) {
 
 ingot_error *ingot_model_from_memory(const void *bytes, size_t size, const char *name, ingot_model **model) {
     return model_from_source((Source){.path = name ? name : "model", .bytes = size ? bytes : "", .size = size}, model);
+}
+
+ingot_error *ingot_model_cut(const ingot_model *model, const char *const *inputs, size_t input_count,
+                             const char *const *outputs, size_t output_count, ingot_model **part) {
+    *part = NULL;
+    Opening opening = {.source = model->source, .cut = {inputs, outputs, input_count, output_count}, .model = part};
+    return attempt_in_new_session(&opening.session, open_model, &opening);
 }
 
 void ingot_model_free(ingot_model *model) {

@@ -7,6 +7,7 @@
 struct ingot_model {
     Session *session;
     Source source;
+    Cut cut;
     Survey survey;
     PortList inputs, outputs;
 };

@@ -13,6 +13,7 @@ typedef struct Change {
     ingot_type type;
     size_t bytes; // of the input's elements
     DimensionRequest dimension;
+    StateRequest state;
     const char *target, *cpu, *prefix;
 } Change;
 
@@ -45,18 +46,46 @@ static void store_dimension(void *context) {
     const Change *change = context;
     ImportRequest *request = &change->options->request;
     DimensionRequest dimension = change->dimension;
+    dimension.name = keep_string(change->options, dimension.name);
+    dimension.sizes = arena_copy(&change->options->session->arena, dimension.sizes, dimension.count, sizeof(int64_t));
     for (size_t i = 0; i < request->dimensions.count; i++) {
         if (strcmp(request->dimensions.items[i].name, dimension.name) != 0) continue;
-        request->dimensions.items[i].size = dimension.size;
+        request->dimensions.items[i] = dimension;
         return;
     }
-    dimension.name = keep_string(change->options, dimension.name);
     ARRAY_PUSH(&change->options->session->arena, &request->dimensions, dimension);
 }
 
+ingot_error *ingot_options_set_dimension_sizes(ingot_options *options, const char *name, const int64_t *sizes,
+                                               size_t count) {
+    if (!count) return error_create(INGOT_ERROR_USAGE, "the dimension '%s' is given no size", name);
+    for (size_t i = 0; i < count; i++) {
+        if (sizes[i] < 0) return error_create(INGOT_ERROR_USAGE, "the dimension '%s' is given a negative size", name);
+        for (size_t k = 0; k < i; k++)
+            if (sizes[k] == sizes[i])
+                return error_create(INGOT_ERROR_USAGE, "the dimension '%s' is given a size twice\nList each once.",
+                                    name);
+    }
+    return attempt(options->session, store_dimension, &(Change){options, .dimension = {name, sizes, count}});
+}
+
 ingot_error *ingot_options_set_dimension(ingot_options *options, const char *name, int64_t size) {
-    if (size < 0) return error_create(INGOT_ERROR_USAGE, "the dimension '%s' is given a negative size", name);
-    return attempt(options->session, store_dimension, &(Change){options, .dimension = {name, size}});
+    return ingot_options_set_dimension_sizes(options, name, &size, 1);
+}
+
+static void store_state(void *context) {
+    const Change *change = context;
+    ImportRequest *request = &change->options->request;
+    StateRequest state = {keep_string(change->options, change->state.input),
+                          keep_string(change->options, change->state.output)};
+    size_t index = 0;
+    while (index < request->states.count && strcmp(request->states.items[index].input, state.input) != 0) index++;
+    if (index == request->states.count) ARRAY_PUSH(&change->options->session->arena, &request->states, state);
+    request->states.items[index] = state;
+}
+
+ingot_error *ingot_options_set_state(ingot_options *options, const char *input, const char *output) {
+    return attempt(options->session, store_state, &(Change){options, .state = {input, output}});
 }
 
 static void store_input(void *context) {

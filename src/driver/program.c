@@ -9,6 +9,8 @@
 #include "output/loader.h"
 #include "target/targets.h"
 
+#include <string.h>
+
 typedef int32_t InitFunction(void *context);
 
 struct ingot_entry {
@@ -51,16 +53,30 @@ static bool are_tensors(const Ports *ports) {
     return true;
 }
 
+// An interpreted graph has its state at the start of the context.
+static size_t state_bytes(const Port *port) { return (type_bytes(port->type) + 7) / 8 * 8; }
+
+static void add_graph_entry(ingot_program *program, Function *graph, const char *name) {
+    ModelEntry entry = {.function = graph, .inputs = graph->parameters, .outputs = graph->results};
+    entry.inputs.count -= graph->state_count;
+    entry.outputs.count -= graph->state_count;
+    add_entry(program, name, &entry);
+    program->context_size = 0;
+    for (size_t i = entry.inputs.count; i < graph->parameters.count; i++)
+        program->context_size += state_bytes(&graph->parameters.items[i]);
+}
+
 // IR text may hold a model that is already lowered.
 static void prepare_to_interpret(ingot_program *program, const Module *module) {
-    const Symbol *symbol = module_find_symbol(module, "main");
-    Function *graph = symbol ? symbol->function : NULL;
-    if (graph && graph->first && graph->stage == STAGE_TENSOR && are_tensors(&graph->parameters) &&
-        are_tensors(&graph->results))
-        add_entry(program, "run",
-                  &(ModelEntry){.function = graph, .inputs = graph->parameters, .outputs = graph->results});
-    else
-        add_lowered_entries(program, module);
+    const Symbol *only = module_find_symbol(module, "main");
+    for (size_t i = 0; i < module->functions.count; i++) {
+        Function *graph = module->functions.items[i];
+        bool is_entry = only ? only->function == graph : graph->symbol.linkage == LINKAGE_EXPORTED;
+        if (is_entry && graph->first && graph->stage == STAGE_TENSOR && are_tensors(&graph->parameters) &&
+            are_tensors(&graph->results))
+            add_graph_entry(program, graph, only ? "run" : arena_format(module->arena, "run_%s", graph->symbol.name));
+    }
+    if (!program->entries.count) add_lowered_entries(program, module);
 }
 
 static void add_function_entries(ingot_program *program, Module *module) {
@@ -138,7 +154,9 @@ static ingot_error *check_status(const ingot_program *program, int32_t status) {
 }
 
 ingot_error *ingot_program_init(const ingot_program *program, void *context) {
-    return program->init ? check_status(program, program->init(context)) : NULL;
+    if (program->init) return check_status(program, program->init(context));
+    if (program->context_size) memset(context, 0, program->context_size);
+    return NULL;
 }
 
 typedef struct Interpretation {
@@ -165,6 +183,28 @@ static int32_t interpret_lowered(const Interpretation *call) {
     return status == MODEL_OK ? result : (int32_t)status;
 }
 
+static int32_t interpret_graph(const Interpretation *call) {
+    const ingot_entry *entry = call->entry;
+    const Function *graph = entry->function;
+    Arena *scratch = &entry->program->session->scratch;
+    ArenaMark mark = arena_mark(scratch);
+    const void **inputs = NEW_ARRAY(scratch, const void *, graph->parameters.count);
+    void **outputs = NEW_ARRAY(scratch, void *, graph->results.count);
+    for (size_t i = 0; i < entry->inputs.count; i++) inputs[i] = call->inputs[i];
+    for (size_t i = 0; i < entry->outputs.count; i++) outputs[i] = call->outputs[i];
+    size_t size = entry->program->context_size, offset = 0;
+    uint8_t *next_state = (uint8_t *)NEW_ARRAY(scratch, uint64_t, size / 8 + 1);
+    for (size_t i = 0; i < graph->state_count; i++) {
+        inputs[entry->inputs.count + i] = (uint8_t *)call->context + offset;
+        outputs[entry->outputs.count + i] = next_state + offset;
+        offset += state_bytes(&graph->parameters.items[entry->inputs.count + i]);
+    }
+    ModelStatus status = interpret(graph, inputs, outputs);
+    if (size && status == MODEL_OK) memcpy(call->context, next_state, size);
+    arena_release(scratch, mark);
+    return (int32_t)status;
+}
+
 static int32_t interpret_adapter(const Interpretation *call) {
     uint64_t addresses[] = {(uintptr_t)call->context, (uintptr_t)call->inputs, (uintptr_t)call->outputs};
     int32_t status = MODEL_OK;
@@ -176,7 +216,7 @@ static void interpret_entry(void *context) {
     Interpretation *call = context;
     const Function *function = call->entry->function;
     call->status = !call->entry->program->has_graph  ? interpret_adapter(call)
-                   : function->stage == STAGE_TENSOR ? (int32_t)interpret(function, call->inputs, call->outputs)
+                   : function->stage == STAGE_TENSOR ? interpret_graph(call)
                                                      : interpret_lowered(call);
 }
 

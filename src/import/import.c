@@ -1,6 +1,8 @@
 #include "import/import.h"
 
+#include "import/entries.h"
 #include "import/format.h"
+#include "import/onnx/cut.h"
 #include "import/onnx/onnx.h"
 #include "import/wording.h"
 #include "ir/parser.h"
@@ -11,6 +13,7 @@
 typedef struct Job {
     Session *session;
     const Source *source;
+    const Cut *cut;
     Survey *survey;
     Module *module; // null for a survey alone
     const ImportRequest *request;
@@ -18,9 +21,17 @@ typedef struct Job {
 
 static void read_onnx(void *context) {
     const Job *job = context;
-    const OnnxModel *model = onnx_read(job->session, job->source);
+    Source source = *job->source;
+    Table neighbors = {.arena = &job->session->arena};
+    if (source.is_file) source.neighbors = &neighbors;
+    const OnnxModel *model = onnx_cut(job->session, onnx_read(job->session, &source), job->cut);
     *job->survey = onnx_survey(job->session, model);
-    if (job->module) onnx_lower(job->module, model, inputs_settle(job->module, job->survey, job->request));
+    if (!job->module) return;
+    for (size_t i = 0, count = variant_count(job->session, job->request); i < count; i++) {
+        Variant variant = variant_at(job->session, job->request, i);
+        Inputs inputs = inputs_settle(job->module, job->survey, &variant.request);
+        keep_state(onnx_lower(job->module, model, inputs, variant.name), job->request);
+    }
 }
 
 static void run_job(void (*work)(void *context), Job job) {
@@ -66,13 +77,12 @@ static Survey survey_module(Module *module) {
     for (size_t code = 0; code < OP_COUNT; code++)
         if (counts[code])
             ARRAY_PUSH(module->arena, &survey.operators,
-                       (OperatorCount){generic_ops[code].name, counts[code], true, "", false});
+                       (OperatorCount){generic_ops[code].name, counts[code], true, .first_node = ""});
     return survey;
 }
 
 // IR text states its own shapes, so a request can only agree with those. A constant input leaves the parameters.
-static void apply_request(void *context) {
-    const Job *job = context;
+static void apply_inputs(const Job *job) {
     if (!job->request->inputs.count && !job->request->dimensions.count) return;
     *job->survey = survey_module(job->module);
     Inputs inputs = inputs_settle(job->module, job->survey, job->request);
@@ -96,26 +106,40 @@ static void apply_request(void *context) {
     EACH_VALUE (value, entry) value_update_known(value);
 }
 
+static void apply_request(void *context) {
+    const Job *job = context;
+    apply_inputs(job);
+    if (!job->request->states.count) return;
+    const Symbol *symbol = module_find_symbol(job->module, "main");
+    Function *function = symbol ? symbol->function : NULL;
+    if (!function || !function->first || function->stage != STAGE_TENSOR)
+        session_fail(job->session, "it has no tensor function @main to keep state for\nLeave out --state.");
+    keep_state(function, job->request);
+}
+
 static int compare_operators(const void *left, const void *right) {
     return strcmp(((const OperatorCount *)left)->name, ((const OperatorCount *)right)->name);
 }
 
-Survey import_survey(Module *module, const Source *source) {
+Survey import_survey(Module *module, const Source *source, const Cut *cut) {
     Session *session = module->session;
     Survey survey = {0};
     if (format_detect(session, source) == FORMAT_IR) {
+        if (cut->input_count || cut->output_count)
+            session_fail(session, "%s: IR text cannot be cut\nEdit its function's parameters and results.",
+                         source->path);
         parse_outline(module, source->path, (const char *)source->bytes, source->size, "main");
         survey = survey_module(module);
     } else {
-        run_job(read_onnx, (Job){.session = session, .source = source, .survey = &survey});
+        run_job(read_onnx, (Job){.session = session, .source = source, .cut = cut, .survey = &survey});
     }
     if (survey.operators.count)
         qsort(survey.operators.items, survey.operators.count, sizeof(OperatorCount), compare_operators);
     return survey;
 }
 
-void import_model(Module *module, const Source *source, const ImportRequest *request) {
+void import_model(Module *module, const Source *source, const Cut *cut, const ImportRequest *request) {
     bool is_text = format_detect(module->session, source) == FORMAT_IR;
     if (is_text) parse_module(module, source->path, (const char *)source->bytes, source->size);
-    run_job(is_text ? apply_request : read_onnx, (Job){module->session, source, &(Survey){0}, module, request});
+    run_job(is_text ? apply_request : read_onnx, (Job){module->session, source, cut, &(Survey){0}, module, request});
 }

@@ -9,10 +9,21 @@ typedef struct Source {
     const char *path; // for messages, and to find files beside it
     const uint8_t *bytes;
     size_t size;
+    bool is_file;     // and not bytes that the caller had in memory
+    Table *neighbors; // the Sources mapped from its folder, by name; null where it may refer to none
 } Source;
 
 // Maps a file for as long as the session lasts.
 Source source_open(Session *session, const char *path);
+
+// Maps a file that `source` names, once however often it is asked for. Refuses one outside the source's folder.
+Source source_open_neighbor(Session *session, const Source *source, const char *name);
+
+// The tensors at which the user cuts a graph. With no outputs, the model's own stay.
+typedef struct Cut {
+    const char *const *inputs, *const *outputs;
+    size_t input_count, output_count;
+} Cut;
 
 // What the user said about one input.
 typedef struct InputRequest {
@@ -28,12 +39,18 @@ typedef struct InputRequest {
 
 typedef struct DimensionRequest {
     const char *name;
-    int64_t size;
+    const int64_t *sizes; // several ask for an entry point each
+    size_t count;
 } DimensionRequest;
+
+typedef struct StateRequest {
+    const char *input, *output;
+} StateRequest;
 
 typedef struct ImportRequest {
     ARRAY(InputRequest) inputs;
     ARRAY(DimensionRequest) dimensions;
+    ARRAY(StateRequest) states;
 } ImportRequest;
 
 // An input or output as the file declares it.
@@ -53,23 +70,26 @@ typedef struct OperatorCount {
     bool supported;
     const char *first_node; // the name of one that uses it
     bool nested;            // used only inside other nodes, which may never come to it
+    const char *obstacle;   // why a whole kind of operator is unsupported, or null
 } OperatorCount;
 
 // What can be told of a model without compiling it.
 typedef struct Survey {
     const char *format; // such as "ONNX, opset 13"
     ARRAY(DeclaredPort) inputs, outputs;
-    ARRAY(OperatorCount) operators; // by name
+    ARRAY(OperatorCount) operators;   // by name
+    ARRAY(const char *) last_tensors; // the outputs that would cut the graph just before the unsupported operators
     size_t weight_bytes;
     bool only_functions; // IR text with no tensor function and no lowered model
 } Survey;
 
 // Refuses only a file that cannot be read as a model. IR text is parsed into `module`, which needs the machine ops that
 // the text names.
-Survey import_survey(Module *module, const Source *source);
+Survey import_survey(Module *module, const Source *source, const Cut *cut);
 
-// Adds the model as the exported tensor function `main`, whose ports have the model's names; IR text adds whatever it
-// defines. A refusal names the file and lists every unsupported op and unknown dimension at once.
-void import_model(Module *module, const Source *source, const ImportRequest *request);
+// Adds the model as the exported tensor function `main`, or as one for each of several sizes (see entries.h). Their
+// ports have the model's names. IR text adds whatever it defines.
+// A refusal names the file and lists every unsupported op and unknown dimension at once.
+void import_model(Module *module, const Source *source, const Cut *cut, const ImportRequest *request);
 
 #endif

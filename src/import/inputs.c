@@ -43,12 +43,18 @@ static void note_operators(Obstacles *obstacles, const Survey *survey) {
                      printable(obstacles->session, row->first_node));
         if (row->count > 1) buffer_print(&names, " and %zu more", row->count - 1);
         buffer_append_byte(&names, ')');
+        if (row->obstacle) buffer_print(&names, " since %s", row->obstacle);
     }
     if (!certain) return;
     buffer_print(next_item(&obstacles->causes, "; "), "unsupported operator%s: %s", count > 1 ? "s" : "",
                  buffer_string(&names));
     buffer_print(&obstacles->remedies, "\nExport the model without %s.",
                  count > 1 ? "these operators" : "this operator");
+    if (survey->last_tensors.count)
+        buffer_print(&obstacles->remedies, " Or cut the graph just before %s with", count > 1 ? "them" : "it");
+    for (size_t i = 0; i < survey->last_tensors.count; i++)
+        buffer_print(&obstacles->remedies, " --output %s",
+                     shell_word(obstacles->session, survey->last_tensors.items[i]));
 }
 
 static void note_unknown_shape(Obstacles *obstacles, const DeclaredPort *port) {
@@ -82,16 +88,17 @@ static void apply_dimensions(DeclaredPort *port, const ImportRequest *request, b
     for (int axis = 0; axis < port->rank; axis++) {
         for (size_t i = 0; port->size_names[axis] && i < request->dimensions.count; i++) {
             if (strcmp(port->size_names[axis], request->dimensions.items[i].name) != 0) continue;
-            port->sizes[axis] = request->dimensions.items[i].size;
+            port->sizes[axis] = request->dimensions.items[i].sizes[0];
             used[i] = true;
         }
     }
 }
 
+// A given shape overrides a named dimension's size, since files use one name for several.
 static void apply_shape(Session *session, DeclaredPort *port, const InputRequest *given) {
     bool fits = port->rank < 0 || port->rank == given->rank;
     for (int axis = 0; fits && axis < port->rank; axis++)
-        fits = port->sizes[axis] < 0 || port->sizes[axis] == given->sizes[axis];
+        fits = port->sizes[axis] < 0 || port->size_names[axis] || port->sizes[axis] == given->sizes[axis];
     if (!fits)
         session_fail(session,
                      "input '%s' has the wrong shape: expected %s, given %s\n"
@@ -100,6 +107,19 @@ static void apply_shape(Session *session, DeclaredPort *port, const InputRequest
                      integers_text(session, given->sizes, (size_t)given->rank));
     port->rank = given->rank;
     memcpy(port->sizes, given->sizes, sizeof port->sizes);
+}
+
+// The size that all ports agree on for a named dimension, or -1.
+static int64_t agreed_size(const DeclaredPort *ports, size_t count, const char *name) {
+    int64_t size = -1;
+    for (const DeclaredPort *port = ports; port < ports + count; port++) {
+        for (int axis = 0; axis < port->rank; axis++) {
+            if (port->sizes[axis] < 0 || !port->size_names[axis] || strcmp(port->size_names[axis], name) != 0) continue;
+            if (size >= 0 && size != port->sizes[axis]) return -1;
+            size = port->sizes[axis];
+        }
+    }
+    return size;
 }
 
 // Null after noting an obstacle.
@@ -157,6 +177,16 @@ Inputs inputs_settle(Module *module, const Survey *survey, const ImportRequest *
         if (given->has_shape) apply_shape(session, port, given);
         if (given->elements)
             inputs.items[port - ports] = (Input){.elements = given->elements, .constant = given->constant};
+    }
+
+    // State comes with no data, so it takes its sizes from the inputs that do.
+    for (size_t i = 0; i < request->states.count; i++) {
+        const char *name = request->states.items[i].input;
+        DeclaredPort *port = map_get(&by_name, name, strlen(name));
+        if (!port) fail_no_such_input(session, survey, name);
+        for (int axis = 0; axis < port->rank; axis++)
+            if (port->sizes[axis] < 0 && port->size_names[axis])
+                port->sizes[axis] = agreed_size(ports, count, port->size_names[axis]);
     }
 
     Buffer empty = {.arena = scratch};

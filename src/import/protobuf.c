@@ -11,7 +11,7 @@ enum { MAX_DEPTH = 100 };
 static _Noreturn void fail_damaged(const Message *message, const char *cause) {
     session_fail(message->session,
                  "the file is damaged, or is not a model: %s near byte %zu\nDownload or export the model again.", cause,
-                 (size_t)(message->next - message->file));
+                 (size_t)(message->next - message->source->bytes));
 }
 
 static const uint8_t *take(Message *message, uint64_t size) {
@@ -21,7 +21,7 @@ static const uint8_t *take(Message *message, uint64_t size) {
         session_fail(message->session,
                      "the file is truncated: it has %zu bytes, and at least %" PRIu64
                      " more should follow\nDownload or export the model again.",
-                     (size_t)(message->end - message->file), size - left);
+                     (size_t)(message->end - message->source->bytes), size - left);
     message->next += size;
     return message->next - size;
 }
@@ -42,7 +42,7 @@ static uint64_t take_number(Message *message, Wire wire) {
 
 Message protobuf_open(Session *session, const Source *source) {
     const uint8_t *start = source->bytes;
-    return (Message){.session = session, .file = start, .next = start, .end = start + source->size};
+    return (Message){.session = session, .source = source, .next = start, .end = start + source->size};
 }
 
 bool protobuf_next(Message *message) {
@@ -79,7 +79,7 @@ Message protobuf_message(const Message *message) {
     Data data = protobuf_bytes(message);
     if (message->depth == MAX_DEPTH) fail_damaged(message, "messages nest too deeply");
     return (Message){.session = message->session,
-                     .file = message->file,
+                     .source = message->source,
                      .next = data.bytes,
                      .end = data.bytes + data.size,
                      .depth = message->depth + 1};

@@ -12,7 +12,8 @@ typedef enum Wire { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXE
 // A position in a message. A copy reads on from the same place.
 typedef struct Message {
     Session *session;
-    const uint8_t *file, *next, *end;
+    const Source *source;
+    const uint8_t *next, *end;
     int depth;
     // The field that was read last.
     uint64_t field;
@@ -21,6 +22,7 @@ typedef struct Message {
     Data contents; // of WIRE_BYTES
 } Message;
 
+// The source must outlive the message.
 Message protobuf_open(Session *session, const Source *source);
 // Moves to the next field, if there is one.
 bool protobuf_next(Message *message);

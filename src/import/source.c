@@ -1,7 +1,11 @@
 #include "import/import.h"
 
+#include "import/wording.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -38,7 +42,7 @@ static Source read_stream(Session *session, const char *path, int descriptor) {
         ssize_t count = read(descriptor, buffer_extend(&contents, STEP), STEP);
         if (count < 0 && errno != EINTR) fail_to_read(session, path);
         contents.size -= STEP - (count < 0 ? 0 : (size_t)count);
-        if (!count) return (Source){path, contents.bytes, contents.size};
+        if (!count) return (Source){path, contents.bytes, .size = contents.size};
     }
     session_fail(session, "%s: the stream is longer than 2 GB\nSave it to a file first.", path);
 }
@@ -57,8 +61,60 @@ Source source_open(Session *session, const char *path) {
         void *mapping = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, file->descriptor, 0);
         if (mapping != MAP_FAILED) file->mapping = mapping;
     }
-    Source source =
-        file->mapping ? (Source){path, file->mapping, file->size} : read_stream(session, path, file->descriptor);
+    Source source = file->mapping ? (Source){path, file->mapping, .size = file->size}
+                                  : read_stream(session, path, file->descriptor);
     close_descriptor(file);
+    source.is_file = true;
     return source;
+}
+
+// With its last slash.
+static const char *folder_of(Session *session, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? arena_string(&session->arena, path, (size_t)(slash + 1 - path)) : "./";
+}
+
+static bool lies_in(const char *real_path, const char *folder) {
+    char real[PATH_MAX];
+    if (!realpath(folder, real)) return false;
+    size_t length = strlen(real);
+    return !strncmp(real_path, real, length) && (length == 1 || real_path[length] == '/');
+}
+
+static _Noreturn void refuse_neighbor(Session *session, const char *name, const char *cause) {
+    session_fail(session,
+                 "the external data '%s' %s\nPut the file itself in the model's folder, under the relative name that "
+                 "the model gives.",
+                 printable(session, name), cause);
+}
+
+// A download cache links both a model and its data into one store, so the folder that the model really lies in counts
+// as its own too.
+static const char *resolve_neighbor(Session *session, const Source *source, const char *name) {
+    if (*name == '/') refuse_neighbor(session, name, "has an absolute path");
+    if (strstr(arena_format(&session->arena, "/%s/", name), "/../"))
+        refuse_neighbor(session, name, "has '..' in its path, which may leave the model's folder");
+    const char *folder = folder_of(session, source->path);
+    char real[PATH_MAX], model[PATH_MAX];
+    struct stat status;
+    if (!realpath(arena_format(&session->arena, "%s%s", folder, name), real) || stat(real, &status))
+        refuse_neighbor(session, name, arena_format(&session->arena, "cannot be read: %s", strerror(errno)));
+    if (!lies_in(real, folder) && !(realpath(source->path, model) && lies_in(real, folder_of(session, model))))
+        refuse_neighbor(session, name, "is reached by a link that leaves the model's folder");
+    if (!S_ISREG(status.st_mode)) refuse_neighbor(session, name, "is not a regular file");
+    return arena_string(&session->arena, real, strlen(real));
+}
+
+Source source_open_neighbor(Session *session, const Source *source, const char *name) {
+    if (!source->neighbors)
+        session_fail(session,
+                     "the external data '%s' has no model's folder to come from\n"
+                     "Open the model from its file, or save it with its data inside.",
+                     printable(session, name));
+    const Source *known = map_get(source->neighbors, name, strlen(name));
+    if (known) return *known;
+    Source opened = source_open(session, resolve_neighbor(session, source, name));
+    map_set(source->neighbors, arena_string(&session->arena, name, strlen(name)), strlen(name),
+            arena_copy(&session->arena, &opened, 1, sizeof opened));
+    return opened;
 }

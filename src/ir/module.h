@@ -84,7 +84,7 @@ struct Module {
     const struct Target *target; // only code generation and output look inside
     const Op *machine_ops;       // the target's op table
     size_t machine_op_count;
-    FiredRules *fired; // null unless someone asks
+    FiredRules *fired;                                  // null unless someone asks
     void (*on_remark)(void *context, const char *line); // or null
     void *remark_context;
 
@@ -93,6 +93,7 @@ struct Module {
     uint32_t symbol_count;
 
     ARRAY(ModelEntry) entries;
+    Ports states; // the inputs that the entries keep in the context
     size_t context_size;
 
     ARRAY(const Type *) defined_types; // by the text, in its order

@@ -91,7 +91,9 @@ static void print_description(Buffer *text, const Module *module) {
         print_ports(text, "outputs", &entry->outputs);
         buffer_append_byte(text, '}');
     }
-    buffer_append_string(text, "]}");
+    buffer_append_byte(text, ']');
+    if (module->states.count) print_ports(text, "state", &module->states);
+    buffer_append_byte(text, '}');
 }
 
 void add_description(Module *module) {

@@ -96,6 +96,14 @@ static void print_context(const Header *header) {
         "typedef struct %s_context {\n    %s opaque[%zu];\n} %s_context;\n",
         header->module->prefix, in_words ? "uint64_t" : "unsigned char",
         in_words ? size / sizeof(uint64_t) : size + !size, header->module->prefix);
+    for (size_t i = 0; i < header->module->states.count; i++) {
+        const Port *state = &header->module->states.items[i];
+        buffer_append_string(header->text, "/* It keeps the input ");
+        print_inert_string(header->text, state->name);
+        buffer_print(header->text, ", %s[", element_public_name(state->type->element));
+        print_sizes(header->text, state->type);
+        buffer_append_string(header->text, "], from call to call: zero at first. */\n");
+    }
 }
 
 static void print_stack_bound(const Header *header) {

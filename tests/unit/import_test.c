@@ -129,7 +129,7 @@ typedef struct Attempt {
 static void import_and_verify(void *context) {
     const Attempt *attempt = context;
     Module *module = module_create(attempt->session);
-    import_model(module, &attempt->source, &(ImportRequest){0});
+    import_model(module, &attempt->source, &(Cut){0}, &(ImportRequest){0});
     verify_function(module->functions.items[0]);
 }
 
@@ -190,7 +190,7 @@ static void weights_stay_in_the_file(Module *module) {
     put_weight(&graph, "w", INTEGERS(2), (List){0}, "AAA?BBB?");
     put_port(&graph, 12, "w", (List){0});
     Buffer model = model_of(graph);
-    import_model(module, &(Source){"small.onnx", model.bytes, model.size}, &(ImportRequest){0});
+    import_model(module, &(Source){"small.onnx", model.bytes, .size = model.size}, &(Cut){0}, &(ImportRequest){0});
     const Value *weight = operand(module->functions.items[0]->first->last, 0);
     assert_true(value_is(weight, OP_LITERAL));
     assert_true((uintptr_t)weight->attributes[0].data->bytes - (uintptr_t)model.bytes < model.size);

@@ -10,7 +10,8 @@ enum { MODEL_GRAPH = 7, MODEL_OPSET = 8, MODEL_FUNCTION = 25 };
 enum { FUNCTION_NAME = 1, FUNCTION_INPUT = 4, FUNCTION_OUTPUT = 5, FUNCTION_NODE = 7, FUNCTION_OPSET = 9 };
 enum { FUNCTION_DOMAIN = 10, FUNCTION_DEFAULT = 11, FUNCTION_OVERLOAD = 13 };
 enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
-enum { GRAPH_NODE = 1, GRAPH_WEIGHT = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12, GRAPH_SPARSE_WEIGHT = 15 };
+enum { GRAPH_NODE = 1, GRAPH_WEIGHT = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12, GRAPH_VALUE = 13 };
+enum { GRAPH_SPARSE_WEIGHT = 15 };
 enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_NAME = 3, NODE_TYPE = 4, NODE_ATTRIBUTE = 5 };
 enum { NODE_DOMAIN = 7, NODE_OVERLOAD = 8 };
 enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_KIND = 20, ATTRIBUTE_REFERENCE = 21 };
@@ -95,6 +96,15 @@ static DeclaredPort read_port(Message message) {
     return port;
 }
 
+DeclaredPort onnx_declared_value(const OnnxGraph *graph, const char *name) {
+    for (Message message = graph->message; protobuf_next(&message);) {
+        if (message.field != GRAPH_VALUE) continue;
+        DeclaredPort port = read_port(protobuf_message(&message));
+        if (!strcmp(port.name, name)) return port;
+    }
+    return (DeclaredPort){.name = name, .type_name = onnx_type_name(0), .rank = -1};
+}
+
 static OnnxAttribute read_attribute(Message message, OnnxGraph *graph) {
     OnnxAttribute attribute = {.name = "", .message = message};
     while (protobuf_next(&message)) {
@@ -149,6 +159,7 @@ static OnnxWeight read_weight(Message message, bool sparse, OnnxGraph *graph) {
 static const OnnxGraph *read_graph(Message message) {
     Arena *scratch = &message.session->scratch;
     OnnxGraph *graph = NEW(scratch, OnnxGraph);
+    graph->message = message;
     while (protobuf_next(&message)) {
         switch (message.field) {
         case GRAPH_NODE: ARRAY_PUSH(scratch, &graph->nodes, read_node(protobuf_message(&message), graph)); break;

@@ -71,6 +71,7 @@ struct OnnxGraph {
     ARRAY(OnnxWeight) weights;
     ARRAY(OnnxNode) nodes;
     size_t weight_bytes, node_count; // in its subgraphs too
+    Message message;                 // for what is read only on demand
 
     Table definitions;
     size_t definition_count;
@@ -98,6 +99,8 @@ const OnnxModel *onnx_read(Session *session, const Source *source);
 const OnnxFunction *onnx_callee(const OnnxModel *model, const OnnxNode *node);
 // Null if there is none of that name.
 const OnnxAttribute *onnx_attribute(const OnnxAttributes *attributes, const char *name);
+// What the file declares of an inner value. Its type is "undefined" if that is nothing.
+DeclaredPort onnx_declared_value(const OnnxGraph *graph, const char *name);
 
 // Fills in the second half of a graph from the first.
 void onnx_order_graph(Session *session, OnnxGraph *graph);

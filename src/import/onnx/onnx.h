@@ -8,7 +8,7 @@
 // Counts only the nodes that the outputs need. The result is in the session's arena.
 Survey onnx_survey(Session *session, const OnnxModel *model);
 
-// Adds the function `main`.
-void onnx_lower(Module *module, const OnnxModel *model, Inputs inputs);
+// Adds an exported tensor function.
+Function *onnx_lower(Module *module, const OnnxModel *model, Inputs inputs, const char *name);
 
 #endif

@@ -15,6 +15,8 @@ typedef struct Operator {
     int parameter;
 } Operator;
 
+// Why a whole kind of operator has no rows, or null. `name` has its domain in front, unless that is the standard one.
+const char *onnx_obstacle(const char *name);
 // Null if there is no such row.
 const Operator *onnx_operator(const char *name);
 

@@ -30,6 +30,7 @@ static OperatorCount *add_operator(Surveyor *surveyor, const OnnxNode *node, int
     count->supported = row && opset >= row->first_opset && opset <= row->last_opset;
     count->name = row && !count->supported ? arena_format(&session->arena, "%s of opset %" PRId64, node->type, opset)
                                            : keep(session, node->type);
+    count->obstacle = row ? NULL : onnx_obstacle(node->type);
     count->nested = true;
     count->first_node = keep(session, node->name);
     map_set(&surveyor->by_type, node->type, strlen(node->type), count);
@@ -62,6 +63,36 @@ static void count_operators(Surveyor *surveyor, const OnnxGraph *graph, int64_t 
     }
 }
 
+// How a tensor of the main graph comes about.
+typedef enum Reach { REACH_CONSTANT, REACH_INPUT, REACH_COMPUTED, REACH_LISTED, REACH_BLOCKED } Reach;
+
+// Lists the tensors of one kind that unsupported nodes read.
+static void list_last_tensors(const Surveyor *surveyor, Reach wanted, Survey *survey) {
+    Session *session = surveyor->session;
+    const OnnxGraph *graph = surveyor->model->graph;
+    Reach *reach = NEW_ARRAY(&session->scratch, Reach, graph->definition_count);
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const DeclaredPort *port = &graph->inputs.items[i];
+        reach[onnx_definition(graph, port->name)->id] = port->has_element ? REACH_INPUT : REACH_BLOCKED;
+    }
+    for (size_t i = 0; i < graph->order.count; i++) {
+        const OnnxNode *node = graph->order.items[i];
+        const OperatorCount *count = map_get(&surveyor->by_type, node->type, strlen(node->type));
+        bool supported = !count || count->supported;
+        Reach result = supported ? REACH_CONSTANT : REACH_BLOCKED;
+        for (size_t k = 0; k < node->reads.count; k++) {
+            Reach *read = &reach[onnx_definition(graph, node->reads.items[k])->id];
+            if (*read == REACH_BLOCKED) result = REACH_BLOCKED;
+            if (*read != REACH_CONSTANT && result == REACH_CONSTANT) result = REACH_COMPUTED;
+            if (supported || *read != wanted) continue;
+            *read = REACH_LISTED;
+            ARRAY_PUSH(&session->arena, &survey->last_tensors, keep(session, node->reads.items[k]));
+        }
+        for (size_t k = 0; k < node->outputs.count; k++)
+            if (*node->outputs.items[k]) reach[onnx_definition(graph, node->outputs.items[k])->id] = result;
+    }
+}
+
 Survey onnx_survey(Session *session, const OnnxModel *model) {
     Arena *arena = &session->arena;
     const OnnxGraph *graph = model->graph;
@@ -84,5 +115,9 @@ Survey onnx_survey(Session *session, const OnnxModel *model) {
     }
     for (size_t i = 0; i < surveyor.operators.count; i++)
         ARRAY_PUSH(arena, &survey.operators, *surveyor.operators.items[i]);
+    bool refused = false;
+    for (size_t i = 0; i < survey.operators.count; i++) refused |= !survey.operators.items[i].supported;
+    if (refused) list_last_tensors(&surveyor, REACH_COMPUTED, &survey);
+    if (refused && !survey.last_tensors.count) list_last_tensors(&surveyor, REACH_INPUT, &survey);
     return survey;
 }

@@ -1,10 +1,12 @@
 #include "import/onnx/tensor.h"
 
 #include "base/integer.h"
+#include "import/wording.h"
 #include "ir/evaluate.h"
 #include "ir/tensor_builder.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 // Field numbers, from onnx.proto.
 enum {
@@ -17,8 +19,10 @@ enum {
     TENSOR_RAW = 9,
     TENSOR_DOUBLES = 10,
     TENSOR_UINT64S = 11,
+    TENSOR_EXTERNAL = 13,
     TENSOR_LOCATION = 14,
 };
+enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
 enum { SPARSE_VALUES = 1, SPARSE_INDICES = 2, SPARSE_SIZES = 3 };
 
 typedef struct DataType {
@@ -74,8 +78,53 @@ const char *onnx_tensor_name(Message tensor) {
     return name;
 }
 
+// What a tensor says of its external data under `key`, or null.
+static const char *external_entry(Message tensor, const char *key) {
+    const char *found = NULL;
+    while (protobuf_next(&tensor)) {
+        if (tensor.field != TENSOR_EXTERNAL) continue;
+        const char *name = "", *value = "";
+        for (Message entry = protobuf_message(&tensor); protobuf_next(&entry);) {
+            if (entry.field == ENTRY_KEY) name = protobuf_string(&entry);
+            if (entry.field == ENTRY_VALUE) value = protobuf_string(&entry);
+        }
+        if (!strcmp(name, key)) found = value;
+    }
+    return found;
+}
+
+static uint64_t external_number(Message tensor, const char *key, uint64_t otherwise) {
+    const char *text = external_entry(tensor, key);
+    if (!text) return otherwise;
+    uint64_t number = 0;
+    const char *digit = text;
+    for (; *digit >= '0' && *digit <= '9' && number < UINT64_MAX / 10; digit++)
+        number = 10 * number + (uint64_t)(*digit - '0');
+    if (*digit || digit == text)
+        session_fail(tensor.session,
+                     "the %s of external data is '%s', which is no number of bytes\nExport the model again.", key,
+                     printable(tensor.session, text));
+    return number;
+}
+
+// `size` is what the tensor's type needs.
+static Data external_data(Message tensor, uint64_t size) {
+    Session *session = tensor.session;
+    const char *name = external_entry(tensor, "location");
+    if (!name) session_fail(session, "the tensor's external data has no location\nExport the model again.");
+    Source file = source_open_neighbor(session, tensor.source, name);
+    uint64_t offset = external_number(tensor, "offset", 0), length = external_number(tensor, "length", 0);
+    if (!length) length = size;
+    if (offset > file.size || length > file.size - offset)
+        session_fail(session,
+                     "the external data '%s' has %zu bytes, too few for %" PRIu64 " at offset %" PRIu64
+                     "\nDownload or export the model again.",
+                     printable(session, name), file.size, length, offset);
+    return (Data){file.bytes + offset, (size_t)length};
+}
+
 size_t onnx_tensor_bytes(Message tensor) {
-    size_t bytes = 0;
+    size_t bytes = (size_t)external_number(tensor, "length", 0);
     while (protobuf_next(&tensor))
         if (tensor.wire == WIRE_BYTES && tensor.field >= TENSOR_FLOATS && tensor.field <= TENSOR_UINT64S &&
             tensor.field != TENSOR_NAME)
@@ -129,12 +178,11 @@ Value *onnx_build_tensor(Builder *builder, Message tensor) {
     const DataType *kind = data_type(0);
     Data raw = {0}, run = {0};
     size_t run_count = 0;
+    bool is_external = false;
     for (Message message = tensor; protobuf_next(&message);) {
         if (message.field == TENSOR_TYPE) kind = data_type(protobuf_integer(&message));
         if (message.field == TENSOR_RAW) raw = protobuf_bytes(&message);
-        if (message.field == TENSOR_LOCATION && protobuf_integer(&message))
-            session_fail(tensor.session, "the tensor is kept in an external file, which Ingot cannot read yet\n"
-                                         "Save the model as one file: onnx.save(onnx.load(PATH), NEW_PATH).");
+        if (message.field == TENSOR_LOCATION) is_external = protobuf_integer(&message);
         if (message.field != kind->field) continue;
         run_count++;
         if (message.wire == WIRE_BYTES) run = message.contents;
@@ -144,6 +192,7 @@ Value *onnx_build_tensor(Builder *builder, Message tensor) {
                      kind->name);
     const Type *type =
         read_type(builder_module(builder), kind->element, protobuf_repeated(tensor, TENSOR_SIZES, WIRE_VARINT));
+    if (is_external) raw = external_data(tensor, type_bytes(type));
     if (raw.size) return build_raw(builder, type, raw);
 
     Wire wire = kind->field == TENSOR_FLOATS    ? WIRE_FIXED32

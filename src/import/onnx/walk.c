@@ -159,7 +159,12 @@ static void call_function(const Node *node, const OnnxFunction *function) {
 }
 
 static void apply_operator(Node *node, const Operator *row) {
-    if (!row) session_fail(node->session, "unsupported operator\nExport the model without this operator.");
+    const char *obstacle = row ? NULL : onnx_obstacle(node->source->type);
+    if (!row)
+        session_fail(node->session,
+                     "unsupported operator%s%s\nExport the model without this operator, or cut the graph before it "
+                     "with --output.",
+                     obstacle ? ", since " : "", obstacle ? obstacle : "");
     if (node->opset < row->first_opset || node->opset > row->last_opset)
         session_fail(node->session, "unsupported operator in opset %" PRId64 "\nExport the model with another opset.",
                      node->opset);
@@ -370,10 +375,10 @@ static void lower_main(void *context) {
     build_return(&walk->builder, results, graph->outputs.count);
 }
 
-void onnx_lower(Module *module, const OnnxModel *model, Inputs inputs) {
+Function *onnx_lower(Module *module, const OnnxModel *model, Inputs inputs, const char *name) {
     Session *session = module->session;
     if (!model->graph->outputs.count) session_fail(session, "the graph has no outputs\nExport the model again.");
-    Function *function = module_add_function(module, "main", LINKAGE_EXPORTED);
+    Function *function = module_add_function(module, name, LINKAGE_EXPORTED);
     size_t first_body = module->functions.count;
     Table folded = {.arena = module->arena};
     for (;;) {
@@ -383,7 +388,7 @@ void onnx_lower(Module *module, const OnnxModel *model, Inputs inputs) {
                      .folded = &folded,
                      .weights.arena = module->arena,
                      .builder = builder_at_end(function_entry(function))};
-        if (session_attempt(session, lower_main, &walk)) return;
+        if (session_attempt(session, lower_main, &walk)) return function;
         if (!walk.needed || !session_attempt(session, make_known, &walk)) fail_at_place(&walk);
         remove_functions_from(module, first_body);
         block_remove(function->first);
