@@ -155,3 +155,51 @@ def test_deform_conv():
     attributes = {"group": 2, "offset_group": 2, "strides": [2, 1], "dilations": [1, 2], "pads": [1, 1, 1, 1]}
     model = model_of("DeformConv", inputs, **attributes)
     assert_close(run_model(model, inputs)["y"], ReferenceEvaluator(model).run(None, inputs)[0])
+
+
+@pytest.mark.parametrize(
+    ("op", "shapes", "attributes", "result"),
+    [
+        ("ConvTranspose", [(0, 2, 3), (2, 4, 3)], {"strides": [2]}, (0, 4, 7)),
+        ("ConvTranspose", [(1, 0, 3), (0, 4, 3)], {"strides": [2]}, (1, 4, 7)),
+        ("DFT", [(0, 40, 1)], {"onesided": 1}, (0, 21, 2)),
+        ("GridSample", [(1, 2, 3, 3), (1, 0, 4, 2)], {}, (1, 2, 0, 4)),
+        ("GridSample", [(0, 2, 3, 3), (0, 5, 4, 2)], {}, (0, 2, 5, 4)),
+        ("MaxRoiPool", [(1, 2, 3, 3), (0, 5)], {"pooled_shape": [2, 2]}, (0, 2, 2, 2)),
+    ],
+)
+def test_empty_tensors(op, shapes, attributes, result):
+    inputs = {f"x{i}": noise(*shape) for i, shape in enumerate(shapes)}
+    assert_close(run_model(model_of(op, inputs, **attributes), inputs)["y"], np.zeros(result, np.float32))
+
+
+@pytest.mark.parametrize("ratio", [0, 2])
+def test_roi_align_without_regions(ratio):
+    inputs = {"x": noise(2, 3, 7, 9), "boxes": BOXES[:0], "images": IMAGES[:0]}
+    assert run_model(model_of("RoiAlign", inputs, sampling_ratio=ratio), inputs)["y"].shape == (0, 3, 1, 1)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+@pytest.mark.parametrize(
+    ("op", "shapes", "attributes"),
+    [
+        ("ConvTranspose", [(1, 2, 5), (2, 4, 3)], {"strides": [2]}),
+        ("DFT", [(2, 40, 2)], {}),
+        ("GridSample", [(1, 2, 3, 3), (1, 5, 4, 2)], {}),
+        ("DeformConv", [(1, 2, 5), (3, 2, 2), (1, 2, 4)], {}),
+        ("MaxRoiPool", [(4, 2, 3, 3), (2, 5)], {"pooled_shape": [2, 2]}),
+    ],
+)
+def test_other_floats(op, shapes, attributes, dtype):
+    inputs = {f"x{i}": noise(*shape).astype(dtype) for i, shape in enumerate(shapes)}
+    singles = {name: x.astype(np.float32) for name, x in inputs.items()}
+    actual, expected = (run_model(model_of(op, each, **attributes), each)["y"] for each in (inputs, singles))
+    assert actual.dtype == dtype
+    np.testing.assert_allclose(actual, expected, rtol=2e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize("mode", ["reflect", "wrap", "edge"])
+def test_padding_from_inside_on_several_axes(mode):
+    x = noise(3, 4, 20)
+    model = model_of("Pad", {"x": x}, np.int64([2, 0, 19, 1, 3, 0]), mode=mode)
+    assert_close(run_model(model, {"x": x})["y"], np.pad(x, [(2, 1), (0, 3), (19, 0)], mode))

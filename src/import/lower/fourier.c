@@ -60,20 +60,18 @@ static Value *root_table(Builder *builder, Element element, const Roots *roots, 
     return lower_reshape(builder, lower_numbers(builder, element, numbers, 2 * count), (Shape){3, {1, 2, count}});
 }
 
-static Value *part_of(Builder *builder, Value *z, int part) { return lower_slice_along(builder, z, 1, part, 1, 1); }
-
-static Value *multiply_parts(Builder *builder, Value *x, int x_part, Value *y, int y_part) {
-    Value *left = part_of(builder, x, x_part);
-    return tensor_binary(builder, OP_MUL, left, part_of(builder, y, y_part));
-}
-
 // `y` has both parts.
 static Value *multiply(Builder *builder, Value *x, Value *y) {
     if (tensor_dimension(x, 1) == 1) return tensor_binary(builder, OP_MUL, x, y);
-    Value *parts[2];
+    Value *left[2], *right[2], *parts[2];
     for (int part = 0; part < 2; part++) {
-        Value *first = multiply_parts(builder, x, 0, y, part);
-        parts[part] = tensor_binary(builder, part ? OP_ADD : OP_SUB, first, multiply_parts(builder, x, 1, y, !part));
+        left[part] = lower_slice_along(builder, x, 1, part, 1, 1);
+        right[part] = lower_slice_along(builder, y, 1, part, 1, 1);
+    }
+    for (int part = 0; part < 2; part++) {
+        Value *first = tensor_binary(builder, OP_MUL, left[0], right[part]);
+        Value *second = tensor_binary(builder, OP_MUL, left[1], right[!part]);
+        parts[part] = tensor_binary(builder, part ? OP_ADD : OP_SUB, first, second);
     }
     return tensor_concat(builder, parts, 2, 1);
 }
@@ -187,6 +185,8 @@ static Value *bluestein(Builder *builder, Value *x, Transform transform) {
     Value *wrapped = chirp(builder, ELEMENT_F64, &roots, -transform.sign, 1 - samples, samples - 1);
     filter = cooley_tukey(builder, tensor_concat(builder, (Value *[]){filter, wrapped}, 2, 2), forward);
     filter = tensor_convert(builder, lower_scale(builder, filter, transform.scale / (double)length), element);
+    // Otherwise it would be transformed again for each part that a kernel packs.
+    filter = build_literal_copy(builder, filter->type, evaluate_known(filter));
 
     x = multiply(builder, x, chirp(builder, element, &roots, transform.sign, 0, samples));
     x = cooley_tukey(builder, multiply(builder, cooley_tukey(builder, x, forward), filter), backward);
