@@ -193,14 +193,13 @@ static Value *to_points(Builder *builder, Value *x, Shape points) {
 
 // Each offset group counts as an image. The samples lie side by side, for a plain convolution to go over them.
 Value *lower_deformable_conv(Builder *builder, Value *x, Value *weights, Value *offsets, Value *mask, int64_t groups,
-                             const Sliding *sliding) {
+                             int64_t offset_groups, const Sliding *sliding) {
     Element element = x->type->element, working = lower_working_element(element);
     Shape window = spatial_shape(weights), positions = spatial_shape(offsets), result = shape_of(offsets->type);
     result.sizes[1] = tensor_dimension(weights, 0);
     weights = lower_split_axis(builder, lower_to_matrix(builder, weights, 2), 0, result.sizes[1],
                                tensor_dimension(weights, 1));
     int64_t batch = result.sizes[0], channels = tensor_dimension(x, 1), tap_count = tensor_dimension(weights, 2);
-    int64_t offset_groups = tensor_dimension(offsets, 1) / tap_count / window.rank;
     Shape points = {4, {batch, tensor_dimension(lower_to_matrix(builder, offsets, 2), 1), tap_count, offset_groups}};
     x = lower_merge_axes(builder, lower_split_axis(builder, x, 1, offset_groups, channels / offset_groups), 0);
 

@@ -22,7 +22,7 @@ Value *lower_affine_grid(Builder *builder, Value *maps, const int64_t *sizes, bo
 // A convolution whose taps move by `offsets`, [batch, (offset group, tap, axis), position...], and are scaled by
 // `mask`, [batch, (offset group, tap), position...], unless that is null.
 Value *lower_deformable_conv(Builder *builder, Value *x, Value *weights, Value *offsets, Value *mask, int64_t groups,
-                             const Sliding *sliding);
+                             int64_t offset_groups, const Sliding *sliding);
 
 // Boxes in the images of a [batch, channel, height, width] tensor, each of which is pooled to [channel, rows, columns].
 typedef struct Regions {

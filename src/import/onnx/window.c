@@ -139,10 +139,11 @@ Value *onnx_deform_conv(const Node *node) {
     int64_t groups = node_integer(node, "group", 1);
     Value *y = tensor_conv(builder, x, weights, groups, &window.sliding);
     if (y->type->element_count && x->type->element_count) {
-        int64_t taps = tensor_dimension(lower_to_matrix(builder, weights, 2), 1) * read_groups(node, "offset_group", x);
+        int64_t offset_groups = read_groups(node, "offset_group", x);
+        int64_t taps = tensor_dimension(lower_to_matrix(builder, weights, 2), 1) * offset_groups;
         Value *offsets = read_per_position(node, 2, y, taps * (tensor_rank(x) - 2));
         Value *mask = node_optional_input(node, 4) ? read_per_position(node, 4, y, taps) : NULL;
-        y = lower_deformable_conv(builder, x, weights, offsets, mask, groups, &window.sliding);
+        y = lower_deformable_conv(builder, x, weights, offsets, mask, groups, offset_groups, &window.sliding);
     }
     Value *bias = read_bias(node, 3, weights, tensor_dimension(y, 1));
     return bias ? lower_with_vector(builder, OP_ADD, y, bias, 1) : y;
