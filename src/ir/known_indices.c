@@ -87,8 +87,9 @@ static int find_runs(const int64_t *positions, int64_t count, Pattern *runs) {
 static Analysis analyze(Module *module, const Value *x, int axis, const Value *indices) {
     Element element = indices->type->element;
     int64_t count = indices->type->element_count;
-    if (value_is(indices, OP_CONST)) {
-        int64_t index = scalar_to_integer(scalar_from_bits(element, indices->attributes[CONST_VALUE].bits));
+    Scalar number;
+    if (tensor_is_uniform(indices, &number)) {
+        int64_t index = scalar_to_integer(number);
         return (Analysis){.is_nest = true, .nest = {index_position(x, axis, index), count > 1, {{count, 0}}}};
     }
     ArenaMark mark = arena_mark(module->scratch);
@@ -193,8 +194,14 @@ static Value *reverse_axes(Builder *builder, Value *x, const bool *reversed) {
 // ---- Gathering
 
 static Value *read_box(Builder *builder, Value *x, const Box *box) {
-    x = tensor_slice(builder, reshaped(builder, x, box->whole), box->starts, box->steps, box->part.sizes);
-    x = tensor_transpose(builder, reverse_axes(builder, x, box->reversed), box->order);
+    int64_t starts[MAX_RANK] = {0}, steps[MAX_RANK] = {0};
+    for (int axis = 0; axis < box->whole.rank; axis++) {
+        int64_t reach = (box->part.sizes[axis] - 1) * box->steps[axis];
+        starts[axis] = box->starts[axis] + (box->reversed[axis] ? reach : 0);
+        steps[axis] = box->reversed[axis] ? -box->steps[axis] : box->steps[axis];
+    }
+    x = tensor_slice(builder, reshaped(builder, x, box->whole), starts, steps, box->part.sizes);
+    x = tensor_transpose(builder, x, box->order);
     return tensor_expand(builder, reshaped(builder, x, box->once), box->repeated.sizes, box->repeated.rank);
 }
 

@@ -191,3 +191,21 @@ def test_a_known_index_out_of_range_is_refused(op, tmp_path):
     onnx.save(model, tmp_path / "model.onnx")
     refusal = ingot("build", tmp_path / "model.onnx", "-o", tmp_path / "model.o", status=1).stderr
     assert "the index 4 is out of range for axis 1 of f32[3,4]" in refusal
+
+
+@pytest.mark.parametrize("seed", sample(range(100), 15))
+def test_known_indices_that_overlap_or_wrap_are_no_box(seed):
+    random = np.random.default_rng(seed)
+    x = noise(random.integers(1, 25), 3)
+    walks = [np.arange(random.integers(1, 5)) * random.integers(-6, 7) for _ in range(random.integers(1, 4))]
+    indices = (sum(np.ix_(*walks)) + random.integers(len(x)))[..., None] % len(x)
+    for model, inputs in (
+        one_node("GatherND", x, indices, known=[1]),
+        one_node("ScatterND", x, indices, noise(*indices.shape[:-1], 3), reduction="add", known=[1]),
+    ):
+        assert_close(run_model(model, inputs), run_onnxruntime(model, inputs))
+
+
+def test_reversing_an_empty_sequence_changes_nothing():
+    model, inputs = one_node("ReverseSequence", noise(4, 2), [0, 0])
+    assert_close(run_model(model, inputs)["y"], inputs["x0"])

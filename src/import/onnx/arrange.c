@@ -33,8 +33,9 @@ Value *onnx_range(const Node *node) {
     Builder *builder = node->builder;
     Element element = node_input(node, 0)->type->element;
     Value *steps = lower_count_along(builder, 0, (Shape){1, {range_length(node, element)}}, 1);
-    steps = tensor_binary(builder, OP_MUL, tensor_convert(builder, steps, element), node_optional_scalar(node, 2));
-    return tensor_binary(builder, OP_ADD, steps, node_optional_scalar(node, 0));
+    Value *delta = lower_reshape(builder, node_input(node, 2), (Shape){0});
+    steps = tensor_binary(builder, OP_MUL, tensor_convert(builder, steps, element), delta);
+    return tensor_binary(builder, OP_ADD, steps, lower_reshape(builder, node_input(node, 0), (Shape){0}));
 }
 
 Value *onnx_tile(const Node *node) {
@@ -179,7 +180,7 @@ Value *onnx_space_to_depth(const Node *node) {
     const int64_t *sizes = x->type->shape->items, height = sizes[2] / block, width = sizes[3] / block;
     if (sizes[2] % block || sizes[3] % block)
         session_fail(node->session, "the pixels of %s do not make whole blocks", lower_type_text(x));
-    // Building this first bounds the product of its sizes.
+    // This comes first, since it refuses sizes whose product would overflow below.
     x = lower_reshape(node->builder, x, (Shape){6, {sizes[0], sizes[1], height, block, width, block}});
     x = tensor_transpose(node->builder, x, (int64_t[]){0, 3, 5, 1, 2, 4});
     return lower_reshape(node->builder, x, (Shape){4, {sizes[0], sizes[1] * block * block, height, width}});
