@@ -27,7 +27,7 @@ static const struct Subject {
     {OP_TANH, tanhl, 4, 4, -1, 1},
     {OP_SIGMOID, sigmoidl, 6, 6, 0, 1},
     {OP_ERF, erfl, 14, 12, -1, 1},
-    {OP_EXPM1, expm1l, 10, 10, -1, INFINITY},
+    {OP_EXPM1, expm1l, 7, 7, -1, INFINITY},
     {OP_LOG1P, log1pl, 3, 3, -INFINITY, INFINITY},
     {OP_SIN, sinl, 4, 4, -1, 1},
     {OP_COS, cosl, 4, 4, -1, 1},

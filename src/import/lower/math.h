@@ -42,4 +42,31 @@ typedef enum MathFunction {
 // Of floats. No step overflows unless the result does.
 Value *lower_function(Builder *builder, MathFunction function, Value *x);
 
+// ---- statistics.c. Each works over the axes for which `reduced` is true, which stay with size 1.
+
+typedef enum Norm { NORM_L1, NORM_L2, NORM_SUM_OF_SQUARES, NORM_LOG_SUM, NORM_LOG_SUM_EXP } Norm;
+
+Value *lower_norm(Builder *builder, Norm norm, Value *x, const bool *reduced);
+
+typedef struct Standardized {
+    Value *value, *mean, *inverse_deviation;
+} Standardized;
+
+// `(x - mean) / sqrt(variance + epsilon)`. Unless `centred`, the mean is taken to be 0 and is null.
+Standardized lower_standardize(Builder *builder, Value *x, const bool *reduced, bool centred, double epsilon);
+// Where along `axis` the first or last REDUCE_MIN or REDUCE_MAX is, as an i32 or i64. A NaN beats every number.
+Value *lower_extreme_index(Builder *builder, Reduction reduction, Value *x, int axis, bool last);
+// True at the first maximum along `axis`, and false elsewhere.
+Value *lower_is_first_maximum(Builder *builder, Value *x, int axis);
+
+// ---- determinant.c
+
+// Of the square matrices in the last two axes.
+Value *lower_determinant(Builder *builder, Value *x);
+
+// ---- einsum.c
+
+// As NumPy's `einsum`. The operands are multiplied from left to right.
+Value *lower_einsum(Builder *builder, const char *equation, Value *const *operands, size_t count);
+
 #endif

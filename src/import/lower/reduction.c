@@ -1,4 +1,4 @@
-#include "import/lower/lower.h"
+#include "import/lower/math.h"
 
 static Opcode combining_op(Reduction reduction, Element element) {
     switch (reduction) {
@@ -50,9 +50,14 @@ Value *lower_softmax(Builder *builder, Value *x, int axis, bool logarithm) {
     Value *shifted = tensor_binary(builder, OP_SUB, x, spread(builder, largest, axis, shape));
     Value *powers = tensor_unary(builder, OP_EXP, shifted);
     Value *sum = tensor_reduce(builder, OP_ADD, powers, (int64_t[]){axis}, 1);
-    Value *total = spread(builder, logarithm ? tensor_unary(builder, OP_LOG, sum) : sum, axis, shape);
-    Value *y =
-        logarithm ? tensor_binary(builder, OP_SUB, shifted, total) : tensor_binary(builder, OP_DIV, powers, total);
+    Value *y;
+    if (logarithm)
+        y = tensor_binary(builder, OP_SUB, shifted, spread(builder, tensor_unary(builder, OP_LOG, sum), axis, shape));
+    else if (builder_module(builder)->relaxed) // the sum is at least 1, so its reciprocal is safe
+        y = tensor_binary(builder, OP_MUL, powers,
+                          spread(builder, lower_number_with(builder, OP_DIV, 1, sum), axis, shape));
+    else
+        y = tensor_binary(builder, OP_DIV, powers, spread(builder, sum, axis, shape));
     return tensor_convert(builder, y, element);
 }
 

@@ -1,4 +1,5 @@
 // Matrix products.
+#include "import/lower/math.h"
 #include "import/onnx/operators.h"
 
 Value *onnx_matmul(const Node *node) {
@@ -22,4 +23,14 @@ Value *onnx_gemm(const Node *node) {
     if (!bias || beta == 0) return product;
     bias = lower_expand(builder, lower_scale(builder, bias, beta), shape_of(product->type));
     return tensor_binary(builder, OP_ADD, product, bias);
+}
+
+Value *onnx_det(const Node *node) { return lower_determinant(node->builder, node_input_of_rank(node, 0, 2)); }
+
+Value *onnx_einsum(const Node *node) {
+    if (!node_input_count(node)) session_fail(node->session, "it has no inputs");
+    size_t count = node_input_count(node);
+    Value **operands = NEW_ARRAY(&node->session->scratch, Value *, count);
+    for (size_t i = 0; i < count; i++) operands[i] = node_input(node, i);
+    return lower_einsum(node->builder, node_string(node, "equation"), operands, count);
 }

@@ -100,11 +100,15 @@ static int find_choice(const Node *node, const char *name, const char *given, co
                  name, printable(node->session, given), buffer_string(&known));
 }
 
-int node_choice(const Node *node, const char *name, const char *const *choices) {
+const char *node_string(const Node *node, const char *name) {
     const OnnxAttribute *attribute = find_typed(node, name, ONNX_STRING, "a string");
-    if (!attribute) return 0;
+    if (!attribute) return "";
     Message field = find_field(attribute, ONNX_FIELD_STRING, WIRE_BYTES);
-    const char *given = protobuf_string(&field);
+    return protobuf_string(&field);
+}
+
+int node_choice(const Node *node, const char *name, const char *const *choices) {
+    const char *given = node_string(node, name);
     return *given ? find_choice(node, name, given, choices) : 0;
 }
 

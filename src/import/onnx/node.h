@@ -60,6 +60,8 @@ bool node_has(const Node *node, const char *name);
 int64_t node_integer(const Node *node, const char *name, int64_t otherwise);
 int64_t node_required_integer(const Node *node, const char *name);
 double node_float(const Node *node, const char *name, double otherwise);
+// Empty if it is left out.
+const char *node_string(const Node *node, const char *name);
 // The position of a string among `choices`, which end with null. The first is the default.
 int node_choice(const Node *node, const char *name, const char *const *choices);
 // The same for each of a list of strings, which is empty if it is left out.

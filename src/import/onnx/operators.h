@@ -46,8 +46,21 @@ Lowering onnx_space_to_depth, onnx_tile, onnx_trilu;
 
 // reduction.c. The parameter of the first two is a Reduction, and softmax's says whether to take the logarithm.
 Lowering onnx_reduce, onnx_global_pool, onnx_softmax, onnx_batch_normalization;
+// The parameter of the first is a Norm, and that of the second a Reduction.
+Lowering onnx_norm, onnx_extreme_index, onnx_hardmax;
+
+// normalization.c. The parameter of the first says whether to subtract the mean.
+Lowering onnx_layer_normalization, onnx_group_normalization, onnx_instance_normalization, onnx_lp_normalization;
+Lowering onnx_lrn, onnx_mean_variance_normalization;
+
+// loss.c. The parameter says whether the input is scores, and not yet logarithms of probabilities.
+Lowering onnx_loss;
+
+// attention.c
+Lowering onnx_attention, onnx_rotary_embedding;
 
 // matrix.c
+Lowering onnx_det, onnx_einsum;
 Lowering onnx_gemm, onnx_matmul;
 
 // window.c

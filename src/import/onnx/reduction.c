@@ -1,25 +1,69 @@
 // Reductions, and the normalizations that are made of them.
+#include "import/lower/math.h"
 #include "import/onnx/operators.h"
+
+static Axes reduced_axes(const Node *node, const Value *x) {
+    List list = node_integers(node, "axes", 1);
+    if (!list.count && node_integer(node, "noop_with_empty_axes", 0)) return (Axes){0};
+    return node_axes_or_all(node, list, tensor_rank(x));
+}
+
+static Value *drop_unless_kept(const Node *node, Value *y, const bool *reduced) {
+    if (node_integer(node, "keepdims", 1)) return y;
+    Shape shape = {0};
+    for (int axis = 0; axis < tensor_rank(y); axis++)
+        if (!reduced[axis]) shape_append(&shape, tensor_dimension(y, axis));
+    return lower_reshape(node->builder, y, shape);
+}
 
 Value *onnx_reduce(const Node *node) {
     Value *x = node_input(node, 0);
-    List list = node_integers(node, "axes", 1);
-    if (!list.count && node_integer(node, "noop_with_empty_axes", 0)) return x;
-    Axes axes = node_axes_or_all(node, list, tensor_rank(x));
+    Axes axes = reduced_axes(node, x);
     return lower_reduce(node->builder, (Reduction)node->parameter, x, axes.has, node_integer(node, "keepdims", 1));
+}
+
+Value *onnx_norm(const Node *node) {
+    Value *x = node_input(node, 0);
+    Axes axes = reduced_axes(node, x);
+    return drop_unless_kept(node, lower_norm(node->builder, (Norm)node->parameter, x, axes.has), axes.has);
+}
+
+Value *onnx_extreme_index(const Node *node) {
+    Value *x = node_input(node, 0);
+    int axis = node_axis(node, node_integer(node, "axis", 0), tensor_rank(x));
+    if (!tensor_dimension(x, axis)) session_fail(node->session, "axis %d of %s is empty", axis, lower_type_text(x));
+    bool reduced[MAX_RANK] = {0}, last = node_integer(node, "select_last_index", 0);
+    reduced[axis] = true;
+    Value *index = lower_extreme_index(node->builder, (Reduction)node->parameter, x, axis, last);
+    return drop_unless_kept(node, tensor_convert(node->builder, index, ELEMENT_I64), reduced);
 }
 
 Value *onnx_global_pool(const Node *node) {
     return lower_global_pool(node->builder, (Reduction)node->parameter, node_input_of_rank(node, 0, 2));
 }
 
-Value *onnx_softmax(const Node *node) {
+// The input of Softmax and its kin. Before opset 13, all axes from `axis` on count as one.
+static Value *rows_of(const Node *node, int *axis) {
     Value *x = node_input(node, 0);
-    int rank = tensor_rank(x), axis = node_axis(node, node_integer(node, "axis", node->opset < 13 ? 1 : -1), rank);
-    if (node->opset >= 13 || axis == rank - 1) return lower_softmax(node->builder, x, axis, node->parameter);
-    // Before opset 13, all axes from `axis` on count as one.
-    Value *rows = lower_softmax(node->builder, lower_to_matrix(node->builder, x, axis), 1, node->parameter);
-    return lower_reshape(node->builder, rows, shape_of(x->type));
+    *axis = node_axis(node, node_integer(node, "axis", node->opset < 13 ? 1 : -1), tensor_rank(x));
+    if (node->opset >= 13 || *axis == tensor_rank(x) - 1) return x;
+    x = lower_to_matrix(node->builder, x, *axis);
+    *axis = 1;
+    return x;
+}
+
+Value *onnx_softmax(const Node *node) {
+    int axis;
+    Value *rows = rows_of(node, &axis);
+    Value *y = lower_softmax(node->builder, rows, axis, node->parameter);
+    return lower_reshape(node->builder, y, shape_of(node_input(node, 0)->type));
+}
+
+Value *onnx_hardmax(const Node *node) {
+    int axis;
+    Value *rows = rows_of(node, &axis);
+    Value *y = tensor_convert(node->builder, lower_is_first_maximum(node->builder, rows, axis), rows->type->element);
+    return lower_reshape(node->builder, y, shape_of(node_input(node, 0)->type));
 }
 
 static Value *running_average(const Node *node, Value *before, Value *current) {
