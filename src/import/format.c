@@ -75,14 +75,14 @@ static bool starts_as_onnx(const Source *source) {
 Format format_detect(Session *session, const Source *source) {
     if (!source->size)
         session_fail(session, "%s: the file is empty\nDownload or export the model again.", source->path);
-    if (is_ir_text((const char *)source->bytes, source->size)) return FORMAT_IR;
-    if (starts_as_text(source)) {
+    bool is_ir = is_ir_text((const char *)source->bytes, source->size);
+    if (is_ir || starts_as_text(source)) {
         size_t start = 0;
         while (start < source->size && is_space(source->bytes[start])) start++;
         refuse_known(session, source, start, text_signatures, COUNT_OF(text_signatures));
         // The parser says best what is wrong with text that was meant for it.
         const char *suffix = strrchr(source->path, '.');
-        if (suffix && !strcmp(suffix, ".ir")) return FORMAT_IR;
+        if (is_ir || (suffix && !strcmp(suffix, ".ir"))) return FORMAT_IR;
         session_fail(session, "%s: this is text, not a model\n%s", source->path, download_it);
     }
     refuse_known(session, source, 0, binary_signatures, COUNT_OF(binary_signatures));

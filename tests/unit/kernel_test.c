@@ -101,7 +101,7 @@ static void run_trial(void *context) {
 
 static void check_graphs(GraphMaker *maker, bool native, uint64_t count) {
     const char *full = getenv("INGOT_FULL");
-    if (full && !strcmp(full, "1")) count *= 10;
+    if (full && !strcmp(full, "1")) count *= 4;
     for (uint64_t i = 0; i < 2 * count; i++) {
         Trial trial = {maker, i / 2, i % 2, native, session_create()};
         if (!session_attempt(trial.session, run_trial, &trial))

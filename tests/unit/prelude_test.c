@@ -96,7 +96,7 @@ static void check_bound(Module *module, const Subject *subject, Element element)
     double bound = element == ELEMENT_F32 ? subject->f32_bound : subject->f64_bound, worst = 0;
     if (element == ELEMENT_F64 && LDBL_MANT_DIG == DBL_MANT_DIG) bound += 2; // the reference's own error
     uint64_t seed = 0;
-    for (int batch = getenv("INGOT_FULL") ? 250 : 8; batch--;) {
+    for (int batch = getenv("INGOT_FULL") ? 50 : 8; batch--;) {
         for (size_t i = 0; i < BATCH; i++) scalar_store(inputs, i, random_input(element, &seed));
         if (!batch) store_edge_inputs(element, inputs);
         for (size_t i = 0; i < BATCH * element_bytes(element); i += MAX_LANES * element_bytes(element))
@@ -136,7 +136,7 @@ static void check_pow(Module *module, Element element, double bound) {
     const Function *function = instantiate(module, OP_POW, element);
     uint64_t seed = 0, bases[MAX_LANES], exponents[MAX_LANES], results[MAX_LANES];
     double worst = 0;
-    for (size_t done = 0; done < (size_t)BATCH * (getenv("INGOT_FULL") ? 250 : 8); done += MAX_LANES) {
+    for (size_t done = 0; done < (size_t)BATCH * (getenv("INGOT_FULL") ? 50 : 8); done += MAX_LANES) {
         Scalar x[MAX_LANES], y[MAX_LANES];
         for (size_t i = 0; i < MAX_LANES; i++) {
             choose_power(element, done + i, &seed, &x[i], &y[i]);

@@ -180,7 +180,7 @@ static void run_endless(Module *module) {
 }
 
 static void a_loop_through_guards_is_stopped(Module *module) {
-    assert_refused(module, run_endless, "does not end; the last rule is at toy.rules:");
+    assert_refused(module, run_endless, "does not end; the last rule is at rules/toy.rules:");
 }
 
 static void meanings_evaluate(Module *module) {
