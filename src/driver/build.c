@@ -105,6 +105,9 @@ static void build_files(Compilation *compilation) {
 
     bool listing = has_suffix(path, ".s");
     const Image *image = emit_module(module, listing);
+    if (image->sections[SECTION_READ_ONLY].size > INT32_MAX)
+        session_fail(module->session, "its weights take 2 GiB or more, which is too much to link\n"
+                                      "Quantize the model, or compile it in memory with `ingot run` or the C API.");
     OutputFile *code = write_file(path, listing ? write_listing : write_elf, image);
     if (!listing) publish_file(write_file(arena_format(arena, "%s.h", stem), write_header, image));
     publish_file(code);

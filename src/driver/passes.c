@@ -28,6 +28,7 @@ const Pass passes[] = {
     FUNCTION_PASS("fuse", TENSOR, fuse_ops, "Gather ops into groups that become one kernel each"),
     MODULE_PASS("plan-memory", plan_memory, "Place intermediate tensors in the context"),
     MODULE_PASS("generate-kernels", generate_kernels, "Turn groups into loops, and pack their weights"),
+    MODULE_PASS("far-weights", join_far_weights, "Address over 1 GiB of weights from one symbol"),
     MODULE_PASS("describe", add_description, "Add PREFIX_describe to a model"),
     MODULE_PASS("inline", inline_calls, "Replace calls by their callees, within a budget"),
     MODULE_PASS("dead-symbols", remove_dead_symbols, "Remove functions and data that nothing exported reaches"),
