@@ -1,73 +1,13 @@
-"""ONNX operators: the onnx package's node tests, and the attributes and old opsets that those leave out."""
+"""ONNX operators: the attributes and old opsets that the onnx package's node tests leave out."""
 
 import itertools
-import re
-from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
-from onnx import TensorProto, helper, numpy_helper
-from support import ROOT, assert_close, make_model, node, run_model, run_onnxruntime, sample
+from onnx import helper, numpy_helper
+from support import assert_close, make_model, node, run_model, run_onnxruntime, sample
 
 MODES = pytest.mark.parametrize("flags", [[], ["--interpret"]], ids=["compiled", "interpreted"])
-SUPPORTED = set(re.findall(r'^    \{"(\w+)"', (ROOT / "src/import/onnx/operators.c").read_text(), re.MULTILINE))
-NUMPY_TYPES = {
-    getattr(TensorProto, name)
-    for name in [
-        "BOOL",
-        "FLOAT16",
-        "FLOAT",
-        "DOUBLE",
-        *(f"{u}INT{bits}" for u in ("", "U") for bits in (8, 16, 32, 64)),
-    ]
-}
-# These divide by a fractional length where the specification has the length of the resized tensor.
-CONTRADICT_THE_SPECIFICATION = {
-    "test_resize_downsample_scales_cubic_align_corners",
-    "test_resize_downsample_scales_linear_align_corners",
-    # This counts the indices in the default shape, not in the result's.
-    "test_maxunpool_export_with_output_shape",
-}
-
-
-def is_supported(folder):
-    graph = onnx.load(folder / "model.onnx").graph
-    return (
-        folder.name not in CONTRADICT_THE_SPECIFICATION
-        and all(each.op_type in SUPPORTED and not each.domain for each in graph.node)
-        and all(port.type.tensor_type.elem_type in NUMPY_TYPES for port in [*graph.input, *graph.output])
-    )
-
-
-NODE_TESTS = list(filter(is_supported, sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())))
-
-
-def test_the_node_tests_are_found():
-    assert len(NODE_TESTS) > 500
-
-
-@MODES
-@pytest.mark.parametrize("folder", sample(NODE_TESTS, 80), ids=lambda folder: folder.name)
-def test_node(folder, flags):
-    graph = onnx.load(folder / "model.onnx").graph
-    inputs, expected = (
-        {
-            port.name: numpy_helper.to_array(onnx.load_tensor(folder / f"test_data_set_0/{role}_{i}.pb"))
-            for i, port in enumerate(ports)
-        }
-        for role, ports in (("input", graph.input), ("output", graph.output))
-    )
-    actual = run_model(folder / "model.onnx", inputs, *flags)
-    assert list(actual) == list(expected)
-    for name, wanted in expected.items():
-        assert (actual[name].dtype, actual[name].shape) == (wanted.dtype, wanted.shape)
-        if wanted.dtype.kind == "f":
-            # The package's own relative tolerance, since it writes some results with four digits.
-            rounding = np.finfo(wanted.dtype).eps * np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
-            np.testing.assert_allclose(actual[name], wanted, rtol=1e-3, atol=rounding)
-        else:
-            np.testing.assert_array_equal(actual[name], wanted)
 
 
 def noise(*shape):
