@@ -45,7 +45,11 @@ Value *lower_extreme_index(Builder *builder, Reduction reduction, Value *x, int 
     reduced[axis] = true;
     if (element_bytes(x->type->element) < 4) x = tensor_convert(builder, x, floats ? ELEMENT_F32 : ELEMENT_I32);
     Value *found = tensor_binary(builder, OP_EQ, x, lower_reduce(builder, reduction, x, reduced, true));
-    if (floats) found = tensor_binary(builder, OP_OR, found, tensor_binary(builder, OP_NE, x, x));
+    if (floats) {
+        // A test of `x` alone for NaN would not wait for the reduction, and so would start a kernel of its own.
+        Value *marked = lower_select(builder, found, build_float(builder, x->type, __builtin_nan("")), x);
+        found = tensor_binary(builder, OP_NE, marked, marked);
+    }
     Element index = element_bytes(x->type->element) == 4 ? ELEMENT_I32 : ELEMENT_I64;
     Value *positions = lower_positions(builder, index, axis, shape_of(x->type));
     Value *elsewhere = build_integer(builder, positions->type, last ? 0 : tensor_dimension(x, axis));
