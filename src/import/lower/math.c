@@ -38,9 +38,9 @@ static Value *has_bit(Builder *builder, Value *x, int bit) {
 // `x` to the power of `halves / 2`, by multiplications and at most one square root.
 static Value *small_power(Builder *builder, Value *x, int halves) {
     int remaining = halves < 0 ? -halves : halves;
-    Value *result = remaining % 2 ? tensor_unary(builder, OP_SQRT, x) : build_float(builder, x->type, 1);
+    Value *one = build_float(builder, x->type, 1), *result = remaining % 2 ? tensor_unary(builder, OP_SQRT, x) : one;
     while (remaining /= 2) {
-        if (remaining % 2) result = tensor_binary(builder, OP_MUL, result, x);
+        if (remaining % 2) result = result == one ? x : tensor_binary(builder, OP_MUL, result, x);
         if (remaining > 1) x = lower_square(builder, x);
     }
     return halves < 0 ? lower_number_with(builder, OP_DIV, 1, result) : result;
