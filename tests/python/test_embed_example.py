@@ -18,7 +18,7 @@ def test_it_tokenizes_and_pools(tmp_path):
     flags = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror", "-I."]
     command("cc", *flags, ROOT / "examples/embed/embed.c", "minilm.o", "-lm", "-o", "embed", cwd=tmp_path)
     for text, counts in (
-        ("Baked baker bakx!!", [0, 1, 1, 1, 1, 1, 1, 1, 1, 2]),
+        ("Baked bakaker baker!!", [0, 1, 1, 1, 1, 1, 2, 1, 1, 2]),
         ("b " * 300, [0, 0, 1, 1, 0, 254, 0, 0, 0, 0]),
     ):
         printed = command(tmp_path / "embed", "vocab.txt", text, cwd=tmp_path).stdout
