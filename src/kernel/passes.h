@@ -7,7 +7,7 @@
 // Replaces each scheduled function by its kernels, its weights and an entry that calls them, and adds the functions
 // that go with a model's context.
 void generate_kernels(Module *module);
-// Joins weights that are too large for code to reach each by its own symbol.
+// Joins weights that are too large for code to reach each by its own symbol. No data may be added after it.
 void join_far_weights(Module *module);
 
 #endif
