@@ -42,7 +42,7 @@ def picture() -> NDArray[np.float32]:
     """Waves under noise: no two places or channels look alike, so a misplaced element changes the result."""
     channel, row, column = np.indices((3, 224, 224))
     waves = np.sin(row * (channel + 1) / 17) + np.cos(column * row / 900 + channel)
-    return (waves + 0.3 * noise(1, 3, 224, 224)).astype(np.float32)
+    return np.asarray(waves + 0.3 * noise(1, 3, 224, 224), np.float32)
 
 
 def download_minilm(file: str, folder: Path) -> Arrays:

@@ -251,6 +251,9 @@ void job_open(Job *job, const Arguments *arguments) {
     }
     if (flag_value(arguments, FLAG_FUNCTION))
         refuse("%s: --function does not apply to a model\nLeave it out.", arguments->model);
+    // Such a model is refused whatever its data, and the compiler says more of why.
+    for (size_t i = 0; i < job->ports.count; i++)
+        if (arguments->data.count && ingot_port_type(job->ports.items[i]) == INGOT_TYPE_UNSUPPORTED) job_compile(job);
     for (size_t i = 0; i < arguments->data.count; i++) set_data_argument(job, arguments->data.items[i]);
     for (size_t i = 0; i < flags[FLAG_DIM].count; i++) choose_size(job, flag_assignment(job, FLAG_DIM, i));
 }

@@ -111,3 +111,13 @@ def test_sizes_combine_over_one_copy_of_the_weights(tmp_path, toolchain):
             printf("%g", y[63 * 256]);
         }""")
     assert toolchain.link_and_run(tmp_path, tmp_path / "main.c", tmp_path / "m.o") == "5 0 256"
+
+
+def test_a_refusal_inside_a_branch_names_a_cut_before_the_branch(tmp_path):
+    result = [helper.make_empty_tensor_value_info("b")]
+    branch = helper.make_graph([node("NonZero", "a", "b")], "", [], result)
+    nodes = [node("Neg", "x", "a"), node("If", "yes", then_branch=branch, else_branch=branch)]
+    path = saved(tmp_path, nodes, {"x": [2, 3]}, {"yes": np.array(True)})
+    message = ingot("build", path, "-o", tmp_path / "model.o", status=1).stderr
+    assert "shape depends on data" in message
+    assert message.endswith("with --output a\n")

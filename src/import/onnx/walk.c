@@ -161,9 +161,7 @@ static void call_function(const Node *node, const OnnxFunction *function) {
 static void apply_operator(Node *node, const Operator *row) {
     const char *obstacle = row ? NULL : onnx_obstacle(node->source->type);
     if (!row)
-        session_fail(node->session,
-                     "unsupported operator%s%s\nExport the model without this operator, or cut the graph before it "
-                     "with --output.",
+        session_fail(node->session, "unsupported operator%s%s\nExport the model without this operator.",
                      obstacle ? ", since " : "", obstacle ? obstacle : "");
     if (node->opset < row->first_opset || node->opset > row->last_opset)
         session_fail(node->session, "unsupported operator in opset %" PRId64 "\nExport the model with another opset.",
@@ -340,14 +338,32 @@ static void make_known(void *context) {
     if (!fold_sources(walk) && !inputs_fix_for(&walk->inputs, walk->needed)) session_fail_again(walk->module->session);
 }
 
+// The flags that end the main graph just before the place at hand.
+static const char *cutting_remedy(const Walk *walk) {
+    Session *session = walk->module->session;
+    const Place *place = walk->place;
+    while (place->owner) place = place->owner;
+    Buffer text = {.arena = &session->arena};
+    Table listed = {.arena = &session->scratch};
+    for (size_t i = 0; place->node && i < place->node->reads.count; i++) {
+        const char *name = place->node->reads.items[i];
+        const OnnxNode *source = onnx_definition(walk->model->graph, name)->node;
+        if (!source || !source->reads.count || map_get(&listed, name, strlen(name))) continue;
+        map_set(&listed, name, strlen(name), &listed);
+        buffer_print(&text, "%s --output %s", text.size ? "" : "\nOr cut the graph just before it with",
+                     shell_word(session, name));
+    }
+    return buffer_string(&text);
+}
+
 static _Noreturn void fail_at_place(const Walk *walk) {
     static const char remedy[] = "\nCheck the shapes and values given for the model's inputs, or export it again.";
     Session *session = walk->module->session;
     if (!walk->place || session->failure != FAILURE_REFUSED) session_fail_again(session);
     const char *message = placed_message(walk, NULL);
     int length = (int)strcspn(message, "\n");
-    session_fail(session, "%.*s%s%s%s", length, message, walk->reason ? ": " : "", walk->reason ? walk->reason : "",
-                 message[length] ? message + length : remedy);
+    session_fail(session, "%.*s%s%s%s%s", length, message, walk->reason ? ": " : "", walk->reason ? walk->reason : "",
+                 message[length] ? message + length : remedy, cutting_remedy(walk));
 }
 
 // ---- The model
