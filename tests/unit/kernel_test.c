@@ -117,6 +117,7 @@ static void check_graphs(GraphMaker *maker, bool native, uint64_t count) {
 
 GRAPH_TESTS(random_conv, 160)
 GRAPH_TESTS(random_matmul, 160)
+GRAPH_TESTS(random_narrow_product, 80)
 GRAPH_TESTS(random_window, 120)
 GRAPH_TESTS(random_indexing, 240)
 GRAPH_TESTS(random_mixture, 320)
@@ -184,11 +185,18 @@ static void inner_loops_have_no_spill_and_no_move(Module *first) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(random_conv_on_other_vector_units),   cmocka_unit_test(random_matmul_on_other_vector_units),
-        cmocka_unit_test(random_window_on_other_vector_units), cmocka_unit_test(random_mixture_on_other_vector_units),
-        cmocka_unit_test(random_conv_as_machine_code),         cmocka_unit_test(random_matmul_as_machine_code),
-        cmocka_unit_test(random_window_as_machine_code),       cmocka_unit_test(random_mixture_as_machine_code),
-        cmocka_unit_test(random_indexing_as_machine_code),     cmocka_unit_test(random_indexing_on_other_vector_units),
+        cmocka_unit_test(random_conv_on_other_vector_units),
+        cmocka_unit_test(random_matmul_on_other_vector_units),
+        cmocka_unit_test(random_window_on_other_vector_units),
+        cmocka_unit_test(random_mixture_on_other_vector_units),
+        cmocka_unit_test(random_conv_as_machine_code),
+        cmocka_unit_test(random_matmul_as_machine_code),
+        cmocka_unit_test(random_window_as_machine_code),
+        cmocka_unit_test(random_mixture_as_machine_code),
+        cmocka_unit_test(random_narrow_product_as_machine_code),
+        cmocka_unit_test(random_narrow_product_on_other_vector_units),
+        cmocka_unit_test(random_indexing_as_machine_code),
+        cmocka_unit_test(random_indexing_on_other_vector_units),
         MODULE_TEST(inner_loops_have_no_spill_and_no_move),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -164,6 +164,33 @@ Value *random_matmul(RandomGraph *graph) {
     return add_epilogue(graph, add_matmul(graph, any_tensor(graph, sizes, rank, 20), 110));
 }
 
+static Value *one_hot_rows(RandomGraph *graph, int64_t rows, int64_t count) {
+    Builder *builder = &graph->builder;
+    Value *x = random_parameter(graph, (int64_t[]){rows, 1}, 2);
+    x = tensor_binary(builder, OP_MUL, x, number_like(graph, x, (double)count + 3));
+    int32_t *numbers = NEW_ARRAY(module_of(graph)->arena, int32_t, (size_t)count);
+    for (int32_t i = 0; i < count; i++) numbers[i] = i;
+    if (one_in(graph, 4)) numbers[count - 1] = 0;
+    Value *range = build_literal_copy(builder, type_tensor(module_of(graph), ELEMENT_I32, &count, 1), numbers);
+    return tensor_convert(builder, tensor_binary(builder, OP_EQ, tensor_convert(builder, x, ELEMENT_I32), range),
+                          ELEMENT_F32);
+}
+
+Value *random_narrow_product(RandomGraph *graph) {
+    int64_t rows = any_size(graph, 30), depth = between(graph, 2, 90);
+    Value *x;
+    switch (between(graph, 0, 4)) {
+    case 0: x = add_matmul(graph, one_hot_rows(graph, rows, depth), 20); break;
+    case 1: x = add_matmul(graph, any_tensor(graph, (int64_t[]){2, rows, depth}, 3, 20), 3); break;
+    default: {
+        int64_t sizes[] = {1 + one_in(graph, 4), any_size(graph, 35), between(graph, 3, 12), between(graph, 20, 70)};
+        x = any_tensor(graph, sizes, 4, 20);
+        x = add_conv(graph, x, 1, one_in(graph, 2) ? 1 : between(graph, 2, 4));
+    }
+    }
+    return add_epilogue(graph, x);
+}
+
 static Value *add_reshape(RandomGraph *graph, Value *x) {
     int64_t sizes[MAX_RANK], remaining = x->type->element_count;
     int rank = (int)between(graph, 1, 4);
