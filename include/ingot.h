@@ -212,6 +212,38 @@ const ingot_port *ingot_entry_output(const ingot_entry *entry, size_t index);
 // allocates nothing unless it fails.
 ingot_error *ingot_entry_run(const ingot_entry *entry, void *context, const void *const *inputs, void *const *outputs);
 
+// ---- Profiling. The library reads no clock: it calls handlers, which may. Both arguments of each setter are kept, and
+// a null handler asks for no calls.
+
+// Called on a compilation's thread as each step starts, and with a null `step` once it has ended or failed. A step is a
+// pass, or work such as "import"; its name lasts for good, but may change in any release. `function` is what it works
+// on, or null for the whole program, and lasts only for the call.
+typedef void ingot_step_handler(void *context, const char *step, const char *function);
+ingot_error *ingot_options_set_step_handler(ingot_options *options, ingot_step_handler *handler, void *context);
+
+// Makes `ingot_compile` write code that calls `handler`, on the caller's thread, with the index of each kernel as it
+// starts, and with INGOT_NO_KERNEL after the last unless the run fails. The kernels themselves are the same. A loop or
+// a branch counts as one kernel, with its bodies. Files and interpreted programs are not affected.
+#define INGOT_NO_KERNEL SIZE_MAX
+typedef void ingot_kernel_handler(void *context, size_t kernel);
+ingot_error *ingot_options_set_kernel_handler(ingot_options *options, ingot_kernel_handler *handler, void *context);
+
+typedef struct ingot_kernel ingot_kernel;
+
+// Those of all entries, each entry's in the order in which they run. There are none without a kernel handler.
+size_t ingot_program_kernel_count(const ingot_program *program);
+const ingot_kernel *ingot_program_kernel(const ingot_program *program, size_t index);
+
+// One line of ASCII for people to read, such as "matmul f32[1,64] f32[64,10] -> f32[1,10]".
+const char *ingot_kernel_summary(const ingot_kernel *kernel);
+// Estimates for one call: its arithmetic, with a multiply-add as two, and the bytes of the tensors it reads and writes.
+double ingot_kernel_operations(const ingot_kernel *kernel);
+double ingot_kernel_bytes(const ingot_kernel *kernel);
+// The model's nodes that it computes, wholly or in part. The texts may hold any character, and may be empty.
+size_t ingot_kernel_node_count(const ingot_kernel *kernel);
+const char *ingot_kernel_node_name(const ingot_kernel *kernel, size_t index);
+const char *ingot_kernel_node_operator(const ingot_kernel *kernel, size_t index);
+
 // ---- Tensors in files
 
 typedef struct ingot_tensor ingot_tensor;

@@ -20,7 +20,7 @@ static const struct {
     [COMMAND_INFO] = {"info", "MODEL", "Show inputs, outputs, ops, and everything that stops it compiling"},
     [COMMAND_RUN] = {"run", "MODEL [DATA]...", "Compile in memory, run, and print or save the outputs"},
     [COMMAND_BUILD] = {"build", "MODEL -o FILE", "Write an object and its C header, or an assembly listing"},
-    [COMMAND_BENCH] = {"bench", "MODEL [DATA]...", "Measure latency and compile time"},
+    [COMMAND_BENCH] = {"bench", "MODEL [DATA]...", "Measure latency and compile time, and where the time goes"},
     [COMMAND_OPT] = {"opt", "MODEL", "Print the IR, as imported or after some passes"},
 };
 
@@ -46,6 +46,8 @@ static const struct {
     [FLAG_EXPECT] = {"--expect", "FILE.npz|FOLDER", RUN, "Compare with these outputs and report the largest error"},
     [FLAG_REPEAT] = {"--repeat", "N", RUN, "Make N calls on the same inputs; the last one's outputs count"},
     [FLAG_INTERPRET] = {"--interpret", NULL, RUN, "Use the reference interpreter on the unoptimized graph"},
+    [FLAG_PROFILE] = {"--profile", NULL, BENCH, "Show each kernel's nodes, time, GFLOP/s and bytes moved"},
+    [FLAG_TRACE] = {"--trace", "FILE", RUN | BUILD | BENCH, "Write a Chrome trace of passes and kernels, for Perfetto"},
     [FLAG_JSON] = {"--json", NULL, INFO | BENCH, "Print JSON, for scripts"},
     [FLAG_PASSES] = {"--passes", "A,B", OPT, "Run these passes, in this order"},
     [FLAG_UNTIL] = {"--until", "PASS", OPT, "Run the usual passes, up to and including this one"},

@@ -23,6 +23,8 @@ typedef enum Flag {
     FLAG_EXPECT,
     FLAG_REPEAT,
     FLAG_INTERPRET,
+    FLAG_PROFILE,
+    FLAG_TRACE,
     FLAG_JSON,
     FLAG_PASSES,
     FLAG_UNTIL,

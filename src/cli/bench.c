@@ -1,19 +1,10 @@
 // `ingot bench`: times compilation, then calls of the model.
 //
 // Calls are timed in batches that are long beside the clock's own cost. Each batch gives one sample.
-#include "job.h"
-
-#include <stdlib.h>
-#include <time.h>
+#include "profile.h"
 
 enum { LEAST_SAMPLES = 5, MOST_SAMPLES = 10000 };
 static const double warm_up_seconds = 0.1, batch_seconds = 1e-4, total_seconds = 1;
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static double time_batch(const Call *call, size_t calls) {
     double start = now();
@@ -33,16 +24,6 @@ static size_t warm_up(const Call *call) {
     return calls;
 }
 
-static int compare_seconds(const void *left, const void *right) {
-    double x = *(const double *)left, y = *(const double *)right;
-    return (x > y) - (x < y);
-}
-
-static const char *duration_text(double seconds) {
-    if (seconds >= 1) return format("%.3f s", seconds);
-    return seconds >= 1e-3 ? format("%.4g ms", seconds * 1e3) : format("%.4g us", seconds * 1e6);
-}
-
 void command_bench(Job *job) {
     double start = now();
     job_compile(job);
@@ -53,18 +34,23 @@ void command_bench(Job *job) {
     double *samples = allocate(MOST_SAMPLES, sizeof *samples);
     for (start = now(); count < LEAST_SAMPLES || (count < MOST_SAMPLES && now() - start < total_seconds);)
         samples[count++] = time_batch(&call, batch) / (double)batch;
-    qsort(samples, count, sizeof *samples, compare_seconds);
+    sort_seconds(samples, count);
 
     double median = samples[count / 2], low = samples[count / 10], high = samples[count - 1 - count / 10];
     size_t context = ingot_program_context_size(job->program);
+    bool profiled = flag_value(job->arguments, FLAG_PROFILE);
+    Profile profile = profiled || flag_value(job->arguments, FLAG_TRACE) ? profile_measure(job) : (Profile){0};
     if (flag_value(job->arguments, FLAG_JSON)) {
         printf("{\"median_ms\": %.6g, \"min_ms\": %.6g, \"p10_ms\": %.6g, \"p90_ms\": %.6g, \"calls\": %zu, "
-               "\"compile_ms\": %.6g, \"context_bytes\": %zu}\n",
+               "\"compile_ms\": %.6g, \"context_bytes\": %zu",
                median * 1e3, samples[0] * 1e3, low * 1e3, high * 1e3, count * batch, compile * 1e3, context);
+        if (profiled) profile_print_json(&profile);
+        puts("}");
         return;
     }
     printf("latency  %s (median; %zu calls)\n", duration_text(median), count * batch);
     printf("spread   %s to %s (10th to 90th percentile), fastest %s\n", duration_text(low), duration_text(high),
            duration_text(samples[0]));
     printf("compile  %s\ncontext  %zu bytes\n", duration_text(compile), context);
+    if (profiled) profile_print(&profile);
 }

@@ -59,7 +59,7 @@ static void print_text(const Report *report, const char *path) {
 static void print_json_text(const char *before, const char *text) {
     fputs(before, stdout);
     if (text)
-        print_json_string(text);
+        write_json_string(stdout, text);
     else
         fputs("null", stdout);
 }

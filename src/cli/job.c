@@ -1,5 +1,7 @@
 #include "job.h"
 
+#include "progress.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +28,16 @@ static void set_plain_options(const Job *job) {
     check(ingot_options_set_omit_weights(job->options, flag_value(arguments, FLAG_OMIT_WEIGHTS)));
     check(ingot_options_set_verify(job->options, flag_value(arguments, FLAG_VERIFY)));
     if (flag_value(arguments, FLAG_REMARKS)) check(ingot_options_set_remarks(job->options, print_remark, stderr));
+}
+
+// `bench` measures latency without marks between the kernels, and adds them afterwards.
+static void watch_timeline(Job *job) {
+    Timeline *timeline = &job->timeline;
+    timeline->keeps_steps = flag_value(job->arguments, FLAG_TRACE);
+    timeline->shows_progress = progress_is_wanted() && !flag_value(job->arguments, FLAG_REMARKS);
+    check(ingot_options_set_step_handler(job->options, timeline_on_step, timeline));
+    if (timeline->keeps_steps && job->arguments->command == COMMAND_RUN)
+        check(ingot_options_set_kernel_handler(job->options, timeline_on_kernel, timeline));
 }
 
 // What is said of an input that the cut has dropped is ignored, so that the same flags and data serve every cut.
@@ -233,6 +245,7 @@ void job_open(Job *job, const Arguments *arguments) {
     *job = (Job){.arguments = arguments};
     check(ingot_options_create(&job->options));
     set_plain_options(job);
+    watch_timeline(job);
     check(ingot_model_from_file(arguments->model, &job->model));
     cut_model(job);
     job->ports = model_inputs(job->model);
@@ -260,6 +273,7 @@ void job_open(Job *job, const Arguments *arguments) {
 
 void job_compile(Job *job) {
     check(ingot_compile(job->model, job->options, &job->program));
+    job->timeline.kernels = allocate(ingot_program_kernel_count(job->program), sizeof(Span));
     if (ingot_model_has_graph(job->model))
         job->entry = ingot_program_entry(job->program, 0);
     else

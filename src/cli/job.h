@@ -4,6 +4,7 @@
 
 #include "arguments.h"
 #include "data.h"
+#include "timeline.h"
 
 // What the command line says of one of the model's inputs.
 typedef struct Input {
@@ -21,6 +22,7 @@ typedef struct Job {
     const ingot_entry *entry; // the one to call
     Ports ports;              // the model's inputs, or once it is compiled those of a function
     Input *inputs;            // one for each
+    Timeline timeline;
 } Job;
 
 void job_open(Job *job, const Arguments *arguments);

@@ -32,6 +32,8 @@ int main(int count, char **words) {
     if (arguments_parse(&arguments, (Words){(const char **)words + 1, count ? (size_t)count - 1 : 0})) {
         job_open(&job, &arguments);
         commands[arguments.command](&job);
+        const char *trace = flag_value(&arguments, FLAG_TRACE);
+        if (trace) timeline_write(&job.timeline, job.program, trace);
         job_close(&job);
     }
     if (fflush(stdout) || ferror(stdout)) refuse("cannot write to standard output: %s", strerror(errno));

@@ -4,12 +4,9 @@
 
 #include "npy.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 enum {
@@ -242,16 +239,13 @@ static Member put_member(Writer *writer, const Array *original) {
     return member;
 }
 
-// Closes the file, and tells whether all went well.
-static bool put_archive(FILE *file, Arrays arrays) {
+static void put_archive(FILE *file, Arrays arrays) {
     Writer writer = {file, 0};
     Member *members = allocate(arrays.count, sizeof *members);
     for (size_t i = 0; i < arrays.count; i++) members[i] = put_member(&writer, &arrays.items[i]);
     uint64_t directory = writer.offset;
     for (size_t i = 0; i < arrays.count; i++) put_header(&writer, &members[i], true);
     put_end(&writer, directory, arrays.count);
-    bool written = !ferror(file);
-    return !fclose(file) && written;
 }
 
 void npz_write(const char *path, Arrays arrays) {
@@ -259,15 +253,7 @@ void npz_write(const char *path, Arrays arrays) {
         if (strlen(arrays.items[i].name) > UINT16_MAX - strlen(".npy"))
             refuse("%s: the name of output %zu is too long for an archive\nRename it in the model.", path, i);
 
-    // A link is followed, and a device or a pipe is written to. Neither is replaced.
-    char resolved[PATH_MAX];
-    const char *target = realpath(path, resolved) ? resolved : path;
-    struct stat status;
-    bool in_place = !stat(path, &status) && !S_ISREG(status.st_mode);
-    const char *temporary = format("%s.%ld.tmp", target, (long)getpid());
-    FILE *file = in_place ? fopen(path, "wb") : fopen(temporary, "wbx");
-    if (file && put_archive(file, arrays) && (in_place || !rename(temporary, target))) return;
-    const char *cause = strerror(errno);
-    if (file && !in_place) remove(temporary);
-    refuse("%s: cannot write it: %s\nCheck that its folder exists, is writable and has room.", path, cause);
+    Output output = output_open(path);
+    put_archive(output.stream, arrays);
+    output_close(&output);
 }

@@ -1,10 +1,12 @@
 #include "support.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { CACHE_LINE = 64 };
 
@@ -110,18 +112,18 @@ static const char *escape(const char *text, const char *kept_controls) {
 const char *shown(const char *name) { return escape(name, ""); }
 const char *shown_lines(const char *message) { return escape(message, "\n\t"); }
 
-void print_json_string(const char *text) {
-    putchar('"');
+void write_json_string(FILE *stream, const char *text) {
+    fputc('"', stream);
     while (*text) {
         size_t length = utf8_length(text);
-        if (*text == '"' || *text == '\\') putchar('\\');
+        if (*text == '"' || *text == '\\') fputc('\\', stream);
         if (!length || (uint8_t)*text < ' ' || *text == 0x7f)
-            printf("\\u%04x", length ? (unsigned)*text : 0xfffd);
+            fprintf(stream, "\\u%04x", length ? (unsigned)*text : 0xfffd);
         else
-            fwrite(text, 1, length, stdout);
+            fwrite(text, 1, length, stream);
         text += length ? length : 1;
     }
-    putchar('"');
+    fputc('"', stream);
 }
 
 Bytes read_file(const char *path) {
@@ -149,4 +151,28 @@ bool path_exists(const char *path) {
 bool path_is_folder(const char *path) {
     struct stat status;
     return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+static _Noreturn void refuse_output(const Output *output) {
+    const char *cause = strerror(errno);
+    if (output->temporary) remove(output->temporary);
+    refuse("%s: cannot write it: %s\nCheck that its folder exists, is writable and has room.", output->path, cause);
+}
+
+Output output_open(const char *path) {
+    char resolved[PATH_MAX];
+    Output output = {.path = path, .target = realpath(path, resolved) ? format("%s", resolved) : path};
+    struct stat status;
+    bool in_place = !stat(path, &status) && !S_ISREG(status.st_mode);
+    const char *temporary = in_place ? NULL : format("%s.%ld.tmp", output.target, (long)getpid());
+    output.stream = in_place ? fopen(path, "wb") : fopen(temporary, "wbx");
+    if (!output.stream) refuse_output(&output);
+    output.temporary = temporary;
+    return output;
+}
+
+void output_close(const Output *output) {
+    bool written = !ferror(output->stream);
+    if (fclose(output->stream) || !written || (output->temporary && rename(output->temporary, output->target)))
+        refuse_output(output);
 }

@@ -27,7 +27,7 @@ size_t utf8_length(const char *text);
 const char *shown(const char *name);
 // The same for a message, which keeps its lines.
 const char *shown_lines(const char *message);
-void print_json_string(const char *text);
+void write_json_string(FILE *stream, const char *text);
 
 typedef struct Bytes {
     uint8_t *start;
@@ -43,5 +43,14 @@ static inline uint64_t read_little_endian(const uint8_t *bytes, size_t size) {
 Bytes read_file(const char *path);
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
+
+// A file that is replaced whole, or not at all. A link is followed, and a device or a pipe is written to.
+typedef struct Output {
+    FILE *stream;
+    const char *path, *target, *temporary; // the last is null where nothing is replaced
+} Output;
+
+Output output_open(const char *path);
+void output_close(const Output *output);
 
 #endif

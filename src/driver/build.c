@@ -3,6 +3,7 @@
 #include "codegen/passes.h"
 #include "driver/compilation.h"
 #include "driver/error.h"
+#include "driver/passes.h"
 #include "output/c_names.h"
 #include "output/elf.h"
 #include "output/header.h"
@@ -104,10 +105,12 @@ static void build_files(Compilation *compilation) {
     compilation_lower(compilation, module);
 
     bool listing = has_suffix(path, ".s");
+    announce_step(module, "emit", NULL);
     const Image *image = emit_module(module, listing);
     if (image->sections[SECTION_READ_ONLY].size > INT32_MAX)
         session_fail(module->session, "its weights take 2 GiB or more, which is too much to link\n"
                                       "Quantize the model, or compile it in memory with `ingot run` or the C API.");
+    announce_step(module, "write", NULL);
     OutputFile *code = write_file(path, listing ? write_listing : write_elf, image);
     if (!listing) publish_file(write_file(arena_format(arena, "%s.h", stem), write_header, image));
     publish_file(code);

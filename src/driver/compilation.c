@@ -34,6 +34,7 @@ ingot_error *compilation_run(Compilation compilation) {
     if (!compilation.options) compilation.options = &defaults;
     ingot_error *error = attempt_in_new_session(&compilation.session, work_and_name_file, &compilation);
     if (!compilation.keep_session) session_destroy(compilation.session);
+    if (compilation.options->on_step) compilation.options->on_step(compilation.options->step_context, NULL, NULL);
     return error;
 }
 
@@ -63,9 +64,12 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
     module->relaxed = !options->strict;
     module->on_remark = options->on_remark;
     module->remark_context = options->remark_context;
+    module->on_step = options->on_step;
+    module->step_context = options->step_context;
     const char *prefix = options->prefix ? options->prefix : default_prefix;
     if (prefix) module->prefix = arena_string(module->arena, prefix, strlen(prefix));
 
+    announce_step(module, "import", NULL);
     check_element_types(compilation);
     ArenaMark mark = arena_mark(module->scratch);
     import_model(module, &compilation->model->source, &compilation->model->cut, &options->request);

@@ -201,6 +201,18 @@ ingot_error *ingot_options_set_remarks(ingot_options *options, ingot_remark_hand
     return NULL;
 }
 
+ingot_error *ingot_options_set_step_handler(ingot_options *options, ingot_step_handler *handler, void *context) {
+    options->on_step = handler;
+    options->step_context = context;
+    return NULL;
+}
+
+ingot_error *ingot_options_set_kernel_handler(ingot_options *options, ingot_kernel_handler *handler, void *context) {
+    options->on_kernel = handler;
+    options->kernel_context = context;
+    return NULL;
+}
+
 ingot_error *ingot_options_set_omit_weights(ingot_options *options, bool omit) {
     options->omit_weights = omit;
     return NULL;

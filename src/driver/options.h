@@ -14,6 +14,9 @@ struct ingot_options {
     void *resolver_context;
     ingot_remark_handler *on_remark;
     void *remark_context;
+    ingot_step_handler *on_step;
+    ingot_kernel_handler *on_kernel;
+    void *step_context, *kernel_context;
     bool strict, interpret, verify, omit_weights;
 };
 

@@ -99,7 +99,12 @@ static void apply_and_verify(void *context) {
     }
 }
 
+void announce_step(const Module *module, const char *name, const Function *function) {
+    if (module->on_step) module->on_step(module->step_context, name, function ? function->symbol.name : NULL);
+}
+
 static void take_step(Step step) {
+    announce_step(step.module, step.pass->name, step.function);
     Session *session = step.module->session;
     ArenaMark mark = arena_mark(&session->scratch);
     if (!session_attempt(session, apply_and_verify, &step)) {

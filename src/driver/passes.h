@@ -25,6 +25,9 @@ void run_passes(Module *module, const Pass *list, size_t count, bool verify);
 // Takes a function that was added late through the table's function passes.
 void run_passes_on_function(Function *function, bool verify);
 
+// Tells the module's `on_step`, if it has one. `function` is null for a step on the whole module.
+void announce_step(const Module *module, const char *name, const Function *function);
+
 void verify_module(Module *module);
 
 #endif

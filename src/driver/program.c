@@ -4,6 +4,7 @@
 #include "driver/compilation.h"
 #include "driver/error.h"
 #include "driver/passes.h"
+#include "driver/profile.h"
 #include "ir/interpreter.h"
 #include "output/description.h"
 #include "output/loader.h"
@@ -28,6 +29,7 @@ struct ingot_program {
     size_t context_size;
     InitFunction *init; // or null
     ARRAY(ingot_entry) entries;
+    KernelList kernels;
 };
 
 static void add_entry(ingot_program *program, const char *name, const ModelEntry *model) {
@@ -91,7 +93,9 @@ static void add_function_entries(ingot_program *program, Module *module) {
 
 static void compile_and_load(ingot_program *program, const Compilation *compilation, Module *module) {
     const ingot_options *options = compilation->options;
+    request_profile(module, options);
     compilation_lower(compilation, module);
+    program->kernels = profiled_kernels(module);
     if (program->has_graph) add_lowered_entries(program, module);
     for (size_t i = 0; i < module->entries.count; i++) {
         Function *adapter = adapt_model(module, &module->entries.items[i]);
@@ -99,7 +103,10 @@ static void compile_and_load(ingot_program *program, const Compilation *compilat
         program->entries.items[i].function = adapter;
     }
 
-    const LoadedImage *loaded = load_image(emit_module(module, false), options->resolver, options->resolver_context);
+    announce_step(module, "emit", NULL);
+    const Image *image = emit_module(module, false);
+    announce_step(module, "load", NULL);
+    const LoadedImage *loaded = load_image(image, options->resolver, options->resolver_context);
     for (ingot_entry *entry = program->entries.items; entry != program->entries.items + program->entries.count; entry++)
         entry->adapter = (AdapterFunction *)loaded_function(loaded, &entry->function->symbol);
     const Function *init = program->has_graph ? find_model_function(module, "init") : NULL;
@@ -141,6 +148,12 @@ size_t ingot_program_entry_count(const ingot_program *program) { return program-
 
 const ingot_entry *ingot_program_entry(const ingot_program *program, size_t index) {
     return index < program->entries.count ? &program->entries.items[index] : NULL;
+}
+
+size_t ingot_program_kernel_count(const ingot_program *program) { return program->kernels.count; }
+
+const ingot_kernel *ingot_program_kernel(const ingot_program *program, size_t index) {
+    return index < program->kernels.count ? &program->kernels.items[index] : NULL;
 }
 
 const char *ingot_entry_name(const ingot_entry *entry) { return entry->name; }

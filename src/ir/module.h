@@ -87,6 +87,9 @@ struct Module {
     FiredRules *fired;                                  // null unless someone asks
     void (*on_remark)(void *context, const char *line); // or null
     void *remark_context;
+    void (*on_step)(void *context, const char *step, const char *function); // or null
+    void *step_context;
+    struct Profile *profile; // null unless the entries are to mark their kernels
 
     ARRAY(Function *) functions;
     ARRAY(Global *) globals;

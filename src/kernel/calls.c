@@ -3,6 +3,7 @@
 #include "base/integer.h"
 #include "ir/control_flow.h"
 #include "kernel/generators.h"
+#include "kernel/profile.h"
 #include "kernel/same_code.h"
 #include "kernel/weights.h"
 
@@ -213,6 +214,7 @@ void write_calls(Caller *caller, const Schedule *schedule) {
         const Value *first = group->members.items[0].value;
         ArenaMark mark = arena_mark(scratch);
         caller->builder.origin = first->origin;
+        write_profile_mark(&caller->builder, schedule, i);
         if (value_is(first, OP_IF))
             call_branches(caller, group, first);
         else if (value_is(first, OP_LOOP))
@@ -221,6 +223,7 @@ void write_calls(Caller *caller, const Schedule *schedule) {
             call_kernel(caller, group);
         arena_release(scratch, mark);
     }
+    write_profile_mark(&caller->builder, schedule, schedule->groups.count);
 }
 
 void end_calls(Caller *caller) {

@@ -1,0 +1,13 @@
+// A line on standard error that says what a slow compilation is doing.
+#ifndef INGOT_CLI_PROGRESS_H
+#define INGOT_CLI_PROGRESS_H
+
+#include <stdbool.h>
+
+// Whether standard error is a terminal that can erase a line.
+bool progress_is_wanted(void);
+
+// Names the current step, in text that lasts. Nothing shows until a second after the first. Null erases the line.
+void show_progress(const char *step);
+
+#endif
