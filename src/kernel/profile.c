@@ -2,6 +2,7 @@
 // branch, it is the least that can happen, so that no rate is overstated.
 #include "kernel/profile.h"
 
+#include "base/integer.h"
 #include "ir/control_flow.h"
 
 typedef struct Measured {
@@ -29,17 +30,38 @@ static double view_bytes(const View *view, const List *shape) {
     return bytes;
 }
 
+// The mean number of a window's taps that fall inside the input, and not on padding.
+static double mean_taps(const Value *value, const int64_t *sizes, int strides, int dilations, int low) {
+    double mean = 1;
+    for (int axis = 0; axis + 2 < type_rank(value->type); axis++) {
+        int64_t inputs = type_dimension(operand(value, 0)->type, axis + 2),
+                outputs = type_dimension(value->type, axis + 2), stride = value->attributes[strides].list->items[axis];
+        double taps = 0;
+        for (int64_t tap = 0; tap < sizes[axis]; tap++) {
+            int64_t shift =
+                value->attributes[low].list->items[axis] - tap * value->attributes[dilations].list->items[axis];
+            taps += (double)larger(
+                smaller(divide_up(inputs + shift, stride), outputs) - larger(divide_up(shift, stride), 0), 0);
+        }
+        mean *= taps / (double)larger(outputs, 1);
+    }
+    return mean;
+}
+
 // For each point of the group's domain.
 static double member_operations(const Group *group, const Member *member) {
     const Value *value = member->value;
-    if (value_is(value, OP_WINDOW)) return count_elements(value->attributes[WINDOW_SIZES].list);
+    if (value_is(value, OP_WINDOW))
+        return mean_taps(value, value->attributes[WINDOW_SIZES].list->items, WINDOW_STRIDES, WINDOW_DILATIONS,
+                         WINDOW_LOW);
     if (value_is(value, OP_MATMUL)) {
         const Type *left = operand(value, 0)->type;
         return 2 * (double)type_dimension(left, type_rank(left) - 1);
     }
     if (value_is(value, OP_CONV)) {
         const List *weights = operand(value, 1)->type->shape;
-        return weights->items[0] ? 2 * count_elements(weights) / (double)weights->items[0] : 0;
+        return 2 * (double)weights->items[1] *
+               mean_taps(value, weights->items + 2, CONV_STRIDES, CONV_DILATIONS, CONV_LOW);
     }
     if (value_is(value, OP_REDUCE)) return 1;
     return value_has(value, OP_FLAG_ELEMENTWISE) && !(group->reduces && member->per_row);
