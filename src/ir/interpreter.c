@@ -66,9 +66,9 @@ static void read_literal(const Value *value, void *result) {
     if (HOST_IS_BIG_ENDIAN) swap_byte_order(result, count, element_bytes(value->type->element));
 }
 
-// With one thread there is nothing to order.
-static bool is_fence(const Value *value) {
-    return value->type->kind == TYPE_VOID && !value->operand_count && !value->op->attribute_count &&
+// A fence or a prefetch: with one thread there is nothing to order, and there are no caches.
+static bool has_no_effect(const Value *value) {
+    return value->type->kind == TYPE_VOID && value->operand_count <= 1 && !value->op->attribute_count &&
            value_has(value, OP_FLAG_WRITES);
 }
 
@@ -81,7 +81,7 @@ ModelStatus interpret_value(Module *module, const Value *value, const void *cons
         read_literal(value, result);
     } else if (is_tensor_primitive(value->op)) {
         return reference_compute(module, value, operands, result);
-    } else if (!is_fence(value)) {
+    } else if (!has_no_effect(value)) {
         session_fail(module->session, "cannot interpret '%s', which has no meaning in its op table", value->op->name);
     }
     return MODEL_OK;

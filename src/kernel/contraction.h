@@ -28,6 +28,7 @@ typedef struct Contraction {
     Opcode combine;
     bool has_weights;
     size_t input, weights; // streams
+    size_t ahead;          // the stream that prefetches weights, or 0
     Axes outer;            // never empty
     Axis column;
     Axes taps; // in the order of the sum; never empty

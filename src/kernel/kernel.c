@@ -13,9 +13,10 @@ Kernel kernel_begin(Module *module, const Group *group, Table *weights) {
     kernel.function->generated = true;
     kernel.builder = builder_at_end(function_entry(kernel.function));
     kernel.builder.origin = first->origin;
-    // Beside accesses and sources, there may be a window's position for each axis, or a row buffer for each member.
-    kernel.stream_capacity =
-        group->accesses.count + group->source_count + (group->reduces ? group->members.count : group->domain->count);
+    // Beside accesses and sources, there may be a window's position for each axis and a prefetch, or a row buffer for
+    // each member.
+    kernel.stream_capacity = group->accesses.count + group->source_count +
+                             (group->reduces ? group->members.count : group->domain->count + 1);
     kernel.streams = NEW_ARRAY(kernel.arena, Stream, kernel.stream_capacity);
     for (size_t i = 0; i < group->accesses.count; i++)
         kernel_add_stream(&kernel, &group->accesses.items[i], group->accesses.items[i].storage->type->element);

@@ -9,6 +9,7 @@
 #include "base/integer.h"
 #include "ir/evaluate.h"
 #include "kernel/members.h"
+#include "kernel/prefetch.h"
 
 #include <stdlib.h>
 
@@ -114,6 +115,7 @@ static void write_products(TileWriter *writer, size_t level, Cursor cursor, int6
     writer->steps = 0;
     list_products(writer, level, cursor, count, rows);
     if (!writer->products.count) return;
+    prefetch_share(contraction, cursor, writer->steps);
     qsort(writer->products.items, writer->products.count, sizeof(Product), by_rank);
     for (size_t i = 0; i < writer->products.count; i++) {
         const Product *product = &writer->products.items[i];

@@ -80,12 +80,13 @@ static int64_t count_shared_taps(const Contraction *contraction, Axis row) {
     return contraction_has_vector_input(contraction) && neighbours && tap.size <= LONGEST_SHARED_TAPS ? tap.size : 1;
 }
 
-// The most panels that divide the column evenly and whose weights fit half the outer cache.
+// The most panels that divide the column evenly and whose weights fit the outer cache beside the next block and the
+// rows.
 static int64_t count_panels_per_block(const Estimator *estimator, Tile tile) {
     int64_t width = (int64_t)tile.vectors * estimator->contraction->kernel->lanes,
             panels = estimator->contraction->column.size / width;
     int64_t count =
-        smaller(panels, larger(1, estimator->traits->level2_bytes / 2 / larger(1, width * estimator->column_bytes)));
+        smaller(panels, larger(1, estimator->traits->level2_bytes / 4 / larger(1, width * estimator->column_bytes)));
     while (count > 1 && panels % count) count--;
     return count;
 }

@@ -9,6 +9,7 @@
 // Tiles that meet a border or an end get code of their own, and all the others share a loop.
 #include "base/integer.h"
 #include "kernel/generators.h"
+#include "kernel/prefetch.h"
 #include "kernel/tile.h"
 #include "kernel/weights.h"
 
@@ -121,6 +122,9 @@ void generate_contraction_kernel(Kernel *kernel) {
     for (size_t i = 0; i < contraction->outer.count; i++)
         if (i != tile.row_axis) ARRAY_PUSH(kernel->arena, &tiling.others, contraction->outer.items[i]);
     pack_weights(&tiling);
+    Axis blocks =
+        axis_scaled(kernel, tiling.panel, tile.panels_per_block, tiling.panel.size / larger(tile.panels_per_block, 1));
+    plan_prefetch(&tiling.contraction, tiling.panel, blocks);
     track_positions(&tiling);
 
     Cursor cursor = kernel_bind(kernel);
@@ -130,7 +134,6 @@ void generate_contraction_kernel(Kernel *kernel) {
         return;
     }
     Loop loop = {0};
-    Axis blocks = axis_scaled(kernel, tiling.panel, tile.panels_per_block, panels / tile.panels_per_block);
     generate_block(&tiling, loop_open(kernel, &loop, cursor, blocks), tile.panels_per_block, 0);
     loop_close(kernel, &loop);
     if (rest) generate_block(&tiling, cursor_advance(kernel, cursor, tiling.panel, panels), 0, rest);
