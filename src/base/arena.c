@@ -1,3 +1,6 @@
+// Fresh memory costs more than most of what is done with it: a page fault for every 4 KB. So past a small first chunk
+// an arena grows by huge pages, each of which costs what a hundred such faults do, and keeps the chunks it is given
+// back.
 #include "base/arena.h"
 
 #include "base/session.h"
@@ -6,6 +9,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 // Under AddressSanitizer a poisoned gap follows each allocation, so that overruns inside a chunk are caught.
 #if defined(__has_feature)
@@ -22,25 +26,58 @@ enum { GAP = 16 };
 enum { GAP = 0 };
 #endif
 
-enum { CHUNK_SIZE = 256 * 1024, ALIGNMENT = alignof(max_align_t) };
+enum { FIRST_CHUNK = 128 * 1024, HUGE_PAGE = 2 * 1024 * 1024, ALIGNMENT = alignof(max_align_t) };
 
 struct Chunk {
     Chunk *previous;
+    void *allocation; // that it lies in
     size_t size;
     alignas(max_align_t) unsigned char bytes[];
 };
 
-static void add_chunk(Arena *arena, size_t needed) {
-    Chunk *chunk = arena->spare;
-    if (chunk && needed <= CHUNK_SIZE) {
-        arena->spare = chunk->previous;
-    } else {
-        size_t size = needed > CHUNK_SIZE ? needed : CHUNK_SIZE;
-        chunk = malloc(sizeof(Chunk) + size);
-        if (!chunk) session_fail_out_of_memory(arena->session);
-        chunk->size = size;
-    }
+static Chunk *create_chunk(Arena *arena, size_t needed) {
+    size_t size = sizeof(Chunk) + needed;
+    bool huge = arena->chunk || size > FIRST_CHUNK;
+    size = huge ? (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE : FIRST_CHUNK;
+    char *allocation = malloc(huge ? size + HUGE_PAGE : size);
+    if (!allocation) session_fail_out_of_memory(arena->session);
+    void *start = allocation + (huge ? (0 - (uintptr_t)allocation) % HUGE_PAGE : 0);
+#ifdef MADV_HUGEPAGE
+    if (huge) madvise(start, size, MADV_HUGEPAGE);
+#endif
+    Chunk *chunk = start;
+    *chunk = (Chunk){.allocation = allocation, .size = size - sizeof(Chunk)};
     ASAN_POISON_MEMORY_REGION(chunk->bytes, chunk->size);
+    return chunk;
+}
+
+static void free_spares_above(Arena *arena, size_t size) {
+    for (Chunk **link = &arena->spare, *chunk; (chunk = *link);) {
+        if (chunk->size > size) {
+            *link = chunk->previous;
+            free(chunk->allocation);
+        } else {
+            link = &chunk->previous;
+        }
+    }
+}
+
+// The spares ascend in size.
+static Chunk **first_spare_for(Arena *arena, size_t size) {
+    Chunk **link = &arena->spare;
+    while (*link && (*link)->size < size) link = &(*link)->previous;
+    return link;
+}
+
+static __attribute__((noinline)) void add_chunk(Arena *arena, size_t needed) {
+    Chunk **link = first_spare_for(arena, needed), *chunk = *link;
+    if (chunk) {
+        *link = chunk->previous;
+    } else {
+        // Otherwise ever larger requests would leave a trail of memory behind.
+        free_spares_above(arena, HUGE_PAGE);
+        chunk = create_chunk(arena, needed);
+    }
     chunk->previous = arena->chunk;
     arena->chunk = chunk;
     arena->used = 0;
@@ -76,15 +113,11 @@ ArenaMark arena_mark(const Arena *arena) { return (ArenaMark){arena->chunk, aren
 
 void arena_release(Arena *arena, ArenaMark mark) {
     while (arena->chunk != mark.chunk) {
-        Chunk *chunk = arena->chunk;
+        Chunk *chunk = arena->chunk, **link = first_spare_for(arena, chunk->size);
         arena->chunk = chunk->previous;
-        if (chunk->size > CHUNK_SIZE) {
-            free(chunk);
-            continue;
-        }
         ASAN_POISON_MEMORY_REGION(chunk->bytes, chunk->size);
-        chunk->previous = arena->spare;
-        arena->spare = chunk;
+        chunk->previous = *link;
+        *link = chunk;
     }
     arena->used = mark.used;
     if (mark.chunk) ASAN_POISON_MEMORY_REGION(mark.chunk->bytes + mark.used, mark.chunk->size - mark.used);
@@ -92,9 +125,5 @@ void arena_release(Arena *arena, ArenaMark mark) {
 
 void arena_destroy(Arena *arena) {
     arena_release(arena, (ArenaMark){0});
-    while (arena->spare) {
-        Chunk *chunk = arena->spare;
-        arena->spare = chunk->previous;
-        free(chunk);
-    }
+    free_spares_above(arena, 0);
 }
