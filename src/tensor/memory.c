@@ -80,6 +80,17 @@ static int64_t lowest_gap(Storages *obstacles, int64_t room) {
     return offset;
 }
 
+static int64_t most_bytes_alive(const Schedule *schedule, const Storages *used) {
+    int64_t *changes = NEW_ARRAY(schedule->function->module->scratch, int64_t, schedule->groups.count + 2);
+    for (size_t i = 0; i < used->count; i++) {
+        changes[used->items[i]->first_use] += room_of(used->items[i]);
+        changes[used->items[i]->last_use + 1] -= room_of(used->items[i]);
+    }
+    int64_t alive = 0, most = 0;
+    for (size_t i = 1; i <= schedule->groups.count; i++) most = larger(most, alive += changes[i]);
+    return most;
+}
+
 static void plan_function(Function *function);
 
 static void add_scratch(Schedule *schedule, Group *group, int64_t bytes) {
@@ -119,6 +130,7 @@ static void plan_function(Function *function) {
     for (size_t i = 0; i < schedule->storages.count; i++)
         if (schedule->storages.items[i]->first_use && !schedule->storages.items[i]->host)
             ARRAY_PUSH(scratch, &used, schedule->storages.items[i]);
+    schedule->alive_bytes = most_bytes_alive(schedule, &used);
     if (used.count) qsort(used.items, used.count, sizeof(Storage *), largest_first);
 
     Storages *periods = NEW_ARRAY(scratch, Storages, schedule->groups.count / GROUPS_PER_PERIOD + 1);

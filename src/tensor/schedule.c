@@ -71,7 +71,9 @@ static void print_group(Buffer *text, const Schedule *schedule, const Group *gro
 
 void schedule_print(Buffer *text, const Schedule *schedule) {
     for (size_t i = 0; i < schedule->groups.count; i++) print_group(text, schedule, schedule->groups.items[i]);
-    if (schedule->planned) buffer_print(text, "# context: %" PRId64 " bytes\n", schedule->context_bytes);
+    if (schedule->planned)
+        buffer_print(text, "# context: %" PRId64 " bytes, for at most %" PRId64 " alive at once\n",
+                     schedule->context_bytes, schedule->alive_bytes);
     if (schedule->fused) return;
     EACH_VALUE (value, schedule->function->first)
         if (!value->known && value->type->kind == TYPE_TENSOR)

@@ -61,7 +61,8 @@ typedef struct Schedule {
     ARRAY(Group *) groups;         // in the order in which they run
     bool fused, planned;
     int64_t context_bytes;
-    Function *code; // of a body, once generated
+    int64_t alive_bytes; // the most that are alive at once, which no plan can go below
+    Function *code;      // of a body, once generated
 } Schedule;
 
 enum { STORAGE_ALIGNMENT = 64 };
