@@ -16,6 +16,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+// A file system takes large aligned writes in large pages, several times as fast as it takes small ones.
+enum { WRITE_BYTES = 256 * 1024 };
+
 typedef struct OutputFile {
     Session *session;
     const char *path;
@@ -55,6 +58,7 @@ static OutputFile *create_file(Session *session, const char *path) {
         else if (errno != EEXIST)
             fail_to_write(file, errno);
     }
+    setvbuf(file->stream, arena_allocate_uninitialized(&session->arena, WRITE_BYTES, 1), _IOFBF, WRITE_BYTES);
     return file;
 }
 

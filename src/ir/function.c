@@ -131,16 +131,14 @@ bool value_update_known(Value *value) {
     return value->known != before;
 }
 
-static void define(Arena *arena, Value *value, const Op *op, Value *const *operands, size_t operand_count,
+// The value has room for the operands and attributes, and uses nothing.
+static void define(Value *value, const Op *op, Value *const *operands, size_t operand_count,
                    const Attribute *attributes) {
-    if (operand_count > value->operand_count) value->operands = NEW_ARRAY(arena, Use, operand_count);
-    if (op->attribute_count > (value->op ? value->op->attribute_count : 0))
-        value->attributes = arena_allocate_uninitialized(arena, op->attribute_count, sizeof *attributes);
     for (size_t i = 0; i < op->attribute_count; i++) value->attributes[i] = attributes[i];
     value->op = op;
     value->operand_count = (uint32_t)operand_count;
     for (size_t i = 0; i < operand_count; i++) {
-        value->operands[i].user = value;
+        value->operands[i] = (Use){.user = value};
         use_set(&value->operands[i], operands[i]);
     }
     value_update_known(value);
@@ -148,10 +146,18 @@ static void define(Arena *arena, Value *value, const Op *op, Value *const *opera
 
 Value *value_create(Function *function, const Op *op, const Type *type, Value *const *operands, size_t operand_count,
                     const Attribute *attributes) {
-    Value *value = NEW(function->module->arena, Value);
-    value->type = type;
-    value->id = function->value_count++;
-    define(function->module->arena, value, op, operands, operand_count, attributes);
+    struct {
+        Value value;
+        Attribute attributes[]; // and then the operands
+    } *room = arena_allocate_uninitialized(function->module->arena, 1,
+                                           sizeof *room + op->attribute_count * sizeof(Attribute) +
+                                               operand_count * sizeof(Use));
+    Value *value = &room->value;
+    *value = (Value){.type = type,
+                     .operands = (Use *)(room->attributes + op->attribute_count),
+                     .attributes = room->attributes,
+                     .id = function->value_count++};
+    define(value, op, operands, operand_count, attributes);
     return value;
 }
 
@@ -189,5 +195,10 @@ void value_replace(Value *value, Value *replacement) {
 void value_change(Value *value, const Op *op, Value *const *operands, size_t operand_count,
                   const Attribute *attributes) {
     drop_operands(value);
-    define(value->block->function->module->arena, value, op, operands, operand_count, attributes);
+    Arena *arena = value->block->function->module->arena;
+    if (operand_count > value->operand_count)
+        value->operands = arena_allocate_uninitialized(arena, operand_count, sizeof(Use));
+    if (op->attribute_count > value->op->attribute_count)
+        value->attributes = arena_allocate_uninitialized(arena, op->attribute_count, sizeof *attributes);
+    define(value, op, operands, operand_count, attributes);
 }

@@ -241,14 +241,15 @@ static bool try_step(Walk *walk, const Step *step) {
     return true;
 }
 
-static Walk start_walk(Emitter *emitter) {
-    Walk walk = {.emitter = emitter};
+// Field by field and in place, since this is done for every instruction.
+static void start_walk(Walk *walk, Emitter *emitter) {
+    walk->emitter = emitter;
+    walk->has_target = walk->negated = false;
     const Type *word = type_scalar(emitter->module, ELEMENT_U32);
-    for (int source = 0; source < SOURCE_COUNT; source++) walk.arguments[source].type = word;
-    walk.arguments[HIGH] = register_argument(RDX, word);
-    walk.arguments[TOP] = (Argument){TAKES_MEMORY, word, x86_memory(RSP, 0), NULL};
-    walk.arguments[LITERAL] = immediate_argument(0, word);
-    return walk;
+    for (int source = 0; source < SOURCE_COUNT; source++) walk->arguments[source] = (Argument){.type = word};
+    walk->arguments[HIGH] = register_argument(RDX, word);
+    walk->arguments[TOP] = (Argument){TAKES_MEMORY, word, x86_memory(RSP, 0), NULL};
+    walk->arguments[LITERAL] = immediate_argument(0, word);
 }
 
 static void walk_steps(Walk *walk, int code) {
@@ -292,13 +293,15 @@ void amd64_encode(Emitter *emitter, const Instruction *instruction) {
         amd64_call(emitter, instruction->value);
         return;
     }
-    Walk walk = start_walk(emitter);
+    Walk walk;
+    start_walk(&walk, emitter);
     walk_instruction(&walk, instruction);
     if (walk.has_target) emit_label(emitter, walk.target);
 }
 
 void amd64_branch(Emitter *emitter, const Instruction *instruction, bool when, Label target) {
-    Walk walk = start_walk(emitter);
+    Walk walk;
+    start_walk(&walk, emitter);
     walk.has_target = true;
     walk.negated = !when;
     walk.target = target;
@@ -309,7 +312,8 @@ void amd64_move(Emitter *emitter, const Type *type, Location to, Location from) 
     static const Step copy_general = WIDE(R, "mov", 0x8b, REG(R), RM(X));
     static const Step copy_vector = ONE("vmovaps", VEX | 0x0f28, REG(R), RM(X));
     bool general = register_class(to.kind == LOCATION_REGISTER ? to.reg : from.reg) == CLASS_GENERAL;
-    Walk walk = start_walk(emitter);
+    Walk walk;
+    start_walk(&walk, emitter);
     if (to.kind != LOCATION_REGISTER) {
         walk.arguments[X] =
             (Argument){TAKES_ADDRESS, type_scalar(emitter->module, ELEMENT_PTR), x86_memory(RSP, to.offset), NULL};
