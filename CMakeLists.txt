@@ -41,6 +41,9 @@ endforeach()
 
 file(GLOB_RECURSE rulec_inputs CONFIGURE_DEPENDS src/*.ops src/*.rules)
 rulec_compile(ingot_library ${rulec_inputs})
+# Every weight passes through the loops of these.
+set_source_files_properties(src/ir/strided.c src/ir/reference.c ${PROJECT_BINARY_DIR}/generated/generic_ops.c
+                            PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 if(INGOT_TESTS)
   enable_testing()

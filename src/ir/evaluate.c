@@ -154,15 +154,19 @@ static ModelStatus compute_all(Evaluation *evaluation) {
     return status;
 }
 
-const void *evaluate_known(const Value *value) {
+const void *evaluate_known_unaligned(const Value *value) {
     Module *module = value->block->function->module;
     if (!value->known) session_fail_internal(module->session, "'%s' is evaluated but not known", value->op->name);
     Evaluation evaluation = {.module = module, .nodes = {.arena = module->scratch}};
     const Node *root = add_root(&evaluation, value);
     if (compute_all(&evaluation) != MODEL_OK) session_fail(module->session, "a constant index is out of range");
-    // Ops read a literal where it lies, at any alignment. Only the caller needs a copy.
-    if ((uintptr_t)root->elements % element_bytes(value->type->element) == 0) return root->elements;
-    return arena_copy(module->scratch, root->elements, type_bytes(value->type), 1);
+    return root->elements;
+}
+
+const void *evaluate_known(const Value *value) {
+    const void *elements = evaluate_known_unaligned(value);
+    if ((uintptr_t)elements % element_bytes(value->type->element) == 0) return elements;
+    return arena_copy(value->block->function->module->scratch, elements, type_bytes(value->type), 1);
 }
 
 ModelStatus evaluate_function(const Function *function, const void *const *arguments, const void **results) {

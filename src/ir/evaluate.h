@@ -8,6 +8,8 @@
 // The elements of a known value: dense, row-major, aligned, and in the host's byte order. They are in the scratch arena
 // or in a literal's own storage. The IR does not change.
 const void *evaluate_known(const Value *value);
+// At any alignment, which saves copying a literal out of its file.
+const void *evaluate_known_unaligned(const Value *value);
 
 // The same for the values that a tensor function returns, given the elements of its parameters. Only what they depend
 // on is computed. `results` is set only if the status is MODEL_OK, and need not be aligned.

@@ -8,7 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { REDUCTION_LANES = 16 };
+enum { REDUCTION_LANES = 16, BAND_ROWS = 64 };
+
+enum { FLOAT_LANES = 4, WIDEST_SUM = 4 };
+typedef float Floats __attribute__((vector_size(FLOAT_LANES * sizeof(float))));
 
 // A place for each index of a tensor, in bytes from the start of some storage.
 typedef struct Layout {
@@ -269,20 +272,54 @@ static void reduce(const Job *job) {
     }
 }
 
+// Sums `count` vectors of neighbouring results at once, each in the order of `add_products`.
+static inline __attribute__((always_inline)) void sum_vectors(char *sums, const char *x, const char *y, Pairs pairs,
+                                                              int count) {
+    Floats totals[WIDEST_SUM] = {0};
+    for (ptrdiff_t i = 0; i < pairs.count; i++) {
+        float factor = load_f32(x + i * pairs.x_stride);
+#pragma GCC unroll 4
+        for (int k = 0; k < count; k++) {
+            Floats others;
+            memcpy(&others, y + i * pairs.y_stride + k * (ptrdiff_t)sizeof others, sizeof others);
+            totals[k] += factor * others;
+        }
+    }
+#pragma GCC unroll 4
+    for (int k = 0; k < count; k++)
+        for (int lane = 0; lane < FLOAT_LANES; lane++)
+            scalar_store(sums, (size_t)(k * FLOAT_LANES + lane), scalar_from_f32(totals[k][lane]));
+}
+
+// Goes down the rows of a band with a few columns at a time, whose part of `y` stays in the cache.
+static void multiply_band(const Job *job, char *sums, const char *x, const char *y, ptrdiff_t rows, Pairs pairs) {
+    ptrdiff_t size = job->size, columns = pairs.y_stride / size;
+    for (ptrdiff_t column = 0, vectors; column < columns; column += vectors ? vectors * FLOAT_LANES : 1) {
+        vectors = job->identity.element == ELEMENT_F32 ? (columns - column) / FLOAT_LANES : 0;
+        vectors = vectors >= WIDEST_SUM ? WIDEST_SUM : vectors > 0;
+        for (ptrdiff_t row = 0; row < rows; row++) {
+            char *to = sums + (row * columns + column) * size;
+            const char *left = x + row * pairs.count * size, *right = y + column * size;
+            if (vectors == WIDEST_SUM)
+                sum_vectors(to, left, right, pairs, WIDEST_SUM);
+            else if (vectors)
+                sum_vectors(to, left, right, pairs, 1);
+            else
+                scalar_store(to, 0, add_products(job->identity, left, right, pairs));
+        }
+    }
+}
+
 static void matmul(const Job *job) {
     int rank = tensor_rank(job->value);
     ptrdiff_t rows = dimension(job->value, rank - 2), columns = dimension(job->value, rank - 1);
     ptrdiff_t depth = dimension(operand(job->value, 0), rank - 1), size = job->size;
-    Pairs pairs = {depth, size, columns * size};
-    for (ptrdiff_t batch = 0, end = volume(job->value, 0, rank - 2); batch < end; batch++) {
-        const char *x = (const char *)job->operands[0] + batch * rows * depth * size;
-        const char *y = (const char *)job->operands[1] + batch * depth * columns * size;
-        char *sums = job->result + batch * rows * columns * size;
-        for (ptrdiff_t column = 0; column < columns; column++)
-            for (ptrdiff_t row = 0; row < rows; row++)
-                scalar_store(sums, (size_t)(row * columns + column),
-                             add_products(job->identity, x + row * depth * size, y + column * size, pairs));
-    }
+    for (ptrdiff_t batch = 0, end = volume(job->value, 0, rank - 2); batch < end; batch++)
+        for (ptrdiff_t row = 0; row < rows; row += BAND_ROWS)
+            multiply_band(job, job->result + (batch * rows + row) * columns * size,
+                          (const char *)job->operands[0] + (batch * rows + row) * depth * size,
+                          (const char *)job->operands[1] + batch * depth * columns * size,
+                          (ptrdiff_t)smaller(BAND_ROWS, rows - row), (Pairs){depth, size, columns * size});
 }
 
 // A place of a window that is not padding, in bytes from the start of the input's channel and of the window.

@@ -2,6 +2,7 @@
 
 #include "base/integer.h"
 #include "ir/evaluate.h"
+#include "ir/strided.h"
 
 #include <string.h>
 
@@ -34,28 +35,24 @@ typedef struct Packer {
     int64_t columns; // of the current panel
 } Packer;
 
-static inline void copy_strided(uint8_t *destination, const uint8_t *source, int64_t count, int64_t stride,
-                                size_t size) {
-    for (int64_t i = 0; i < count; i++) memcpy(destination + (size_t)i * size, source + i * stride, size);
-}
-
 static void pack_inner(Packer *packer, int64_t level, const uint8_t *source) {
     const Packing *packing = packer->packing;
-    int64_t stride = packing->axes[level].stride;
-    if (level + 1 < packing->count) {
-        for (int64_t i = 0; i < packing->axes[level].size; i++) pack_inner(packer, level + 1, source + i * stride);
+    int rank = (int)(packing->count - level);
+    if (rank > MAX_RANK) {
+        for (int64_t i = 0; i < packing->axes[level].size; i++)
+            pack_inner(packer, level + 1, source + i * packing->axes[level].stride);
         return;
     }
-    size_t size = packer->element_size, used = (size_t)packer->columns * size;
-    size_t room = (size_t)round_up(packer->columns, packing->lanes) * size;
-    if (stride == (int64_t)size)
-        memcpy(packer->next, source, used);
-    else if (size == 4)
-        copy_strided(packer->next, source, packer->columns, stride, 4);
-    else
-        copy_strided(packer->next, source, packer->columns, stride, size);
-    if (room > used) memset(packer->next + used, 0, room - used);
-    packer->next += room;
+    CopyAxis axes[MAX_RANK];
+    int64_t bytes = (int64_t)packer->element_size, room = round_up(packer->columns, packing->lanes);
+    for (int i = rank; i--;) {
+        int64_t size = i + 1 < rank ? packing->axes[level + i].size : packer->columns;
+        axes[i] = (CopyAxis){(ptrdiff_t)size, (ptrdiff_t)bytes, (ptrdiff_t)packing->axes[level + i].stride};
+        bytes *= i + 1 < rank ? size : room;
+    }
+    if (room > packer->columns) memset(packer->next, 0, (size_t)bytes);
+    copy_strided(packer->next, source, axes, rank, packer->element_size);
+    packer->next += bytes;
 }
 
 static void pack_outer(Packer *packer, int64_t level, const uint8_t *source) {
@@ -78,7 +75,7 @@ static void produce(const Global *global, uint8_t *destination) {
     Module *module = weight->value->block->function->module;
     ArenaMark mark = arena_mark(module->scratch);
     Packer packer = {&weight->packing, element_bytes(type->element), destination, 0};
-    pack_outer(&packer, 0, (const uint8_t *)evaluate_known(weight->value) + weight->packing.offset);
+    pack_outer(&packer, 0, (const uint8_t *)evaluate_known_unaligned(weight->value) + weight->packing.offset);
     memset(packer.next, 0, global->size - weight->bytes);
     if (module->traits.big_endian != HOST_IS_BIG_ENDIAN)
         swap_byte_order(destination, weight->bytes / packer.element_size, packer.element_size);

@@ -35,7 +35,7 @@ static void transposes_seeded_shapes(Module *module) {
     for (int round = 0; round < 60; round++) {
         int64_t sizes[4], permutation[4] = {0}, strides[4], count = 1;
         for (int i = 4; i--; count *= sizes[i]) {
-            sizes[i] = 1 + (int64_t)(random_next(&seed) % (i == round % 4 ? 80 : 4));
+            sizes[i] = 1 + (int64_t)(random_next(&seed) % (i == round % 4 ? 80 : 7));
             strides[i] = count;
         }
         for (int i = 1; i < 4; i++) {
@@ -122,10 +122,32 @@ static void sums_in_the_stated_order(Module *module) {
     assert_tensor(tensor_conv(&at, channels, tensor_reshape(&at, ones, SIZES(1, 2, 2)), 1, &sliding), "f32[1,1,1]", 3);
 }
 
+// Of two bands of rows, and of wide vectors, a narrow one and single columns.
+static void multiplies_large_matrices_in_order(Module *module) {
+    enum { ROWS = 67, DEPTH = 5, COLUMNS = 39 };
+    double numbers[ROWS * DEPTH];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) numbers[i] = (double)(random_next(&seed) % 2000) / 7 - 100;
+    Builder at = start_function(module, STAGE_TENSOR);
+    const float *found = evaluate_known(tensor_matmul(&at, tensor_of(&at, ELEMENT_F32, numbers, SIZES(ROWS, DEPTH)),
+                                                      tensor_of(&at, ELEMENT_F32, numbers, SIZES(DEPTH, COLUMNS))));
+    for (int i = 0; i < ROWS * COLUMNS; i++) {
+        float sum = 0;
+        for (int k = 0; k < DEPTH; k++)
+            sum += (float)((float)numbers[i / COLUMNS * DEPTH + k] * (float)numbers[k * COLUMNS + i % COLUMNS]);
+        assert_memory_equal(&found[i], &sum, sizeof sum);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        MODULE_TEST(moves_elements), MODULE_TEST(transposes_seeded_shapes), MODULE_TEST(combines_elements),
-        MODULE_TEST(slides_windows), MODULE_TEST(never_reads_padding),      MODULE_TEST(sums_in_the_stated_order),
+        MODULE_TEST(moves_elements),
+        MODULE_TEST(transposes_seeded_shapes),
+        MODULE_TEST(combines_elements),
+        MODULE_TEST(slides_windows),
+        MODULE_TEST(never_reads_padding),
+        MODULE_TEST(sums_in_the_stated_order),
+        MODULE_TEST(multiplies_large_matrices_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
