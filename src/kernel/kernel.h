@@ -49,7 +49,10 @@ typedef struct Kernel {
     int lanes;                   // of every vector in the kernel; 1 for scalar code
     const int64_t *lane_strides; // by stream, from one lane to the next
     ARRAY(struct Loaded) loaded; // see lanes.h
-    Block *out_of_range;         // returns that status; made when first needed
+    // Both are for transposing in registers: see lanes.h.
+    Axis ahead;
+    ARRAY(struct Loaded) held;
+    Block *out_of_range; // returns that status; made when first needed
 } Kernel;
 
 // Starts a local function for the group, with a stream for each access.

@@ -73,6 +73,68 @@ static Value *load(Kernel *kernel, size_t index, Pointer pointer, int count) {
     return assemble_lanes(kernel, scalars, lane);
 }
 
+int transposed_together(const Kernel *kernel, Element element, int lanes, int64_t available) {
+    if (element_bytes(element) != 4 || lanes < 4 || available < 2) return 1;
+    // Pairs move as numbers of 64 bits, whose first half must be the lower lane.
+    return available >= 4 ? 4 : kernel->module->traits.big_endian ? 1 : 2;
+}
+
+// The same shuffle in each four lanes. `picks` counts those of `y` from 4.
+static Value *shuffle_fours(Kernel *kernel, Value *x, Value *y, const int picks[4]) {
+    int64_t indices[MAX_LANES];
+    for (int lane = 0; lane < kernel->lanes; lane++)
+        indices[lane] = lane / 4 * 4 + picks[lane % 4] % 4 + picks[lane % 4] / 4 * kernel->lanes;
+    Attribute list = attribute_list(list_intern(kernel->module, indices, (size_t)kernel->lanes));
+    return build(&kernel->builder, OP_SHUFFLE, x->type, (Value *[]){x, y}, 2, &list);
+}
+
+static const int interleaved[2][4] = {{0, 4, 1, 5}, {2, 6, 3, 7}}, alternate[2][4] = {{0, 2, 4, 6}, {1, 3, 5, 7}},
+                 paired[2][4] = {{0, 1, 4, 5}, {2, 3, 6, 7}};
+
+// Transposes each four lanes of four vectors.
+static void transpose_fours(Kernel *kernel, Value **vectors) {
+    Value *mixed[4];
+    for (int i = 0; i < 4; i++) mixed[i] = shuffle_fours(kernel, vectors[i & 2], vectors[i | 1], interleaved[i & 1]);
+    for (int i = 0; i < 4; i++) vectors[i] = shuffle_fours(kernel, mixed[i / 2], mixed[i / 2 + 2], paired[i & 1]);
+}
+
+// Moves a vector whose runs of `run` lanes are contiguous in memory. Its fours are `4 * stride` apart, and the pairs in
+// a four `stride`.
+static Value *load_runs(Kernel *kernel, const Type *type, Pointer pointer, int64_t stride, int run) {
+    Builder *builder = &kernel->builder;
+    if (type->lanes > 4) {
+        const Type *half = type_with_lanes(kernel->module, type, type->lanes / 2);
+        Value *low = load_runs(kernel, half, pointer, stride, run);
+        pointer.offset += half->lanes * stride;
+        return build(builder, OP_JOIN, type, (Value *[]){low, load_runs(kernel, half, pointer, stride, run)}, 2, NULL);
+    }
+    if (run == 4 || stride == 8) return build_load(builder, type, pointer_address(kernel, pointer));
+    Value *pairs[2];
+    for (int i = 0; i < 2; i++, pointer.offset += stride)
+        pairs[i] = build_load(builder, type_scalar(kernel->module, ELEMENT_U64), pointer_address(kernel, pointer));
+    Value *both = assemble(kernel, type_vector(kernel->module, ELEMENT_U64, 2), pairs, 2);
+    return build(builder, OP_REINTERPRET, type, &both, 1, NULL);
+}
+
+static void load_transposed(Kernel *kernel, size_t stream, Pointer pointer, int run, Value **vectors) {
+    int64_t stride = kernel->lane_strides[stream];
+    const Type *type = kernel_vector_type(kernel, kernel->streams[stream].element);
+    for (int i = 0; i < run; i++, pointer.offset += 4 / run * stride)
+        vectors[i] = load_runs(kernel, type, pointer, stride, run);
+    if (run == 4) {
+        transpose_fours(kernel, vectors);
+        return;
+    }
+    Value *even = shuffle_fours(kernel, vectors[0], vectors[1], alternate[0]);
+    vectors[1] = shuffle_fours(kernel, vectors[0], vectors[1], alternate[1]);
+    vectors[0] = even;
+}
+
+static bool lies_apart(const Kernel *kernel, size_t stream, int count) {
+    int64_t stride = kernel->lane_strides[stream];
+    return count == kernel->lanes && stride && stride != (int64_t)element_bytes(kernel->streams[stream].element);
+}
+
 Value *load_lanes(Kernel *kernel, size_t stream, Pointer pointer, int count) {
     if (!kernel->lane_strides[stream]) count = 1;
     for (size_t i = kernel->loaded.count; i--;) {
@@ -81,9 +143,17 @@ Value *load_lanes(Kernel *kernel, size_t stream, Pointer pointer, int count) {
             loaded->stream == stream && loaded->count == count)
             return loaded->value;
     }
-    Value *value = load(kernel, stream, pointer, count);
-    ARRAY_PUSH(kernel->arena, &kernel->loaded, (Loaded){stream, pointer, count, value});
-    return value;
+    Value *vectors[4];
+    int run = kernel->ahead.size && kernel->ahead.strides[stream] == 4 && lies_apart(kernel, stream, count)
+                  ? transposed_together(kernel, kernel->streams[stream].element, count, kernel->ahead.size)
+                  : 1;
+    if (run > 1)
+        load_transposed(kernel, stream, pointer, run, vectors);
+    else
+        vectors[0] = load(kernel, stream, pointer, count);
+    for (int i = 0; i < run; i++, pointer.offset += 4)
+        ARRAY_PUSH(kernel->arena, &kernel->loaded, (Loaded){stream, pointer, count, vectors[i]});
+    return vectors[0];
 }
 
 static void store(Kernel *kernel, Element element, Pointer pointer, int64_t stride, int count, Value *vector) {
@@ -107,6 +177,56 @@ static void store(Kernel *kernel, Element element, Pointer pointer, int64_t stri
     }
 }
 
+// The reverse of `load_runs`.
+static void store_runs(Kernel *kernel, Value *vector, Pointer pointer, int64_t stride, int run) {
+    Builder *builder = &kernel->builder;
+    if (vector->type->lanes > 4) {
+        store_runs(kernel, build_unary(builder, OP_LOW_HALF, vector), pointer, stride, run);
+        pointer.offset += vector->type->lanes / 2 * stride;
+        store_runs(kernel, build_unary(builder, OP_HIGH_HALF, vector), pointer, stride, run);
+    } else if (run == 4 || stride == 8) {
+        build_store(builder, pointer_address(kernel, pointer), vector);
+    } else {
+        store(kernel, ELEMENT_U64, pointer, stride, 2,
+              build(builder, OP_REINTERPRET, type_vector(kernel->module, ELEMENT_U64, 2), &vector, 1, NULL));
+    }
+}
+
+// The held store that lies `distance` bytes after another, or null.
+static Loaded *find_held(const Kernel *kernel, const Loaded *first, int64_t distance) {
+    for (Loaded *held = kernel->held.items; held < kernel->held.items + kernel->held.count; held++)
+        if (held->value && held->stream == first->stream && held->pointer.base == first->pointer.base &&
+            held->pointer.offset == first->pointer.offset + distance)
+            return held;
+    return NULL;
+}
+
+void flush_stores(Kernel *kernel) {
+    for (size_t index = 0; index < kernel->held.count; index++) {
+        Loaded *first = &kernel->held.items[index];
+        if (!first->value) continue;
+        Element element = kernel->streams[first->stream].element;
+        Loaded *members[4] = {first};
+        Value *vectors[4];
+        int run = 1;
+        while (run < 4 && (members[run] = find_held(kernel, first, 4 * (int64_t)run))) run++;
+        run = transposed_together(kernel, element, kernel->lanes, run);
+        for (int i = 0; i < run; i++) {
+            vectors[i] = members[i]->value;
+            members[i]->value = NULL;
+        }
+        Pointer pointer = first->pointer;
+        int64_t stride = kernel->lane_strides[first->stream];
+        if (run == 1) store(kernel, element, pointer, stride, kernel->lanes, vectors[0]);
+        if (run == 4) transpose_fours(kernel, vectors);
+        for (int i = 0; run > 1 && i < run; i++, pointer.offset += 4 / run * stride)
+            store_runs(kernel, run == 4 ? vectors[i] : shuffle_fours(kernel, vectors[0], vectors[1], interleaved[i]),
+                       pointer, stride, run);
+    }
+    kernel->held.count = 0;
+    kernel->ahead.size = 0;
+}
+
 void store_lanes(Kernel *kernel, size_t stream, Pointer pointer, int count, Value *vector) {
     Builder *builder = &kernel->builder;
     Element element = kernel->streams[stream].element;
@@ -117,5 +237,9 @@ void store_lanes(Kernel *kernel, size_t stream, Pointer pointer, int count, Valu
     }
     if (!kernel->streams[stream].storage) kernel->loaded.count = 0;
     int64_t stride = kernel->lane_strides[stream];
-    store(kernel, element, pointer, stride, stride ? count : 1, vector);
+    if (kernel->ahead.size && kernel->ahead.strides[stream] == 4 && lies_apart(kernel, stream, count) &&
+        transposed_together(kernel, element, count, 4) > 1)
+        ARRAY_PUSH(kernel->arena, &kernel->held, (Loaded){stream, pointer, count, vector});
+    else
+        store(kernel, element, pointer, stride, stride ? count : 1, vector);
 }

@@ -20,6 +20,7 @@ enum {
     LOGICAL_LANES = 16,     // of a reduction whose order is fixed
     INDEPENDENT_CHAINS = 4, // hide the latency of one add
     UNROLLED_COST = 16,     // a loop's body is unrolled up to about this many instructions
+    TRANSPOSED_STEPS = 4,   // along a row, that move to or from memory together
     MAX_KEPT_BYTES = 16384,
 };
 
@@ -39,6 +40,7 @@ typedef struct Row {
     bool along;
     bool ordered; // the order of a reduction shows in its result, and is fixed
     int cost;     // of the members, for one vector
+    int row_cost; // the part of that which comes once for each row
     int pieces;   // vectors side by side across rows
     int sets;     // of accumulators for one piece; consecutive steps along the row take turns
     Step *steps;  // by member
@@ -76,6 +78,7 @@ static void find_levels(Row *row) {
         step->level += is_reduction(member);
         row->last_level = (int)larger(row->last_level, step->level);
         row->cost += member_cost(member);
+        if (member->per_row && !is_reduction(member)) row->row_cost += member_cost(member);
         row->ordered |= is_reduction(member) && element_is_float(member->value->type->element) &&
                         !row->kernel->module->relaxed && (combine_of(member) == OP_ADD || combine_of(member) == OP_MUL);
     }
@@ -108,10 +111,38 @@ static void find_axes(Row *row) {
                    row->ordered && group->lane_axis >= 0 ? domain[group->lane_axis] : axis_create(kernel, 1));
 }
 
+// Whether a stream that vectors along `axis` meet lane by lane is contiguous along `steps`.
+static bool transposes(const Kernel *kernel, size_t index, Axis axis, int lanes, Axis steps) {
+    const Stream *stream = &kernel->streams[index];
+    return stream->storage->kind != STORAGE_KNOWN && steps.strides[index] == 4 && axis.strides[index] &&
+           axis.strides[index] != 4 && axis.size >= lanes &&
+           transposed_together(kernel, stream->element, lanes, steps.size) > 1;
+}
+
+static bool any_transposes(const Kernel *kernel, Axis axis, int lanes, Axis steps) {
+    for (size_t i = 0; i < kernel->stream_count; i++)
+        if (transposes(kernel, i, axis, lanes, steps)) return true;
+    return false;
+}
+
+// The axis to step along while vectors run across rows. Without a reduction, an outer one may serve.
+static Axis *steps_across(const Row *row, Axis axis, int lanes) {
+    for (size_t i = row->outer.count; !row->kernel->group->reduces && i--;)
+        if (any_transposes(row->kernel, axis, lanes, row->outer.items[i])) return &row->outer.items[i];
+    return &ARRAY_LAST(&row->inner);
+}
+
+static Axis take_outer_axis(Row *row, Axis *axis) {
+    Axis taken = *axis;
+    memmove(axis, axis + 1, (--row->outer.count - (size_t)(axis - row->outer.items)) * sizeof *axis);
+    return taken;
+}
+
 // Instructions for one element, if vectors of `lanes` run along the axis.
 static double cost_along(const Row *row, Axis axis, int lanes, bool reduced) {
     const Kernel *kernel = row->kernel;
-    int64_t cost = row->cost;
+    int64_t cost = row->cost - row->row_cost;
+    Axis steps = *steps_across(row, axis, lanes);
     for (size_t i = 0; i < kernel->stream_count; i++) {
         const Stream *stream = &kernel->streams[i];
         bool contiguous = (stream->storage->kind == STORAGE_KNOWN && !stream->weight) ||
@@ -120,10 +151,14 @@ static double cost_along(const Row *row, Axis axis, int lanes, bool reduced) {
         cost += !axis.strides[i]                                ? 1
                 : picks                                         ? 8 * lanes
                 : contiguous && stream->element != ELEMENT_BOOL ? 1
+                : transposes(kernel, i, axis, lanes, steps)     ? 4
                                                                 : lanes + 1;
     }
-    int64_t finish = reduced ? 8 * row->last_level : 0;
-    return (double)(cost * divide_up(axis.size, lanes) + finish) / (double)axis.size;
+    int64_t vectors = divide_up(axis.size, lanes), length = 1;
+    for (size_t i = 0; i < row->inner.count; i++) length *= row->inner.items[i].size;
+    double finish =
+        reduced ? 8 * row->last_level + row->row_cost : (double)(row->row_cost * vectors) / (double)axis.size;
+    return (double)(cost * vectors) / (double)axis.size + finish / (double)length;
 }
 
 static void choose_vectors(Row *row) {
@@ -142,15 +177,19 @@ static void choose_vectors(Row *row) {
         kernel->lanes = lanes;
     }
     row->along = chosen == row->outer.count;
-    row->across = row->along ? axis_create(kernel, 1) : row->outer.items[chosen];
-    if (!row->along)
-        memmove(&row->outer.items[chosen], &row->outer.items[chosen + 1], (--row->outer.count - chosen) * sizeof(Axis));
+    row->across = row->along ? axis_create(kernel, 1) : take_outer_axis(row, &row->outer.items[chosen]);
+    Axis *steps = steps_across(row, row->across, kernel->lanes);
+    if (steps != &ARRAY_LAST(&row->inner)) last = ARRAY_LAST(&row->inner) = take_outer_axis(row, steps);
     kernel->lane_strides = row->along ? last.strides : row->across.strides;
 
     int width = row->along ? kernel->lanes : 1, chains = INDEPENDENT_CHAINS;
-    while (chains > 1 && chains * row->cost > UNROLLED_COST) chains /= 2;
+    while (chains > 1 && chains * (row->cost - row->row_cost) > UNROLLED_COST) chains /= 2;
     row->pieces = row->ordered || row->along ? 1 : (int)smaller(chains, divide_up(row->across.size, kernel->lanes));
     row->sets = row->ordered ? LOGICAL_LANES / width : (int)larger(chains / row->pieces, 1);
+    if (!row->ordered && any_transposes(kernel, row->across, kernel->lanes, last)) {
+        row->sets = TRANSPOSED_STEPS;
+        row->pieces = (int)smaller(row->pieces, 2);
+    }
     row->sets = (int)smaller(row->sets, divide_up(last.size, width));
 }
 
@@ -240,12 +279,16 @@ static void compute_stretch(Row *row, const Sweep *sweep, Cursor cursor, int64_t
     int64_t width = row->along ? kernel->lanes : 1;
     for (int set = 0; set * width < count; set++) {
         Cursor step = cursor_advance(kernel, cursor, ARRAY_LAST(&row->inner), set * width);
+        kernel->ahead = ARRAY_LAST(&row->inner);
+        kernel->ahead.size = row->along ? 0 : count - set;
         for (int i = 0; i < sweep->piece_count; i++) {
             Piece piece = {cursor_advance(kernel, step, row->across, (int64_t)i * kernel->lanes),
                            row->along ? (int)smaller(width, count - set * width) : sweep->pieces[i].count};
             compute_piece(row, sweep, i, set, piece);
         }
+        if (set % TRANSPOSED_STEPS == TRANSPOSED_STEPS - 1) flush_stores(kernel);
     }
+    flush_stores(kernel);
 }
 
 // Folds the sets, then the lanes, in the one tree that `reduce` is defined by.

@@ -191,6 +191,9 @@ static void finish(TileWriter *writer, Cursor cursor) {
     Value **values = NEW_ARRAY(kernel->arena, Value *, kernel->group->members.count);
     for (int row = 0; row < writer->rows; row++) {
         Cursor start = cursor_advance(kernel, cursor, writer->row, row);
+        // Only stores are transposed: no register is free for what later rows would load.
+        kernel->ahead = writer->row;
+        kernel->ahead.size = 1;
         for (int vector = 0; vector < writer->vectors; vector++) {
             for (int distance = writer->sets / 2; distance; distance /= 2)
                 for (int set = 0; set < distance; set++)
@@ -208,6 +211,7 @@ static void finish(TileWriter *writer, Cursor cursor) {
             }
         }
     }
+    flush_stores(kernel);
 }
 
 void generate_tile(const Contraction *contraction, Cursor cursor, int64_t first_row, int rows, int64_t columns) {
