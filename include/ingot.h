@@ -150,6 +150,9 @@ ingot_error *ingot_options_set_constant(ingot_options *options, const char *inpu
 ingot_error *ingot_options_set_sample(ingot_options *options, const char *input, ingot_type type, int rank,
                                       const int64_t *dimensions, const void *elements);
 ingot_error *ingot_options_set_fp(ingot_options *options, ingot_fp mode);
+// Whether INGOT_FP_FAST may use Winograd's method, which makes a convolution faster and its weights larger. Default
+// true.
+ingot_error *ingot_options_set_winograd(ingot_options *options, bool allow);
 // An architecture or a triple, and one of its levels or "native". A null `target` is this machine's. A null `cpu` is
 // "native" for `ingot_compile`, and otherwise the target's default level.
 ingot_error *ingot_options_set_target(ingot_options *options, const char *target, const char *cpu);

@@ -16,6 +16,7 @@ typedef enum Flag {
     FLAG_OUTPUT,
     FLAG_STATE,
     FLAG_FP,
+    FLAG_NO_WINOGRAD,
     FLAG_TARGET,
     FLAG_CPU,
     FLAG_FUNCTION,

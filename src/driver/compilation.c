@@ -62,6 +62,7 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
     Machine machine = choose_machine(module->session, options->target, options->cpu ? options->cpu : default_cpu);
     target_configure(module, machine.target, machine.level);
     module->relaxed = !options->strict;
+    module->no_winograd = options->no_winograd;
     module->on_remark = options->on_remark;
     module->remark_context = options->remark_context;
     module->on_step = options->on_step;

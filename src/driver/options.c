@@ -179,6 +179,11 @@ ingot_error *ingot_options_set_fp(ingot_options *options, ingot_fp mode) {
     return NULL;
 }
 
+ingot_error *ingot_options_set_winograd(ingot_options *options, bool allow) {
+    options->no_winograd = !allow;
+    return NULL;
+}
+
 ingot_error *ingot_options_set_interpret(ingot_options *options, bool interpret) {
     options->interpret = interpret;
     return NULL;

@@ -17,7 +17,7 @@ struct ingot_options {
     ingot_step_handler *on_step;
     ingot_kernel_handler *on_kernel;
     void *step_context, *kernel_context;
-    bool strict, interpret, verify, omit_weights;
+    bool strict, no_winograd, interpret, verify, omit_weights;
 };
 
 #endif

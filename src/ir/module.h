@@ -80,6 +80,7 @@ struct Module {
 
     const char *prefix; // of a model's exported symbols
     bool relaxed;       // `--fp fast`
+    bool no_winograd;   // `--no-winograd`
     Traits traits;
     const struct Target *target; // only code generation and output look inside
     const Op *machine_ops;       // the target's op table

@@ -13,8 +13,8 @@
 
 #include <string.h>
 
-// Larger groups would only spill.
-enum { MAX_MEMBERS = 96, MAX_LOADS = 12, MIXED_WIDTHS = -1 };
+// A contraction repeats its members for each vector of a tile, and more pointers than these would spill.
+enum { MAX_ROW_MEMBERS = 384, MAX_TILE_MEMBERS = 96, MAX_POINTERS = 12, MIXED_WIDTHS = -1 };
 
 // How a value relates to the group that computes it.
 typedef struct Trace {
@@ -82,12 +82,14 @@ static bool along_domain(const Group *group, const Numbering *numbering, View *v
 }
 
 static size_t add_access(Fusion *fusion, Group *group, const View *view) {
+    bool shares_pointer = false;
     for (size_t i = 0; i < group->accesses.count; i++) {
         const View *other = &group->accesses.items[i];
-        if (other->storage == view->storage && other->offset == view->offset &&
-            strides_equal(other->strides, view->strides, MAX_RANK))
-            return i;
+        if (other->storage != view->storage || !strides_equal(other->strides, view->strides, MAX_RANK)) continue;
+        if (other->offset == view->offset) return i;
+        shares_pointer = view->storage->kind != STORAGE_KNOWN;
     }
+    group->pointer_count += !shares_pointer;
     ARRAY_PUSH(fusion->arena, &group->accesses, *view);
     return group->accesses.count - 1;
 }
@@ -182,8 +184,9 @@ static bool join(Fusion *fusion, size_t number, Value *value, Trace trace) {
 // Null if there is room.
 static const char *lack_of_room(const Group *group, const Value *value) {
     int bits = lane_bits_of(value);
-    if (group->members.count >= MAX_MEMBERS) return "the kernel before it has too many ops";
-    if (group->accesses.count >= MAX_LOADS) return "the kernel before it reads and writes too many tensors";
+    if (group->members.count >= (group->kind == GROUP_ROW ? MAX_ROW_MEMBERS : MAX_TILE_MEMBERS))
+        return "the kernel before it has too many ops";
+    if (group->pointer_count >= MAX_POINTERS) return "the kernel before it reads and writes too many tensors";
     if (bits && (bits == MIXED_WIDTHS ? 0 : bits) != group->lane_bits)
         return "the kernel before it works on numbers of another width";
     return NULL;

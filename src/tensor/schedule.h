@@ -48,8 +48,9 @@ typedef struct Group {
     int lane_axis; // the axis whose index picks a reduction's lane; -1 if its size is 1
     int lane_bits; // the width that all its numbers have; 0 if they differ, or if there are only bools
     ARRAY(Member) members;
-    Views accesses;  // what the members load and store, with strides along the domain
-    View sources[2]; // the operands of a first member that is a contraction or a gather, along their own axes
+    Views accesses;       // what the members load and store, with strides along the domain
+    size_t pointer_count; // accesses that keep their distance share one
+    View sources[2];      // the operands of a first member that is a contraction or a gather, along their own axes
     size_t source_count;
 } Group;
 

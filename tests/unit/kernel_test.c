@@ -116,6 +116,7 @@ static void check_graphs(GraphMaker *maker, bool native, uint64_t count) {
     static void maker##_on_other_vector_units(void **state) { check_graphs(maker, false, (count) / 4); }
 
 GRAPH_TESTS(random_conv, 160)
+GRAPH_TESTS(random_winograd_conv, 32)
 GRAPH_TESTS(random_matmul, 160)
 GRAPH_TESTS(random_narrow_product, 80)
 GRAPH_TESTS(random_window, 120)
@@ -167,6 +168,7 @@ static void inner_loops_have_no_spill_and_no_move(Module *first) {
     for (uint64_t i = 0; i < 2 * COUNT_OF(layers); i++) {
         Trial trial = {.relaxed = i % 2, .native = true, .session = first->session};
         Module *module = configure(&trial);
+        module->no_winograd = true;
         make_graph(module, make_layer, i / 2);
         run_passes(module, passes, pass_count, true);
         const char *product = trial.relaxed ? "fma" : "vmul";
@@ -190,6 +192,8 @@ int main(void) {
         cmocka_unit_test(random_window_on_other_vector_units),
         cmocka_unit_test(random_mixture_on_other_vector_units),
         cmocka_unit_test(random_conv_as_machine_code),
+        cmocka_unit_test(random_winograd_conv_as_machine_code),
+        cmocka_unit_test(random_winograd_conv_on_other_vector_units),
         cmocka_unit_test(random_matmul_as_machine_code),
         cmocka_unit_test(random_window_as_machine_code),
         cmocka_unit_test(random_mixture_as_machine_code),

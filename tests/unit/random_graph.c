@@ -157,6 +157,22 @@ static Value *add_matmul(RandomGraph *graph, Value *x, int64_t largest) {
     return on_left ? tensor_matmul(&graph->builder, other, x) : tensor_matmul(&graph->builder, x, other);
 }
 
+Value *random_winograd_conv(RandomGraph *graph) {
+    static const int64_t shortest[] = {0, 250, 13, 6};
+    int axes = one_in(graph, 2) ? 2 : (int)between(graph, 1, 3);
+    int64_t sizes[MAX_RANK] = {1 + one_in(graph, 4), 8 * between(graph, 4, 6) + one_in(graph, 4)};
+    int64_t window[MAX_RANK] = {8 * between(graph, 4, 6) + one_in(graph, 4), sizes[1]};
+    Sliding sliding = {.strides = {1, 1, 1}, .dilations = {1, 1, 1}};
+    for (int axis = 0; axis < axes; axis++) {
+        sizes[axis + 2] = shortest[axes] + between(graph, 0, 5);
+        window[axis + 2] = axes == 1 ? between(graph, 3, 7) : one_in(graph, 2) ? 3 : between(graph, 1, 7 - axes);
+        sliding.low[axis] = between(graph, 0, 2);
+        sliding.high[axis] = between(graph, 0, 2);
+    }
+    Value *x = any_tensor(graph, sizes, axes + 2, 20);
+    return add_epilogue(graph, tensor_conv(&graph->builder, x, random_weights(graph, window, axes + 2), 1, &sliding));
+}
+
 Value *random_matmul(RandomGraph *graph) {
     int rank = one_in(graph, 3) ? (int)between(graph, 3, 4) : 2;
     int64_t sizes[MAX_RANK];

@@ -13,6 +13,8 @@ typedef struct RandomGraph {
 typedef Value *GraphMaker(RandomGraph *graph);
 
 Value *random_conv(RandomGraph *graph);
+// A dense one of stride 1, mostly large enough for Winograd's method.
+Value *random_winograd_conv(RandomGraph *graph);
 Value *random_matmul(RandomGraph *graph);
 // A product with few outputs, or of one-hot rows.
 Value *random_narrow_product(RandomGraph *graph);

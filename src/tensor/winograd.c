@@ -1,0 +1,331 @@
+// Rewrites a dense convolution so that it needs fewer multiplications, where a cost model says that this pays.
+//
+// Along one axis, `m` outputs of a window of `r` taps are the transpose of a product of two polynomials. That product
+// follows from its values at `m + r - 1` points, at one multiplication each. So the input is cut into overlapping
+// tiles, tiles and weights are transformed to the points, each point sums over the channels on its own, and the sums
+// are transformed back. Several axes nest.
+//
+// All of it is said in other primitives. Each place of a tile is a strided slice of the padded input, a transform is
+// element-wise arithmetic on those that fuses into one kernel, and the sums are one matmul with a batch for each point.
+#include "base/integer.h"
+#include "ir/remark.h"
+#include "ir/tensor_builder.h"
+#include "tensor/passes.h"
+
+// Rounding errors grow quickly with the number of points.
+enum { MAX_AXIS_POINTS = 8, MAX_POINTS = 36, MAX_AXES = 3 };
+
+// ---- One axis
+
+// The points come in the order +p, -p for each pair, then zero if their number is even, then infinity. These pairs
+// keep the error low, and have so few bits that the transforms of input and output have exact coefficients.
+static const double PAIRS[MAX_AXIS_POINTS / 2][MAX_AXIS_POINTS / 2 - 1] = {{0}, {1}, {0.625, 1.5}, {1, 0.5, 2}};
+
+typedef struct Cut {
+    int taps, outputs, points; // of one tile
+    int64_t tiles;
+} Cut;
+
+static int pair_count(Cut cut) { return (cut.points - 1) / 2; }
+
+static double finite_point(Cut cut, int index) {
+    return index / 2 < pair_count(cut) ? PAIRS[pair_count(cut)][index / 2] * (index % 2 ? -1 : 1) : 0;
+}
+
+static double power(double x, int exponent) {
+    double result = 1;
+    while (exponent--) result *= x;
+    return result;
+}
+
+typedef struct Polynomial {
+    double coefficients[MAX_AXIS_POINTS];
+    int count;
+} Polynomial;
+
+// The monic polynomial whose roots are the finite points, but for those from `first` up to `end`.
+static Polynomial vanishing_outside(Cut cut, int first, int end) {
+    Polynomial product = {{1}, 1};
+    for (int i = 0; i < cut.points - 1; i++) {
+        if (i >= first && i < end) continue;
+        for (int k = product.count++; k >= 0; k--)
+            product.coefficients[k] =
+                (k ? product.coefficients[k - 1] : 0) - finite_point(cut, i) * product.coefficients[k];
+    }
+    return product;
+}
+
+// What a tap adds to the weight at a point. The divisions of the interpolation are all here, where they cost nothing.
+static double tap_share(Cut cut, int point, int tap) {
+    if (point == cut.points - 1) return tap == cut.taps - 1;
+    double divisor = 1;
+    for (int i = 0; i < cut.points - 1; i++)
+        if (i != point) divisor *= finite_point(cut, point) - finite_point(cut, i);
+    return power(finite_point(cut, point), tap) / divisor;
+}
+
+// `sum + factor * x`, where a null sum is zero.
+static Value *add_multiple(Builder *builder, Value *sum, double factor, Value *x) {
+    if (factor == 0) return sum;
+    if (factor == 1) return sum ? build_binary(builder, OP_ADD, sum, x) : x;
+    if (factor == -1 && sum) return build_binary(builder, OP_SUB, sum, x);
+    Value *number = build_bits(builder, x->type, scalar_from_double(ELEMENT_F32, factor).bits);
+    if (sum && builder_module(builder)->traits.has_fma) return build_ternary(builder, OP_FMA, x, number, sum);
+    return add_multiple(builder, sum, 1, build_binary(builder, OP_MUL, x, number));
+}
+
+static Value *weighted_sum(Builder *builder, Polynomial weights, Value *const *terms) {
+    Value *sum = NULL;
+    for (int i = weights.count; i--;) sum = add_multiple(builder, sum, weights.coefficients[i], terms[i]);
+    return sum;
+}
+
+typedef void Transform(Builder *builder, Cut cut, Value *const *from, Value **to);
+
+// A point's value weighs the inputs by the polynomial that vanishes at all others. A pair shares most of that.
+static void inputs_to_points(Builder *builder, Cut cut, Value *const *inputs, Value **points) {
+    int paired = 2 * pair_count(cut);
+    for (int i = 0; i < paired; i += 2) {
+        Polynomial shared = vanishing_outside(cut, i, i + 2);
+        Value *low = weighted_sum(builder, shared, inputs), *high = weighted_sum(builder, shared, inputs + 1);
+        for (int k = i; k < i + 2; k++) points[k] = add_multiple(builder, high, finite_point(cut, k), low);
+    }
+    for (int i = paired; i < cut.points; i++)
+        points[i] = weighted_sum(builder, vanishing_outside(cut, i, i + 1), inputs);
+}
+
+// Output `i` weighs each point by its `i`th power, so it needs only the sum or the difference of a pair.
+static void points_to_outputs(Builder *builder, Cut cut, Value *const *points, Value **outputs) {
+    int paired = 2 * pair_count(cut);
+    for (int i = 0; i < cut.outputs; i++) outputs[i] = NULL;
+    outputs[cut.outputs - 1] = points[cut.points - 1];
+    if (cut.points % 2 == 0) outputs[0] = add_multiple(builder, outputs[0], 1, points[paired]);
+    for (int k = 0; k < paired; k += 2) {
+        for (int parity = 0; parity < smaller(2, cut.outputs); parity++) {
+            Value *pair = add_multiple(builder, points[k], parity ? -1 : 1, points[k + 1]);
+            for (int i = parity; i < cut.outputs; i += 2)
+                outputs[i] = add_multiple(builder, outputs[i], power(finite_point(cut, k), i), pair);
+        }
+    }
+}
+
+// ---- The choice of tiles
+
+typedef struct Plan {
+    int axes;
+    Cut cuts[MAX_AXES];
+    int64_t taps, points, tiles; // over all axes; the tiles of the whole batch
+} Plan;
+
+enum {
+    WEIGHT_BYTES_PER_CYCLE = 8, // a model's weights outgrow the caches, and each is read once in a run
+    TRANSFORM_CYCLES = 5,       // for one vector at one point
+    TILE_STEPS = 8,             // what it costs to start and store a sum, in steps of it
+    SETUP_CYCLES = 50000,       // a smaller gain is not worth the code
+};
+
+static int64_t lanes_of(const Traits *traits) { return larger(traits->vector_bytes / (int)sizeof(float), 1); }
+
+// Of `matrices` products of `rows` by `depth` inputs with weights. The shorter of arithmetic and fetching partly hides.
+static double product_cycles(const Traits *traits, int64_t matrices, int64_t rows, int64_t depth, int64_t columns) {
+    double vectors = (double)matrices * (double)divide_up(columns, lanes_of(traits));
+    double arithmetic = vectors * (double)rows * (double)(depth + TILE_STEPS) / traits->fmas_per_cycle;
+    double fetching = vectors * (double)(depth * lanes_of(traits)) * sizeof(float) / WEIGHT_BYTES_PER_CYCLE;
+    return arithmetic > fetching ? arithmetic + fetching / 2 : fetching + arithmetic / 2;
+}
+
+static double plan_cycles(const Traits *traits, const Plan *plan, int64_t inputs, int64_t outputs) {
+    int64_t lanes = lanes_of(traits), moves = inputs / lanes + inputs % lanes + outputs / lanes + outputs % lanes;
+    return product_cycles(traits, plan->points, plan->tiles, inputs, outputs) +
+           (double)plan->points * (double)plan->tiles * (double)moves * TRANSFORM_CYCLES + SETUP_CYCLES;
+}
+
+// The digits of `choice` give the size of a tile along each axis. Fails if that takes too many points.
+static bool make_plan(const Value *conv, int choice, Plan *plan) {
+    *plan = (Plan){.axes = tensor_rank(conv) - 2, .taps = 1, .points = 1, .tiles = tensor_dimension(conv, 0)};
+    for (int axis = 0; axis < plan->axes; axis++, choice /= MAX_AXIS_POINTS) {
+        int64_t taps = tensor_dimension(operand(conv, 1), axis + 2), outputs = choice % MAX_AXIS_POINTS + 1;
+        if (taps + outputs - 1 > MAX_AXIS_POINTS || (taps == 1 && outputs > 1)) return false;
+        Cut cut = {(int)taps, (int)outputs, (int)(taps + outputs - 1),
+                   divide_up(tensor_dimension(conv, axis + 2), outputs)};
+        plan->cuts[axis] = cut;
+        plan->taps *= cut.taps;
+        plan->points *= cut.points;
+        plan->tiles *= cut.tiles;
+    }
+    return plan->points <= MAX_POINTS;
+}
+
+// Fails if the direct sum is about as fast.
+static bool choose_plan(const Traits *traits, const Value *conv, Plan *best) {
+    const Value *weights = operand(conv, 1);
+    int64_t outputs = tensor_dimension(weights, 0), inputs = tensor_dimension(weights, 1);
+    double direct =
+        product_cycles(traits, 1, conv->type->element_count / outputs, weights->type->element_count / outputs, outputs);
+    double best_cycles = 0.875 * direct;
+    int choices = (int)power(MAX_AXIS_POINTS, tensor_rank(conv) - 2);
+    *best = (Plan){0};
+    for (int choice = 1; choice < choices; choice++) {
+        Plan plan;
+        if (!make_plan(conv, choice, &plan)) continue;
+        double cycles = plan_cycles(traits, &plan, inputs, outputs);
+        if (cycles >= best_cycles) continue;
+        best_cycles = cycles;
+        *best = plan;
+    }
+    return best->axes;
+}
+
+static bool is_candidate(const Value *value) {
+    if (!value_is(value, OP_CONV) || value->known || value->type->element != ELEMENT_F32 ||
+        value->attributes[CONV_GROUPS].integer != 1 || !operand(value, 1)->known || tensor_rank(value) > 2 + MAX_AXES ||
+        !value->type->element_count || !operand(value, 0)->type->element_count)
+        return false;
+    for (int axis = 0; axis < tensor_rank(value) - 2; axis++)
+        if (value->attributes[CONV_STRIDES].list->items[axis] != 1 ||
+            value->attributes[CONV_DILATIONS].list->items[axis] != 1)
+            return false;
+    return true;
+}
+
+// ---- The rewrite. Its tensors are [batch, spatial..., channel].
+
+// One tensor for each place of a tile, or for each point, in row-major order.
+typedef struct Grid {
+    Value *items[MAX_POINTS];
+    int count;
+} Grid;
+
+// From the last axis to the first, so the axes before the current one always have all their points.
+static Grid transform_grid(Builder *builder, const Plan *plan, Grid grid, Transform *transform) {
+    for (int axis = plan->axes, inner = 1; axis--;) {
+        Cut cut = plan->cuts[axis];
+        int size = transform == inputs_to_points ? cut.points : cut.outputs, lines = grid.count / cut.points;
+        Grid next = {.count = lines * size};
+        for (int line = 0; line < lines; line++) {
+            Value *from[MAX_AXIS_POINTS] = {0}, *to[MAX_AXIS_POINTS] = {0};
+            int outer = line / inner, rest = line % inner;
+            for (int i = 0; i < cut.points; i++) from[i] = grid.items[(outer * cut.points + i) * inner + rest];
+            transform(builder, cut, from, to);
+            for (int i = 0; i < size; i++) next.items[(outer * size + i) * inner + rest] = to[i];
+        }
+        grid = next;
+        inner *= size;
+    }
+    return grid;
+}
+
+static Value *move_axis(Builder *builder, Value *x, int from, int to) {
+    int64_t permutation[MAX_RANK];
+    for (int axis = 0, next = 0; axis < tensor_rank(x); axis++) {
+        next += next == from;
+        permutation[axis] = axis == to ? from : next++;
+    }
+    return tensor_transpose(builder, x, permutation);
+}
+
+// A reshape by way of one axis, which makes layout put the elements in row-major order.
+static Value *lay_out_as(Builder *builder, Value *x, const int64_t *sizes, int rank) {
+    return tensor_reshape(builder, tensor_reshape(builder, x, &x->type->element_count, 1), sizes, rank);
+}
+
+// [point, tile, input channel]
+static Value *transform_input(Builder *builder, const Plan *plan, const Value *conv) {
+    Value *x = move_axis(builder, operand(conv, 0), 1, plan->axes + 1);
+    int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0}, starts[MAX_RANK] = {0}, steps[MAX_RANK], sizes[MAX_RANK];
+    int rank = tensor_rank(x);
+    for (int axis = 0; axis < rank; axis++) {
+        steps[axis] = 1;
+        sizes[axis] = tensor_dimension(x, axis);
+        if (!axis || axis == rank - 1) continue;
+        Cut cut = plan->cuts[axis - 1];
+        low[axis] = conv->attributes[CONV_LOW].list->items[axis - 1];
+        high[axis] = cut.tiles * cut.outputs + cut.taps - 1 - low[axis] - sizes[axis];
+        steps[axis] = cut.outputs;
+        sizes[axis] = cut.tiles;
+    }
+    Value *zero = build_bits(builder, type_tensor(builder_module(builder), ELEMENT_F32, NULL, 0), 0);
+    x = tensor_pad(builder, x, zero, low, high);
+    x = lay_out_as(builder, x, x->type->shape->items, rank);
+
+    Grid grid = {.count = (int)plan->points};
+    for (int i = 0; i < grid.count; i++) {
+        for (int axis = plan->axes, rest = i; axis--; rest /= plan->cuts[axis].points)
+            starts[axis + 1] = rest % plan->cuts[axis].points;
+        grid.items[i] = tensor_slice(builder, x, starts, steps, sizes);
+    }
+    grid = transform_grid(builder, plan, grid, inputs_to_points);
+    for (int i = 0; i < grid.count; i++)
+        grid.items[i] = tensor_reshape(builder, grid.items[i], (int64_t[]){1, plan->tiles, sizes[rank - 1]}, 3);
+    return tensor_concat(builder, grid.items, (size_t)grid.count, 0);
+}
+
+// [point, input channel, output channel]
+static Value *transform_weights(Builder *builder, const Plan *plan, Value *weights) {
+    float shares[MAX_POINTS * MAX_POINTS];
+    for (int i = 0; i < plan->points * plan->taps; i++) {
+        int point = i / (int)plan->taps, tap = i % (int)plan->taps;
+        double share = 1;
+        for (int axis = plan->axes; axis--;) {
+            Cut cut = plan->cuts[axis];
+            share *= tap_share(cut, point % cut.points, tap % cut.taps);
+            point /= cut.points;
+            tap /= cut.taps;
+        }
+        shares[i] = (float)share;
+    }
+    const Type *type = type_tensor(builder_module(builder), ELEMENT_F32, (int64_t[]){plan->points, plan->taps}, 2);
+    int64_t outputs = tensor_dimension(weights, 0), inputs = tensor_dimension(weights, 1);
+    weights = tensor_reshape(builder, weights, (int64_t[]){outputs, inputs, plan->taps}, 3);
+    weights = tensor_transpose(builder, weights, (int64_t[]){2, 1, 0});
+    weights = tensor_reshape(builder, weights, (int64_t[]){plan->taps, inputs * outputs}, 2);
+    weights = tensor_matmul(builder, build_literal_copy(builder, type, shares), weights);
+    return tensor_reshape(builder, weights, (int64_t[]){plan->points, inputs, outputs}, 3);
+}
+
+// From [point, tile, output channel] to the convolution's result.
+static Value *transform_output(Builder *builder, const Plan *plan, const Value *conv, Value *sums) {
+    int rank = tensor_rank(conv), split_rank = rank + plan->axes;
+    int64_t starts[MAX_RANK] = {0}, steps[MAX_RANK], split[MAX_RANK], whole[MAX_RANK], wanted[MAX_RANK];
+    int64_t channels = tensor_dimension(conv, 1);
+    split[0] = whole[0] = wanted[0] = tensor_dimension(conv, 0);
+    split[split_rank - 1] = whole[rank - 1] = wanted[rank - 1] = channels;
+    for (int axis = 0; axis < plan->axes; axis++) {
+        split[2 * axis + 1] = plan->cuts[axis].tiles;
+        split[2 * axis + 2] = 1;
+        whole[axis + 1] = plan->cuts[axis].tiles * plan->cuts[axis].outputs;
+        wanted[axis + 1] = tensor_dimension(conv, axis + 2);
+    }
+    for (int axis = 0; axis < MAX_RANK; axis++) steps[axis] = 1;
+
+    Grid grid = {.count = (int)plan->points};
+    for (int i = 0; i < grid.count; i++) {
+        Value *point = tensor_slice(builder, sums, (int64_t[]){i, 0, 0}, steps, (int64_t[]){1, plan->tiles, channels});
+        grid.items[i] = tensor_reshape(builder, point, split, split_rank);
+    }
+    grid = transform_grid(builder, plan, grid, points_to_outputs);
+    for (int axis = plan->axes; axis--;) {
+        int size = plan->cuts[axis].outputs;
+        grid.count /= size;
+        for (int i = 0; i < grid.count; i++)
+            grid.items[i] = tensor_concat(builder, &grid.items[i * size], (size_t)size, 2 * axis + 2);
+    }
+    Value *result = tensor_slice(builder, lay_out_as(builder, grid.items[0], whole, rank), starts, steps, wanted);
+    return move_axis(builder, result, rank - 1, 1);
+}
+
+void apply_winograd(Function *function) {
+    const Module *module = function->module;
+    if (!module->relaxed || module->no_winograd) return;
+    EACH_VALUE (conv, function->first) {
+        Plan plan;
+        if (!is_candidate(conv) || !choose_plan(&module->traits, conv, &plan)) continue;
+        remark(conv, "used Winograd's method for conv: %d weights in place of every %d", (int)plan.points,
+               (int)plan.taps);
+        Builder builder = builder_before(conv);
+        Value *weights = transform_weights(&builder, &plan, operand(conv, 1));
+        Value *sums = tensor_matmul(&builder, transform_input(&builder, &plan, conv), weights);
+        value_replace(conv, transform_output(&builder, &plan, conv, sums));
+        value_remove(conv);
+    }
+}
