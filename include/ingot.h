@@ -153,6 +153,9 @@ ingot_error *ingot_options_set_fp(ingot_options *options, ingot_fp mode);
 // Whether INGOT_FP_FAST may use Winograd's method, which makes a convolution faster and its weights larger. Default
 // true.
 ingot_error *ingot_options_set_winograd(ingot_options *options, bool allow);
+// Divides each large kernel into at most this many tasks, from 1 (the default) to 1024. Above 1, an object has
+// `_parallel` entry points, and `ingot_entry_run_parallel` uses its callback. The results stay the same, bit for bit.
+ingot_error *ingot_options_set_threads(ingot_options *options, int threads);
 // An architecture or a triple, and one of its levels or "native". A null `target` is this machine's. A null `cpu` is
 // "native" for `ingot_compile`, and otherwise the target's default level.
 ingot_error *ingot_options_set_target(ingot_options *options, const char *target, const char *cpu);
@@ -214,6 +217,14 @@ const ingot_port *ingot_entry_output(const ingot_entry *entry, size_t index);
 // Takes an initialized context and one buffer for each port. An output overlaps no other buffer. Compiled code
 // allocates nothing unless it fails.
 ingot_error *ingot_entry_run(const ingot_entry *entry, void *context, const void *const *inputs, void *const *outputs);
+
+// The library starts no thread. A parallel-for calls `task(argument, index)` once for each index below `range`, in any
+// order and on any threads, and returns when all have. It is shaped like `pthreadpool_parallelize_1d`. The flags are 0.
+typedef void ingot_task(void *argument, size_t index);
+typedef void ingot_parallel_for(void *pool, ingot_task *task, void *argument, size_t range, uint32_t flags);
+// As `ingot_entry_run`, with the tasks handed to `parallel_for` unless that is null. `pool` is only passed on to it.
+ingot_error *ingot_entry_run_parallel(const ingot_entry *entry, void *context, ingot_parallel_for *parallel_for,
+                                      void *pool, const void *const *inputs, void *const *outputs);
 
 // ---- Profiling. The library reads no clock: it calls handlers, which may. Both arguments of each setter are kept, and
 // a null handler asks for no calls.

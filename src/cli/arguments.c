@@ -39,6 +39,7 @@ static const struct {
     [FLAG_STATE] = {"--state", "IN=OUT", ALL, "Keep output OUT as the next call's input IN, zero at first"},
     [FLAG_FP] = {"--fp", "fast|strict", ALL, "fast (default) may fuse and reassociate; strict is the same everywhere"},
     [FLAG_NO_WINOGRAD] = {"--no-winograd", NULL, ALL, "Keep convolutions direct: slower, but with smaller weights"},
+    [FLAG_THREADS] = {"--threads", "N", ALL, "Divide large kernels among N threads; default 1"},
     [FLAG_TARGET] = {"--target", "ARCH", ALL, "Architecture or triple; default this machine's"},
     [FLAG_CPU] = {"--cpu", "LEVEL", ALL, "A level of the target, or native for this machine's best"},
     [FLAG_FUNCTION] = {"--function", "NAME", INFO | RUN | BENCH,

@@ -17,6 +17,7 @@ typedef enum Flag {
     FLAG_STATE,
     FLAG_FP,
     FLAG_NO_WINOGRAD,
+    FLAG_THREADS,
     FLAG_TARGET,
     FLAG_CPU,
     FLAG_FUNCTION,

@@ -2,6 +2,7 @@
 
 #include "progress.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,14 @@ static Assignment flag_assignment(const Job *job, Flag flag, size_t index) {
     Assignment assignment = split_assignment(text);
     if (!assignment.name) refuse_flag_value(flag, text);
     return assignment;
+}
+
+static void set_threads(Job *job) {
+    const char *text = flag_value(job->arguments, FLAG_THREADS);
+    int64_t threads = text ? parse_count(text) : 1;
+    if (threads < 0 || threads > INT_MAX) refuse_flag_value(FLAG_THREADS, text);
+    job->threads = (int)threads;
+    check(ingot_options_set_threads(job->options, job->threads));
 }
 
 static void set_plain_options(const Job *job) {
@@ -247,6 +256,7 @@ void job_open(Job *job, const Arguments *arguments) {
     check(ingot_options_create(&job->options));
     set_plain_options(job);
     watch_timeline(job);
+    set_threads(job);
     check(ingot_model_from_file(arguments->model, &job->model));
     cut_model(job);
     job->ports = model_inputs(job->model);
@@ -305,6 +315,7 @@ Call call_prepare(const Job *job) {
     size_t input_count = ingot_entry_input_count(entry), output_count = ingot_entry_output_count(entry);
     Call call = {
         .entry = entry,
+        .threads = job->threads,
         .context = allocate(ingot_program_context_size(job->program), 1),
         .outputs = {allocate(output_count, sizeof(Array)), output_count},
         .input_buffers = allocate(input_count, sizeof(void *)),

@@ -4,6 +4,7 @@
 
 #include "arguments.h"
 #include "data.h"
+#include "threads.h"
 #include "timeline.h"
 
 // What the command line says of one of the model's inputs.
@@ -23,6 +24,7 @@ typedef struct Job {
     Ports ports;              // the model's inputs, or once it is compiled those of a function
     Input *inputs;            // one for each
     Timeline timeline;
+    int threads;
 } Job;
 
 void job_open(Job *job, const Arguments *arguments);
@@ -45,6 +47,7 @@ void bind_function(Job *job);
 typedef struct Call {
     const ingot_entry *entry;
     void *context;
+    int threads;
     Arrays outputs;
     const void **input_buffers;
     void **output_buffers;
@@ -54,7 +57,9 @@ typedef struct Call {
 Call call_prepare(const Job *job);
 
 static inline void call_run(const Call *call) {
-    check(ingot_entry_run(call->entry, call->context, call->input_buffers, call->output_buffers));
+    int threads = call->threads;
+    check(ingot_entry_run_parallel(call->entry, call->context, run_tasks, &threads, call->input_buffers,
+                                   call->output_buffers));
 }
 
 // The commands. One that returns has succeeded.

@@ -65,7 +65,7 @@ static void bound_stacks(Image *image) {
         if (!function->first) continue;
         for (const Block *block = function->first; block && function->machine->frame.makes_calls; block = block->next) {
             EACH_VALUE (value, block) {
-                nodes[i].unbounded_calls += value_is(value, OP_CALL_INDIRECT);
+                nodes[i].unbounded_calls += value_is(value, OP_CALL_INDIRECT) && !function->hands_out_tasks;
                 if (!value_is(value, OP_CALL)) continue;
                 CallGraphNode *callee = &nodes[image->symbol_indices[value->attributes[CALL_CALLEE].symbol->id]];
                 ARRAY_PUSH(module->scratch, &callee->callers, i);

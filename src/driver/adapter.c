@@ -1,11 +1,12 @@
 #include "driver/adapter.h"
 
 #include "ir/builder.h"
+#include "output/description.h"
 
 typedef struct Adapter {
     Function *function;
     Builder builder;
-    Value *context, *inputs, *outputs;
+    Value *context, *inputs, *outputs, *parallel_for, *pool;
 } Adapter;
 
 static Adapter start_adapter(Module *module, Linkage linkage) {
@@ -17,6 +18,8 @@ static Adapter start_adapter(Module *module, Linkage linkage) {
     adapter.context = function_add_parameter(function, "context", pointer);
     adapter.inputs = function_add_parameter(function, "inputs", pointer);
     adapter.outputs = function_add_parameter(function, "outputs", pointer);
+    adapter.parallel_for = function_add_parameter(function, "parallel_for", pointer);
+    adapter.pool = function_add_parameter(function, "pool", pointer);
     return adapter;
 }
 
@@ -26,13 +29,19 @@ static Value *load_buffer(Builder *builder, Value *buffers, size_t index) {
 
 Function *adapt_model(Module *module, const ModelEntry *entry) {
     Adapter adapter = start_adapter(module, LINKAGE_LOCAL);
-    size_t input_count = entry->inputs.count, count = 1 + input_count + entry->outputs.count;
-    Value **arguments = NEW_ARRAY(module->arena, Value *, count);
-    arguments[0] = adapter.context;
-    for (size_t i = 0; i + 1 < count; i++)
-        arguments[i + 1] = i < input_count ? load_buffer(&adapter.builder, adapter.inputs, i)
-                                           : load_buffer(&adapter.builder, adapter.outputs, i - input_count);
-    Value *status = build_call(&adapter.builder, entry->function, arguments, count);
+    Function *parallel = find_parallel_entry(entry);
+    Values arguments = {0};
+    ARRAY_PUSH(module->arena, &arguments, adapter.context);
+    if (parallel) {
+        ARRAY_PUSH(module->arena, &arguments, adapter.parallel_for);
+        ARRAY_PUSH(module->arena, &arguments, adapter.pool);
+    }
+    for (size_t i = 0; i < entry->inputs.count; i++)
+        ARRAY_PUSH(module->arena, &arguments, load_buffer(&adapter.builder, adapter.inputs, i));
+    for (size_t i = 0; i < entry->outputs.count; i++)
+        ARRAY_PUSH(module->arena, &arguments, load_buffer(&adapter.builder, adapter.outputs, i));
+    Value *status =
+        build_call(&adapter.builder, parallel ? parallel : entry->function, arguments.items, arguments.count);
     build_return(&adapter.builder, &status, 1);
     return adapter.function;
 }

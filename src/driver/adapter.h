@@ -2,10 +2,12 @@
 #ifndef INGOT_DRIVER_ADAPTER_H
 #define INGOT_DRIVER_ADAPTER_H
 
+#include "ingot.h"
 #include "ir/function.h"
 
 // Takes a buffer for each port, and returns a status.
-typedef int32_t AdapterFunction(void *context, const void *const *inputs, void *const *outputs);
+typedef int32_t AdapterFunction(void *context, const void *const *inputs, void *const *outputs,
+                                ingot_parallel_for *parallel_for, void *pool);
 
 Function *adapt_model(Module *module, const ModelEntry *entry);
 

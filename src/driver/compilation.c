@@ -63,6 +63,7 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
     target_configure(module, machine.target, machine.level);
     module->relaxed = !options->strict;
     module->no_winograd = options->no_winograd;
+    module->threads = options->threads;
     module->on_remark = options->on_remark;
     module->remark_context = options->remark_context;
     module->on_step = options->on_step;

@@ -184,6 +184,15 @@ ingot_error *ingot_options_set_winograd(ingot_options *options, bool allow) {
     return NULL;
 }
 
+ingot_error *ingot_options_set_threads(ingot_options *options, int threads) {
+    enum { MAX_THREADS = 1024 };
+    if (threads < 1 || threads > MAX_THREADS)
+        return error_create(INGOT_ERROR_USAGE, "the number of threads is out of range\nGive one from 1 to %d.",
+                            MAX_THREADS);
+    options->threads = threads;
+    return NULL;
+}
+
 ingot_error *ingot_options_set_interpret(ingot_options *options, bool interpret) {
     options->interpret = interpret;
     return NULL;

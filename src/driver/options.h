@@ -18,6 +18,7 @@ struct ingot_options {
     ingot_kernel_handler *on_kernel;
     void *step_context, *kernel_context;
     bool strict, no_winograd, interpret, verify, omit_weights;
+    int threads; // 0 if not set
 };
 
 #endif

@@ -219,9 +219,11 @@ static int32_t interpret_graph(const Interpretation *call) {
 }
 
 static int32_t interpret_adapter(const Interpretation *call) {
-    uint64_t addresses[] = {(uintptr_t)call->context, (uintptr_t)call->inputs, (uintptr_t)call->outputs};
+    uint64_t addresses[] = {(uintptr_t)call->context, (uintptr_t)call->inputs, (uintptr_t)call->outputs, 0};
     int32_t status = MODEL_OK;
-    interpret(call->entry->function, (const void *[]){addresses, addresses + 1, addresses + 2}, (void *[]){&status});
+    interpret(call->entry->function,
+              (const void *[]){addresses, addresses + 1, addresses + 2, addresses + 3, addresses + 3},
+              (void *[]){&status});
     return status;
 }
 
@@ -234,7 +236,13 @@ static void interpret_entry(void *context) {
 }
 
 ingot_error *ingot_entry_run(const ingot_entry *entry, void *context, const void *const *inputs, void *const *outputs) {
-    if (entry->adapter) return check_status(entry->program, entry->adapter(context, inputs, outputs));
+    return ingot_entry_run_parallel(entry, context, NULL, NULL, inputs, outputs);
+}
+
+ingot_error *ingot_entry_run_parallel(const ingot_entry *entry, void *context, ingot_parallel_for *parallel_for,
+                                      void *pool, const void *const *inputs, void *const *outputs) {
+    if (entry->adapter)
+        return check_status(entry->program, entry->adapter(context, inputs, outputs, parallel_for, pool));
     Interpretation call = {entry, context, inputs, outputs, MODEL_OK};
     Session *session = entry->program->session;
     if (session_attempt(session, interpret_entry, &call)) return check_status(entry->program, call.status);

@@ -81,6 +81,7 @@ struct Module {
     const char *prefix; // of a model's exported symbols
     bool relaxed;       // `--fp fast`
     bool no_winograd;   // `--no-winograd`
+    int threads;        // the most tasks of one kernel; below 2, a model has no parallel entries
     Traits traits;
     const struct Target *target; // only code generation and output look inside
     const Op *machine_ops;       // the target's op table

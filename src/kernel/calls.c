@@ -31,6 +31,20 @@ static void leave_on_failure(Caller *caller, Value *status) {
     builder->block = next;
 }
 
+void add_pool_parameters(Caller *caller) {
+    static const char *const names[POOL_ARGUMENTS] = {"parallel_for", "pool"};
+    for (size_t i = 0; i < POOL_ARGUMENTS && caller->generator->module->threads > 1; i++)
+        caller->pool[i] =
+            function_add_parameter(caller->builder.block->function, names[i], scalar_type(caller, ELEMENT_PTR));
+}
+
+static Value *call_with_pool(Caller *caller, Function *callee, Value *const *arguments, size_t count) {
+    Value **all = NEW_ARRAY(caller->generator->module->scratch, Value *, count + POOL_ARGUMENTS);
+    for (size_t i = 0; i < count; i++) all[i] = arguments[i];
+    for (size_t i = 0; i < POOL_ARGUMENTS && caller->pool[i]; i++) all[count++] = caller->pool[i];
+    return build_call(&caller->builder, callee, all, count);
+}
+
 // ---- Kernels
 
 static void call_kernel(Caller *caller, const Group *group) {
@@ -49,8 +63,10 @@ static void call_kernel(Caller *caller, const Group *group) {
                 : storage_address(caller, stream->storage, stream->offset);
         ARRAY_PUSH(kernel.arena, &arguments, address);
     }
-    Value *status =
-        build_call(builder, keep_kernel_once(&generator->kernels, kernel.function), arguments.items, arguments.count);
+    Function *code = keep_kernel_once(&generator->kernels, kernel.function);
+    Value *status = kernel.range_count ? call_with_pool(caller, write_launcher(&generator->kernels, &kernel, code),
+                                                        arguments.items, arguments.count)
+                                       : build_call(builder, code, arguments.items, arguments.count);
     if (kernel.out_of_range) leave_on_failure(caller, status);
 }
 
@@ -86,7 +102,7 @@ void write_copy(Builder *builder, Value *to, Value *from, int64_t bytes) {
 
 // ---- Control flow
 
-// A body's function takes its part of the context, then its inputs and outputs.
+// A body's function takes its part of the context, then its inputs and outputs, then any pool.
 static Function *code_of_body(Generator *generator, const Function *body) {
     Schedule *schedule = body->schedule;
     if (schedule->code) return schedule->code;
@@ -97,8 +113,10 @@ static Function *code_of_body(Generator *generator, const Function *body) {
     code->generated = true;
     function_add_result(code, NULL, type_scalar(module, ELEMENT_I32));
     for (size_t i = 0; i <= schedule->arguments.count; i++) function_add_parameter(code, NULL, pointer);
-    Caller caller = {generator, builder_at_end(code->first), code->first->parameters.items[0],
-                     code->first->parameters.items + 1, NULL};
+    Caller caller = {.generator = generator, .builder = builder_at_end(code->first)};
+    add_pool_parameters(&caller);
+    caller.scratch = code->first->parameters.items[0];
+    caller.arguments = code->first->parameters.items + 1;
     write_calls(&caller, schedule);
     end_calls(&caller);
     return code;
@@ -135,7 +153,7 @@ static void call_branches(Caller *caller, const Group *group, const Value *value
     addresses[0] = addresses[count];
     for (size_t i = 0; i < 2; i++) {
         builder->block = branches[i];
-        Value *status = build_call(builder, code_of_body(caller->generator, body_of(value, i)), addresses, count);
+        Value *status = call_with_pool(caller, code_of_body(caller->generator, body_of(value, i)), addresses, count);
         build_jump(builder, after, &status, 1);
     }
     builder->block = after;
@@ -195,7 +213,7 @@ static void call_loop(Caller *caller, const Group *group, const Value *value) {
     for (size_t i = parts.carried; i < outputs; i++)
         ARRAY_PUSH(scratch, &arguments, nth_slice(builder, &group->accesses.items[inputs + i], results[i], index));
     leave_on_failure(
-        caller, build_call(builder, code_of_body(caller->generator, parts.body), arguments.items, arguments.count));
+        caller, call_with_pool(caller, code_of_body(caller->generator, parts.body), arguments.items, arguments.count));
     state[0] = build_offset(builder, index, 1);
     if (parts.stops) state[1] = build_load(builder, state[1]->type, go_on_cell);
     build_jump(builder, head, state, 2 + parts.carried);

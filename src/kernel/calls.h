@@ -3,8 +3,7 @@
 #ifndef INGOT_KERNEL_CALLS_H
 #define INGOT_KERNEL_CALLS_H
 
-#include "ir/builder.h"
-#include "tensor/schedule.h"
+#include "kernel/tasks.h"
 
 // What the functions of one module share.
 typedef struct Generator {
@@ -16,11 +15,14 @@ typedef struct Generator {
 typedef struct Caller {
     Generator *generator;
     Builder builder;
-    Value *scratch;    // the aligned start of the schedule's part of the context
-    Value **arguments; // the address of each input, then of each output
-    Block *failure;    // returns its parameter; made when first needed
+    Value *scratch;              // the aligned start of the schedule's part of the context
+    Value **arguments;           // the address of each input, then of each output
+    Block *failure;              // returns its parameter; made when first needed
+    Value *pool[POOL_ARGUMENTS]; // null in a module without threads
 } Caller;
 
+// Gives the function parameters for the pool, if the module has threads.
+void add_pool_parameters(Caller *caller);
 // Leaves the builder where all has succeeded.
 void write_calls(Caller *caller, const Schedule *schedule);
 // Returns MODEL_OK.

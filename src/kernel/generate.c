@@ -42,26 +42,45 @@ static Ports without_state(const Function *graph, Ports ports) {
     return ports;
 }
 
+// The entry without a pool calls the one that has it.
+static Function *add_serial_entry(Module *module, const char *suffix, Function *parallel) {
+    Function *function = add_export(module, suffix, ELEMENT_I32);
+    Builder builder = builder_at_end(function_entry(function));
+    Value **arguments = NEW_ARRAY(module->scratch, Value *, parallel->parameters.count);
+    for (size_t i = 0; i < parallel->parameters.count; i++) {
+        Port port = parallel->parameters.items[i];
+        arguments[i] = i && i <= POOL_ARGUMENTS ? build_integer(&builder, port.type, 0)
+                                                : function_add_parameter(function, port.name, port.type);
+    }
+    Value *status = build_call(&builder, parallel, arguments, parallel->parameters.count);
+    build_return(&builder, &status, 1);
+    parallel->generated = true;
+    return function;
+}
+
 static void generate_entry(Generator *generator, const Function *graph, int64_t scratch_start) {
     Module *module = generator->module;
     const Schedule *schedule = schedule_require(graph, graph->schedule && graph->schedule->planned, "plan-memory");
     const Type *pointer = type_scalar(module, ELEMENT_PTR);
-    bool is_main = !strcmp(graph->symbol.name, "main");
+    const char *suffix =
+        strcmp(graph->symbol.name, "main") ? arena_format(module->arena, "run_%s", graph->symbol.name) : "run";
+    bool parallel = module->threads > 1;
     ModelEntry entry = {
-        .function = add_export(module, is_main ? "run" : arena_format(module->arena, "run_%s", graph->symbol.name),
-                               ELEMENT_I32),
+        .function =
+            add_export(module, parallel ? arena_format(module->arena, "%s_parallel", suffix) : suffix, ELEMENT_I32),
         .inputs = without_state(graph, graph->parameters),
         .outputs = without_state(graph, graph->results),
     };
     Value *context = function_add_parameter(entry.function, "context", pointer);
     Value **inputs = NEW_ARRAY(module->scratch, Value *, schedule->arguments.count),
           **outputs = inputs + graph->parameters.count;
+    Caller caller = {.generator = generator, .builder = builder_at_end(entry.function->first), .arguments = inputs};
+    add_pool_parameters(&caller);
     for (size_t i = 0; i < entry.inputs.count; i++)
         inputs[i] = function_add_parameter(entry.function, entry.inputs.items[i].name, pointer);
     for (size_t i = 0; i < entry.outputs.count; i++)
         outputs[i] = function_add_parameter(entry.function, entry.outputs.items[i].name, pointer);
 
-    Caller caller = {.generator = generator, .builder = builder_at_end(entry.function->first), .arguments = inputs};
     Builder *builder = &caller.builder;
     caller.scratch = build_offset(builder, context, scratch_start + STORAGE_ALIGNMENT - 1);
     caller.scratch = build_binary(builder, OP_AND, caller.scratch, build_integer(builder, pointer, -STORAGE_ALIGNMENT));
@@ -81,6 +100,7 @@ static void generate_entry(Generator *generator, const Function *graph, int64_t 
         if (old != new) write_copy(builder, old, new, state_bytes(graph, i));
     }
     end_calls(&caller);
+    if (parallel) entry.function = add_serial_entry(module, suffix, entry.function);
 
     // Room to align the start, and for a vector that runs over the end of the last tensor.
     int64_t size = scratch_start + STORAGE_ALIGNMENT + used + round_up(module->traits.vector_bytes, STORAGE_ALIGNMENT);

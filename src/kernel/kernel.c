@@ -51,6 +51,10 @@ Cursor kernel_bind(Kernel *kernel) {
         cursor[i] =
             neighbour ? (Pointer){neighbour->start, stream->offset - neighbour->offset} : (Pointer){stream->start, 0};
     }
+    for (Range *range = kernel->ranges; range < kernel->ranges + kernel->range_count; range++) {
+        range->first = function_add_parameter(kernel->function, NULL, type_scalar(kernel->module, ELEMENT_I64));
+        range->end = function_add_parameter(kernel->function, NULL, range->first->type);
+    }
     return cursor;
 }
 
@@ -110,6 +114,12 @@ Axis axis_scaled(Kernel *kernel, Axis axis, int64_t factor, int64_t size) {
     Axis scaled = axis_create(kernel, size);
     for (size_t i = 0; i < kernel->stream_count; i++) scaled.strides[i] = axis.strides[i] * factor;
     return scaled;
+}
+
+Axis axis_within(Axis axis, const Range *range, int64_t first_step) {
+    axis.range = range;
+    axis.first_step = first_step;
+    return axis;
 }
 
 static bool walk_as_one(const Kernel *kernel, Axis outer, Axis inner) {
@@ -178,10 +188,33 @@ Value *pointer_address(Kernel *kernel, Pointer pointer) {
     return build_offset(&kernel->builder, pointer.base, pointer.offset);
 }
 
+// Moves to the first step of the axis that lies in its range, and sets the loop's rounds.
+static Cursor enter_range(Kernel *kernel, Loop *loop, Cursor cursor, Axis axis) {
+    Builder *builder = &kernel->builder;
+    Value *first = axis.range->first, *end = axis.range->end;
+    if (axis.first_step) {
+        first = build_offset(builder, first, -axis.first_step);
+        first = build_binary(builder, OP_MAX, first, kernel_integer(kernel, ELEMENT_I64, 0));
+        end = build_offset(builder, end, -axis.first_step);
+    }
+    if (axis.first_step + axis.size < axis.range->steps)
+        end = build_binary(builder, OP_MIN, end, kernel_integer(kernel, ELEMENT_I64, axis.size));
+    if (axis.size < axis.range->steps) {
+        Block *inside = block_create(kernel->function);
+        loop->skipped = block_create(kernel->function);
+        build_branch(builder, build_binary(builder, OP_LT, first, end), inside, loop->skipped);
+        builder->block = inside;
+    }
+    if (axis.size == 1) return cursor;
+    loop->rounds = build_convert(builder, build_binary(builder, OP_SUB, end, first), ELEMENT_PTR);
+    return cursor_advance_by(kernel, cursor, axis, build_convert(builder, first, ELEMENT_PTR));
+}
+
 // The head's parameters are the carried values, the pointers that move, and a counter if none does. Streams that keep
 // their distance share a pointer.
 Cursor loop_open(Kernel *kernel, Loop *loop, Cursor cursor, Axis axis) {
-    loop->head = NULL;
+    loop->head = loop->skipped = NULL;
+    if (axis.range) cursor = enter_range(kernel, loop, cursor, axis);
     if (!loop->rounds && axis.size == 1) return cursor;
     Builder *builder = &kernel->builder;
     Value **arguments = NEW_ARRAY(kernel->arena, Value *, loop->carried_count + kernel->stream_count + 1);
@@ -221,8 +254,12 @@ Cursor loop_open(Kernel *kernel, Loop *loop, Cursor cursor, Axis axis) {
     return inside;
 }
 
-void loop_close(Kernel *kernel, Loop *loop) {
-    if (!loop->head) return;
+Cursor loop_open_rest(Kernel *kernel, Loop *loop, Cursor cursor, Axis axis) {
+    Axis rest = axis_within(axis_scaled(kernel, axis, 1, 1), axis.range, axis.first_step + axis.size);
+    return loop_open(kernel, loop, cursor_advance(kernel, cursor, axis, axis.size), rest);
+}
+
+static void branch_back(Kernel *kernel, const Loop *loop) {
     Builder *builder = &kernel->builder;
     const Values *parameters = &loop->head->parameters;
     Value **arguments = NEW_ARRAY(kernel->arena, Value *, parameters->count);
@@ -233,6 +270,15 @@ void loop_close(Kernel *kernel, Loop *loop) {
     build_branch(builder, build_binary(builder, OP_NE, arguments[parameters->count - 1], loop->end), loop->head, after);
     for (size_t i = 0; i < parameters->count; i++) edge_add_argument(tail, &tail->edges[0], arguments[i]);
     builder->block = after;
+    kernel->loaded.count = 0;
+}
+
+void loop_close(Kernel *kernel, Loop *loop) {
+    if (loop->head) branch_back(kernel, loop);
+    if (!loop->skipped) return;
+    build_jump(&kernel->builder, loop->skipped, NULL, 0);
+    block_move_after(loop->skipped, kernel->builder.block);
+    kernel->builder.block = loop->skipped;
     kernel->loaded.count = 0;
 }
 

@@ -21,10 +21,20 @@ typedef struct Stream {
 // The limits that an input's edges put on a sliding window. The axis of positions and that of taps share one.
 typedef struct Border Border;
 
+// The steps of an outer loop that one task takes (see tasks.h). There is at least one.
+typedef struct Range {
+    int64_t steps, parts; // of all tasks together
+    Value *first, *end;   // of type `i64`
+} Range;
+
+enum { MAX_RANGES = 2 };
+
 typedef struct Axis {
     int64_t size;
     int64_t *strides; // in bytes, by stream
     Border *border;
+    const Range *range; // or null; a loop takes only the steps that lie in it, and then carries no values
+    int64_t first_step; // the range's number for the first step of this axis
 } Axis;
 
 typedef ARRAY(Axis) Axes;
@@ -53,12 +63,14 @@ typedef struct Kernel {
     Axis ahead;
     ARRAY(struct Loaded) held;
     Block *out_of_range; // returns that status; made when first needed
+    Range ranges[MAX_RANGES];
+    size_t range_count;
 } Kernel;
 
 // Starts a local function for the group, with a stream for each access.
 Kernel kernel_begin(Module *module, const Group *group, Table *weights);
 size_t kernel_add_stream(Kernel *kernel, const View *view, Element element);
-// Gives the kernel a parameter for each storage, and returns where all start.
+// Gives the kernel a parameter for each storage and two for each range, and returns where all start.
 Cursor kernel_bind(Kernel *kernel);
 void kernel_end(Kernel *kernel);
 
@@ -75,6 +87,8 @@ Axis axis_of_domain(Kernel *kernel, int index);
 void axis_set_stride(const Kernel *kernel, Axis axis, size_t stream, int64_t elements);
 // `size` steps, each `factor` of the axis's own.
 Axis axis_scaled(Kernel *kernel, Axis axis, int64_t factor, int64_t size);
+// Makes `axis` stand for the steps from `first_step` on of one that may have a range.
+Axis axis_within(Axis axis, const Range *range, int64_t first_step);
 // Drops axes of size 1, and joins neighbours that every stream walks as one.
 void axes_merge(const Kernel *kernel, Axes *axes);
 // Puts the axes along which the streams move furthest first.
@@ -85,19 +99,22 @@ Cursor cursor_advance(Kernel *kernel, Cursor cursor, Axis axis, int64_t steps);
 Cursor cursor_advance_by(Kernel *kernel, Cursor cursor, Axis axis, Value *steps);
 Value *pointer_address(Kernel *kernel, Pointer pointer);
 
-// A loop that runs at least once. One of a single round has no blocks of its own.
+// A loop that runs at least once, unless it lies outside its range. One of a single round has no head.
 typedef struct Loop {
     Value *rounds;   // of type `ptr`, in place of the axis's size; or null
     Value **carried; // updated in place: by `loop_open` to the loop's parameters, and by its body to their next values
     size_t carried_count;
     // Set by `loop_open`.
     Block *head;
+    Block *skipped; // follows a loop that may lie outside its range
     int64_t *steps; // by parameter
     Value *end;     // it ends when its last parameter gets here
 } Loop;
 
 // Returns the cursor for the loop's body.
 Cursor loop_open(Kernel *kernel, Loop *loop, Cursor cursor, Axis axis);
+// The same for the one step that follows the last of the axis.
+Cursor loop_open_rest(Kernel *kernel, Loop *loop, Cursor cursor, Axis axis);
 void loop_close(Kernel *kernel, Loop *loop);
 
 // A nest of loops over `count` axes, the first outermost.

@@ -11,6 +11,7 @@
 #include "kernel/gather.h"
 #include "kernel/generators.h"
 #include "kernel/members.h"
+#include "kernel/tasks.h"
 #include "kernel/weights.h"
 
 #include <stdlib.h>
@@ -372,6 +373,21 @@ static void pack_weights(Row *row) {
     pack_other_streams(row->kernel, axes, count);
 }
 
+// `tiles` are the whole steps across rows.
+static void divide_rows(Row *row, Axis *tiles, int64_t width) {
+    Kernel *kernel = row->kernel;
+    Divisible axes[MAX_RANK + 1];
+    // About two instructions run in a cycle.
+    double cycles = (double)(row->cost + (int)kernel->stream_count) * (double)row->across.size / kernel->lanes / 2;
+    for (size_t i = 0; i < row->inner.count; i++) cycles *= (double)row->inner.items[i].size;
+    for (size_t i = 0; i < row->outer.count; i++) {
+        axes[i] = (Divisible){&row->outer.items[i], 0};
+        cycles *= (double)row->outer.items[i].size;
+    }
+    axes[row->outer.count] = (Divisible){tiles, (double)(row->across.size % width) / (double)width};
+    divide_kernel(kernel, axes, row->outer.count + 1, cycles);
+}
+
 void generate_row_kernel(Kernel *kernel) {
     Row row = {.kernel = kernel, .members = kernel->group->members.items, .member_count = kernel->group->members.count};
     find_levels(&row);
@@ -380,16 +396,21 @@ void generate_row_kernel(Kernel *kernel) {
     pack_weights(&row);
     add_buffers(&row);
 
-    Nest nest = nest_open(kernel, kernel_bind(kernel), row.outer.items, row.outer.count, NULL, 0);
     int64_t width = (int64_t)row.pieces * kernel->lanes, rounds = row.across.size / width;
     Axis tiles = axis_scaled(kernel, row.across, width, rounds);
     for (size_t i = 0; i < row.member_count; i++)
         if (row.steps[i].kept) tiles.strides[row.steps[i].buffer] = 0;
+    divide_rows(&row, &tiles, width);
+    Nest nest = nest_open(kernel, kernel_bind(kernel), row.outer.items, row.outer.count, NULL, 0);
     if (rounds) {
         Loop loop = {0};
         compute_rows(&row, loop_open(kernel, &loop, nest.cursor, tiles), width);
         loop_close(kernel, &loop);
     }
-    compute_rows(&row, cursor_advance(kernel, nest.cursor, tiles, rounds), row.across.size % width);
+    if (row.across.size % width) {
+        Loop loop = {0};
+        compute_rows(&row, loop_open_rest(kernel, &loop, nest.cursor, tiles), row.across.size % width);
+        loop_close(kernel, &loop);
+    }
     nest_close(kernel, nest);
 }

@@ -6,10 +6,13 @@
 //                 for each panel of the block
 //                     one tile
 //
-// Tiles that meet a border or an end get code of their own, and all the others share a loop.
+// Tiles that meet a border or an end get code of their own, and all the others share a loop. A task takes a range of
+// the outer axes, the tiles of rows or the panels.
 #include "base/integer.h"
 #include "kernel/generators.h"
+#include "kernel/members.h"
 #include "kernel/prefetch.h"
+#include "kernel/tasks.h"
 #include "kernel/tile.h"
 #include "kernel/weights.h"
 
@@ -18,6 +21,7 @@ typedef struct Tiling {
     Kernel *kernel;
     Axis row;
     Axes others;   // the outer axes but for the row
+    Axis tiles;    // from one tile of rows to the next
     Axis panel;    // from one panel to the next
     int64_t width; // of a panel
 } Tiling;
@@ -90,27 +94,51 @@ static int64_t count_plain_tiles(const Tiling *tiling, int64_t row) {
 // All rows of `panels` whole panels, and of `rest` more columns.
 static void generate_block(Tiling *tiling, Cursor cursor, int64_t panels, int64_t rest) {
     Kernel *kernel = tiling->kernel;
+    Axis block = axis_within(axis_scaled(kernel, tiling->panel, 1, panels), tiling->panel.range, 0);
     Nest nest = nest_open(kernel, cursor, tiling->others.items, tiling->others.count, NULL, 0);
     for (size_t i = 0; i < tiling->others.count; i++)
         if (tiling->others.items[i].border) find_tap_range(kernel, tiling->others.items[i].border, nest.cursor);
     for (int64_t row = 0; row < tiling->row.size;) {
         int64_t tiles = larger(count_plain_tiles(tiling, row), 1);
         int rows = (int)smaller(tiling->contraction.tile.rows, tiling->row.size - row);
-        Loop row_loop = {0}, panel_loop = {0};
+        Loop row_loop = {0}, panel_loop = {0}, rest_loop = {0};
         cursor = loop_open(kernel, &row_loop, cursor_advance(kernel, nest.cursor, tiling->row, row),
-                           axis_scaled(kernel, tiling->row, rows, tiles));
+                           axis_within(axis_scaled(kernel, tiling->row, rows, tiles), tiling->tiles.range,
+                                       row / tiling->contraction.tile.rows));
         if (panels) {
-            generate_tile(&tiling->contraction,
-                          loop_open(kernel, &panel_loop, cursor, axis_scaled(kernel, tiling->panel, 1, panels)), row,
-                          rows, tiling->width);
+            generate_tile(&tiling->contraction, loop_open(kernel, &panel_loop, cursor, block), row, rows,
+                          tiling->width);
             loop_close(kernel, &panel_loop);
         }
-        if (rest)
-            generate_tile(&tiling->contraction, cursor_advance(kernel, cursor, tiling->panel, panels), row, rows, rest);
+        if (rest) {
+            generate_tile(&tiling->contraction, loop_open_rest(kernel, &rest_loop, cursor, block), row, rows, rest);
+            loop_close(kernel, &rest_loop);
+        }
         loop_close(kernel, &row_loop);
         row += tiles * rows;
     }
     nest_close(kernel, nest);
+}
+
+static void divide_loops(Tiling *tiling) {
+    Kernel *kernel = tiling->kernel;
+    const Contraction *contraction = &tiling->contraction;
+    int64_t rows = contraction->tile.rows, columns = contraction->column.size;
+    double cycles = 1.0 / kernel->module->traits.fmas_per_cycle;
+    for (size_t i = 0; i < contraction->taps.count; i++) cycles *= (double)contraction->taps.items[i].size;
+    for (size_t i = 0; i < kernel->group->members.count; i++)
+        cycles += member_cost(&kernel->group->members.items[i]) / 2.0;
+    cycles *= (double)(divide_up(columns, kernel->lanes) * tiling->row.size);
+    Divisible *axes = NEW_ARRAY(kernel->arena, Divisible, tiling->others.count + 2);
+    size_t count = 0;
+    for (; count < tiling->others.count; count++) {
+        axes[count].axis = &tiling->others.items[count];
+        cycles *= (double)axes[count].axis->size;
+    }
+    tiling->tiles = axis_scaled(kernel, tiling->row, rows, tiling->row.size / rows);
+    axes[count++] = (Divisible){&tiling->tiles, (double)(tiling->row.size % rows) / (double)rows};
+    axes[count++] = (Divisible){&tiling->panel, (double)(columns % tiling->width) / (double)tiling->width};
+    divide_kernel(kernel, axes, count, cycles);
 }
 
 void generate_contraction_kernel(Kernel *kernel) {
@@ -126,6 +154,7 @@ void generate_contraction_kernel(Kernel *kernel) {
         axis_scaled(kernel, tiling.panel, tile.panels_per_block, tiling.panel.size / larger(tile.panels_per_block, 1));
     plan_prefetch(&tiling.contraction, tiling.panel, blocks);
     track_positions(&tiling);
+    divide_loops(&tiling);
 
     Cursor cursor = kernel_bind(kernel);
     int64_t panels = tiling.panel.size, rest = contraction->column.size % tiling.width;
@@ -134,6 +163,20 @@ void generate_contraction_kernel(Kernel *kernel) {
         return;
     }
     Loop loop = {0};
+    if (tiling.panel.range) {
+        Range block = blocks_open(kernel, &loop, tiling.panel.range, larger(tile.panels_per_block, 1));
+        tiling.panel.range = &block;
+        // The prefetch moves further from block to block than over the panels of one.
+        Axis gap = axis_create(kernel, 1);
+        if (contraction->ahead)
+            gap.strides[contraction->ahead] =
+                tiling.panel.strides[contraction->weights] - tiling.panel.strides[contraction->ahead];
+        generate_block(
+            &tiling, cursor_advance_by(kernel, cursor, gap, build_convert(&kernel->builder, block.first, ELEMENT_PTR)),
+            panels, rest);
+        blocks_close(kernel, &loop, &block);
+        return;
+    }
     generate_block(&tiling, loop_open(kernel, &loop, cursor, blocks), tile.panels_per_block, 0);
     loop_close(kernel, &loop);
     if (rest) generate_block(&tiling, cursor_advance(kernel, cursor, tiling.panel, panels), 0, rest);

@@ -20,6 +20,12 @@ const char *entry_short_name(const ModelEntry *entry) {
     return !strncmp(name, prefix, length) && name[length] == '_' ? name + length + 1 : name;
 }
 
+Function *find_parallel_entry(const ModelEntry *entry) {
+    const Module *module = entry->function->module;
+    Function *found = find_model_function(module, arena_format(module->arena, "%s_parallel", entry_short_name(entry)));
+    return found && found->parameters.count == entry->function->parameters.count + 2 ? found : NULL;
+}
+
 const char *element_public_name(Element element) {
     static const char *const names[ELEMENT_COUNT] = {
         [ELEMENT_BOOL] = "bool",   [ELEMENT_I8] = "int8",     [ELEMENT_I16] = "int16",   [ELEMENT_I32] = "int32",
@@ -87,6 +93,11 @@ static void print_description(Buffer *text, const Module *module) {
         print_inert_string(text, entry_short_name(entry));
         buffer_append_string(text, ", \"symbol\": ");
         print_inert_string(text, entry->function->symbol.name);
+        const Function *parallel = find_parallel_entry(entry);
+        if (parallel) {
+            buffer_append_string(text, ", \"parallel_symbol\": ");
+            print_inert_string(text, parallel->symbol.name);
+        }
         print_ports(text, "inputs", &entry->inputs);
         print_ports(text, "outputs", &entry->outputs);
         buffer_append_byte(text, '}');

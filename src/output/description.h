@@ -11,6 +11,8 @@ void add_description(Module *module);
 Function *find_model_function(const Module *module, const char *suffix);
 // The name of an entry's function, without the prefix.
 const char *entry_short_name(const ModelEntry *entry);
+// The same entry with a parallel-for and a pool after its context, or null.
+Function *find_parallel_entry(const ModelEntry *entry);
 
 // Such as "float32".
 const char *element_public_name(Element element);

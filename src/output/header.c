@@ -52,6 +52,21 @@ static void print_argument(const Header *header, Buffer *parameters, Table *name
     buffer_append_string(text, "}\n");
 }
 
+// Each of the parameters that follow the context starts a line, which is kept only in a long prototype.
+static void print_prototype(const Header *header, const Symbol *symbol, const char *others) {
+    const char *parameters = arena_format(header->arena, "%s_context *context%s", header->module->prefix, others);
+    buffer_print(header->text, "int %s(", symbol->name);
+    bool one_line = strlen(symbol->name) + strlen(parameters) <= LONGEST_PROTOTYPE;
+    for (const char *c = parameters; *c; c++) {
+        if (*c == '\n')
+            buffer_append_string(header->text, one_line ? " " : "\n    ");
+        else
+            buffer_append(header->text, c, 1);
+    }
+    buffer_append_string(header->text, ");\n");
+    header->declared[symbol->id] = true;
+}
+
 static void print_entry(const Header *header, const ModelEntry *entry) {
     const Symbol *symbol = &entry->function->symbol;
     if (symbol->linkage != LINKAGE_EXPORTED || !has_c_name(symbol)) return;
@@ -59,23 +74,36 @@ static void print_entry(const Header *header, const ModelEntry *entry) {
         header->module->entries.count > 1 ? upper_case(header->arena, symbol->name) : header->macro_prefix;
     Buffer parameters = {.arena = header->arena};
     Table names = {.arena = header->arena};
-    buffer_print(&parameters, "%s_context *%s", header->module->prefix, c_parameter_name(&names, "context", ""));
+    c_parameter_name(&names, "context", "");
     for (size_t i = 0; i < entry->inputs.count; i++)
         print_argument(header, &parameters, &names, scope, &entry->inputs.items[i], true);
     for (size_t i = 0; i < entry->outputs.count; i++)
         print_argument(header, &parameters, &names, scope, &entry->outputs.items[i], false);
     buffer_append_string(header->text, "\n/* Buffers are dense and row-major. An output may overlap no other argument. "
                                        "Returns a status. */\n");
-    buffer_print(header->text, "int %s(", symbol->name);
-    bool one_line = strlen(symbol->name) + parameters.size <= LONGEST_PROTOTYPE;
-    for (size_t i = 0; i < parameters.size; i++) {
-        if (parameters.bytes[i] == '\n')
-            buffer_append_string(header->text, one_line ? " " : "\n    ");
-        else
-            buffer_append_byte(header->text, parameters.bytes[i]);
-    }
-    buffer_append_string(header->text, ");\n");
-    header->declared[symbol->id] = true;
+    const char *ports = buffer_string(&parameters);
+    print_prototype(header, symbol, ports);
+
+    const Function *parallel = find_parallel_entry(entry);
+    if (!parallel) return;
+    const char *callback = c_parameter_name(&names, "parallel_for", ""), *pool = c_parameter_name(&names, "pool", "");
+    buffer_append_string(
+        header->text, "\n/* The same on the caller's threads, with the same results. The callback may be null. */\n");
+    print_prototype(header, &parallel->symbol,
+                    arena_format(header->arena, ",\n%s_parallel_for *%s,\nvoid *%s%s", header->module->prefix, callback,
+                                 pool, ports));
+}
+
+static void print_parallel_for(const Header *header) {
+    const char *prefix = header->module->prefix;
+    buffer_print(
+        header->text,
+        "\n/* Calls task(argument, index) once for each index below range, in any order and on any threads, and "
+        "returns\n"
+        "   when all have. It is shaped like pthreadpool_parallelize_1d. The flags are 0. */\n"
+        "typedef void %s_task(void *argument, size_t index);\n"
+        "typedef void %s_parallel_for(void *pool, %s_task *task, void *argument, size_t range, uint32_t flags);\n",
+        prefix, prefix, prefix);
 }
 
 static void print_model_function(const Header *header, const char *comment, const char *result, const char *suffix,
@@ -113,8 +141,9 @@ static void print_stack_bound(const Header *header) {
         if (placed->symbol->linkage == LINKAGE_EXPORTED && placed->stack_bound > bound) bound = placed->stack_bound;
     }
     if (bound != SIZE_MAX)
-        buffer_print(header->text, "\n/* The most stack that any call takes. */\n#define %s_STACK_BYTES %zu\n",
-                     header->macro_prefix, bound);
+        buffer_print(header->text, "\n/* The most stack that any call%s takes. */\n#define %s_STACK_BYTES %zu\n",
+                     header->module->threads > 1 ? " or task, the callback's own aside," : "", header->macro_prefix,
+                     bound);
 }
 
 static void print_model(const Header *header) {
@@ -128,6 +157,7 @@ static void print_model(const Header *header) {
     print_context(header);
     print_model_function(header, "Takes uninitialized memory, and resets all state. Returns a status.", "int ", "init",
                          arena_format(header->arena, "%s_context *context", module->prefix));
+    if (find_parallel_entry(&module->entries.items[0])) print_parallel_for(header);
     for (size_t i = 0; i < module->entries.count; i++) print_entry(header, &module->entries.items[i]);
     print_model_function(header, "The size of a context, for callers that cannot read this header.", "size_t ",
                          "context_size", "void");

@@ -3,6 +3,7 @@
 #include "codegen/passes.h"
 #include "driver/passes.h"
 #include "ir/interpreter.h"
+#include "output/description.h"
 #include "output/loader.h"
 #include "random_graph.h"
 #include "support.h"
@@ -20,6 +21,7 @@ typedef struct Trial {
     bool relaxed;
     bool native;
     Session *session;
+    int threads;
 } Trial;
 
 static Module *configure(const Trial *trial) {
@@ -27,6 +29,8 @@ static Module *configure(const Trial *trial) {
     const Target *target = target_find(trial->session, NULL);
     target_configure(module, target, target_find_level(trial->session, target, "native"));
     module->relaxed = trial->relaxed;
+    module->threads = trial->threads;
+    module->traits.dispatch_cycles = 0;
     if (trial->native) return module;
     static const int vector_bytes[] = {0, 16, 32, 64}, registers[] = {8, 16, 32};
     module->traits.vector_bytes = vector_bytes[trial->seed % 4];
@@ -37,10 +41,37 @@ static Module *configure(const Trial *trial) {
     return module;
 }
 
+// A parallel-for that starts at any task, and steps through them by a prime. As IR, it serves the interpreter too.
+static Function *add_shuffler(Module *module, uint64_t seed) {
+    const Type *pointer = type_scalar(module, ELEMENT_PTR), *number = type_scalar(module, ELEMENT_U64);
+    Function *function = module_add_function(module, "shuffle", LINKAGE_EXPORTED);
+    function->stage = STAGE_SCALAR;
+    Value *parameters[5];
+    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+        parameters[i] = function_add_parameter(function, NULL, i < 4 ? pointer : type_scalar(module, ELEMENT_U32));
+    Builder builder = builder_at_end(function_entry(function));
+    Block *head = block_create(function), *after = block_create(function);
+    Value *range = build_convert(&builder, parameters[3], ELEMENT_U64), *round = block_add_parameter(head, number);
+    build_jump(&builder, head, (Value *[]){build_integer(&builder, number, 0)}, 1);
+    builder.block = head;
+    Value *index = build_binary(&builder, OP_MUL, round, build_integer(&builder, number, 23));
+    index = build_binary(&builder, OP_REM, build_offset(&builder, index, (int64_t)seed), range);
+    build(&builder, OP_CALL_INDIRECT, type_void(module),
+          (Value *[]){parameters[1], parameters[2], build_convert(&builder, index, ELEMENT_PTR)}, 3, NULL);
+    round = build_offset(&builder, round, 1);
+    build_branch(&builder, build_binary(&builder, OP_NE, round, range), head, after);
+    edge_add_argument(head, &head->edges[0], round);
+    build_return(&(Builder){.block = after}, NULL, 0);
+    return function;
+}
+
 static void run_entry(Module *module, const Trial *trial, void **pointers, size_t count) {
     size_t pass_limit = trial->native ? pass_count : (size_t)(find_pass("select") - passes);
+    Function *shuffler = add_shuffler(module, trial->seed);
     run_passes(module, passes, pass_limit, true);
-    const Function *entry = module->entries.items[0].function;
+    // Some programs with threads run without a pool.
+    Function *parallel = trial->seed % 5 ? find_parallel_entry(&module->entries.items[0]) : NULL;
+    Function *entry = parallel ? parallel : module->entries.items[0].function;
     pointers[0] = memset(malloc(module->context_size), 0xff, module->context_size);
 
     // A function of no arguments passes them on, since C cannot make a call with a varying number.
@@ -48,10 +79,14 @@ static void run_entry(Module *module, const Trial *trial, void **pointers, size_
     caller->stage = STAGE_SCALAR;
     function_add_result(caller, NULL, entry->results.items[0].type);
     Builder builder = builder_at_end(function_entry(caller));
-    Value *arguments[MAX_PORTS];
-    for (size_t i = 0; i < count; i++)
-        arguments[i] = build_bits(&builder, type_scalar(module, ELEMENT_PTR), (uintptr_t)pointers[i]);
-    Value *result = build_call(&builder, module->entries.items[0].function, arguments, count);
+    Value *arguments[MAX_PORTS + 2], **next = arguments;
+    for (size_t i = 0; i < count; i++) {
+        *next++ = build_bits(&builder, type_scalar(module, ELEMENT_PTR), (uintptr_t)pointers[i]);
+        if (i || !parallel) continue;
+        *next++ = build_address(&builder, &shuffler->symbol);
+        *next++ = arguments[0];
+    }
+    Value *result = build_call(&builder, entry, arguments, entry->parameters.count);
     build_return(&builder, &result, 1);
 
     int32_t status = -1;
@@ -102,11 +137,12 @@ static void run_trial(void *context) {
 static void check_graphs(GraphMaker *maker, bool native, uint64_t count) {
     const char *full = getenv("INGOT_FULL");
     if (full && !strcmp(full, "1")) count *= 4;
+    static const int threads[] = {1, 2, 1, 3, 4, 1, 6, 1, 2, 16, 1};
     for (uint64_t i = 0; i < 2 * count; i++) {
-        Trial trial = {maker, i / 2, i % 2, native, session_create()};
+        Trial trial = {maker, i / 2, i % 2, native, session_create(), threads[i % COUNT_OF(threads)]};
         if (!session_attempt(trial.session, run_trial, &trial))
-            fail_msg("seed %llu, %s: %s", (unsigned long long)trial.seed, trial.relaxed ? "fast" : "strict",
-                     trial.session->message);
+            fail_msg("seed %llu, %d threads, %s: %s", (unsigned long long)trial.seed, trial.threads,
+                     trial.relaxed ? "fast" : "strict", trial.session->message);
         session_destroy(trial.session);
     }
 }
@@ -165,11 +201,11 @@ static bool has_op(const Function *function, const char *name) {
 }
 
 static void inner_loops_have_no_spill_and_no_move(Module *first) {
-    for (uint64_t i = 0; i < 2 * COUNT_OF(layers); i++) {
-        Trial trial = {.relaxed = i % 2, .native = true, .session = first->session};
+    for (uint64_t i = 0; i < 4 * COUNT_OF(layers); i++) {
+        Trial trial = {.relaxed = i % 2, .native = true, .session = first->session, .threads = i & 2 ? 4 : 1};
         Module *module = configure(&trial);
         module->no_winograd = true;
-        make_graph(module, make_layer, i / 2);
+        make_graph(module, make_layer, i / 4);
         run_passes(module, passes, pass_count, true);
         const char *product = trial.relaxed ? "fma" : "vmul";
         size_t kernels = 0;
@@ -177,7 +213,7 @@ static void inner_loops_have_no_spill_and_no_move(Module *first) {
             if (!has_op(module->functions.items[k], product)) continue;
             MoveCounts counts = count_inner_loop_moves(module->functions.items[k], product);
             if (counts.moves + counts.spills + counts.reloads)
-                fail_msg("layer %d, %s: %zu moves, %zu spills, %zu reloads", (int)(i / 2), product, counts.moves,
+                fail_msg("layer %d, %s: %zu moves, %zu spills, %zu reloads", (int)(i / 4), product, counts.moves,
                          counts.spills, counts.reloads);
             kernels++;
         }

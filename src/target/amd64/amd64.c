@@ -26,6 +26,7 @@ static const CpuLevel levels[] = {
          .loads_per_cycle = 2,
          .level1_bytes = 32 << 10,
          .level2_bytes = 512 << 10,
+         .dispatch_cycles = 8000,
          .features = AMD64_FEATURE_AVX2 | AMD64_FEATURE_BMI1 | AMD64_FEATURE_BMI2 | AMD64_FEATURE_F16C |
                      AMD64_FEATURE_FMA | AMD64_FEATURE_LZCNT | AMD64_FEATURE_POPCNT,
      }},
