@@ -14,7 +14,7 @@ Value *member_compute(Kernel *kernel, const Member *member, Piece piece, Value *
     Value *operands[MAX_MEMBER_INPUTS] = {0};
     kernel->builder.origin = value->origin;
     for (size_t i = 0; i < value->operand_count; i++) operands[i] = member_input(kernel, member, i, piece, values);
-    if (value_is(value, OP_COPY)) return operands[0];
+    if (value_is(value, OP_COPY) || value_is(value, OP_OPAQUE)) return operands[0];
     return build(&kernel->builder, value->op->code, kernel_vector_type(kernel, value->type->element), operands,
                  value->operand_count, value->attributes);
 }

@@ -9,6 +9,8 @@
 
 // A kernel has code of its own for each tile that meets a border, so wider borders are better written out.
 enum { WIDEST_SKIPPED_BORDER = 8 };
+// Widening so few weights costs the object less than a kernel that would do it.
+enum { FEW_WEIGHTS = 128 };
 
 static bool is_half(const Type *type) { return type->element == ELEMENT_F16 || type->element == ELEMENT_BF16; }
 
@@ -16,7 +18,7 @@ static bool is_half(const Type *type) { return type->element == ELEMENT_F16 || t
 static Value *widen_halves(Value *value) {
     bool computes = value_has(value, OP_FLAG_ELEMENTWISE)
                         ? !value_is(value, OP_CONVERT) && !value_is(value, OP_BITCAST) && !value_is(value, OP_SELECT) &&
-                              !value_is(value, OP_COPY)
+                              !value_is(value, OP_COPY) && !value_is(value, OP_OPAQUE)
                         : value_is(value, OP_REDUCE) || is_contraction(value);
     if (!computes || !is_half(operand(value, 0)->type)) return value;
     Builder builder = builder_before(value);
@@ -98,6 +100,11 @@ static void remove_emptiness(Value *value) {
 void prepare_graph(Function *function) {
     EACH_VALUE (value, function->first) {
         if (value->type->kind != TYPE_TENSOR) continue;
+        if (value_is(value, OP_OPAQUE) && value->type->element_count <= FEW_WEIGHTS) {
+            value_replace(value, operand(value, 0));
+            value_remove(value);
+            continue;
+        }
         remove_emptiness(value);
         value_update_known(value);
         if (value->known) continue;

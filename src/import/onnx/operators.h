@@ -63,7 +63,12 @@ Lowering onnx_attention, onnx_rotary_embedding;
 Lowering onnx_det, onnx_einsum;
 Lowering onnx_gemm, onnx_matmul;
 
-// window.c
+// quantized.c
+Lowering onnx_conv_integer, onnx_dequantize_linear, onnx_dynamic_quantize_linear, onnx_matmul_integer;
+Lowering onnx_qlinear_conv, onnx_qlinear_matmul, onnx_quantize_linear;
+
+// window.c. The first convolves as the node's attributes say, and adds an optional input.
+Value *onnx_convolve(const Node *node, Value *x, Value *weights, size_t bias_index);
 Lowering onnx_average_pool, onnx_conv, onnx_conv_transpose, onnx_deform_conv, onnx_global_lp_pool, onnx_lp_pool,
     onnx_max_pool;
 

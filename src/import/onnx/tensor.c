@@ -29,37 +29,38 @@ typedef struct DataType {
     const char *name;
     uint8_t field; // where the elements are unless they are raw; 0 for a type that Ingot lacks
     Element element;
+    int packed_bits; // of a type of weights that is unpacked to `element`; otherwise 0
 } DataType;
 
 // In the order of TensorProto.DataType.
 static const DataType data_types[] = {
     {.name = "undefined"},
-    {"float32", TENSOR_FLOATS, ELEMENT_F32},
-    {"uint8", TENSOR_INT32S, ELEMENT_U8},
-    {"int8", TENSOR_INT32S, ELEMENT_I8},
-    {"uint16", TENSOR_INT32S, ELEMENT_U16},
-    {"int16", TENSOR_INT32S, ELEMENT_I16},
-    {"int32", TENSOR_INT32S, ELEMENT_I32},
-    {"int64", TENSOR_INT64S, ELEMENT_I64},
+    {"float32", TENSOR_FLOATS, ELEMENT_F32, 0},
+    {"uint8", TENSOR_INT32S, ELEMENT_U8, 0},
+    {"int8", TENSOR_INT32S, ELEMENT_I8, 0},
+    {"uint16", TENSOR_INT32S, ELEMENT_U16, 0},
+    {"int16", TENSOR_INT32S, ELEMENT_I16, 0},
+    {"int32", TENSOR_INT32S, ELEMENT_I32, 0},
+    {"int64", TENSOR_INT64S, ELEMENT_I64, 0},
     {.name = "string"},
-    {"bool", TENSOR_INT32S, ELEMENT_BOOL},
-    {"float16", TENSOR_INT32S, ELEMENT_F16},
-    {"float64", TENSOR_DOUBLES, ELEMENT_F64},
-    {"uint32", TENSOR_UINT64S, ELEMENT_U32},
-    {"uint64", TENSOR_UINT64S, ELEMENT_U64},
+    {"bool", TENSOR_INT32S, ELEMENT_BOOL, 0},
+    {"float16", TENSOR_INT32S, ELEMENT_F16, 0},
+    {"float64", TENSOR_DOUBLES, ELEMENT_F64, 0},
+    {"uint32", TENSOR_UINT64S, ELEMENT_U32, 0},
+    {"uint64", TENSOR_UINT64S, ELEMENT_U64, 0},
     {.name = "complex64"},
     {.name = "complex128"},
-    {"bfloat16", TENSOR_INT32S, ELEMENT_BF16},
+    {"bfloat16", TENSOR_INT32S, ELEMENT_BF16, 0},
     {.name = "float8e4m3fn"},
     {.name = "float8e4m3fnuz"},
     {.name = "float8e5m2"},
     {.name = "float8e5m2fnuz"},
-    {.name = "uint4"},
-    {.name = "int4"},
+    {"uint4", TENSOR_INT32S, ELEMENT_U8, 4},
+    {"int4", TENSOR_INT32S, ELEMENT_I8, 4},
     {.name = "float4e2m1"},
     {.name = "float8e8m0"},
-    {.name = "uint2"},
-    {.name = "int2"},
+    {"uint2", TENSOR_INT32S, ELEMENT_U8, 2},
+    {"int2", TENSOR_INT32S, ELEMENT_I8, 2},
 };
 
 static const DataType *data_type(int64_t type) { return &data_types[(uint64_t)type < COUNT_OF(data_types) ? type : 0]; }
@@ -68,8 +69,22 @@ const char *onnx_type_name(int64_t type) { return data_type(type)->name; }
 
 bool onnx_type_element(int64_t type, Element *element) {
     *element = data_type(type)->element;
-    return data_type(type)->field;
+    return data_type(type)->field && !data_type(type)->packed_bits;
 }
+
+int onnx_type_bits(int64_t type, Element *element) {
+    return onnx_type_element(type, element) ? element_bits(*element) : data_type(type)->packed_bits;
+}
+
+// The origin of an unpacked tensor names its type. Being opaque, it is not folded into a view of it.
+int onnx_bits_of(const Value *x) {
+    while (value_has(x, OP_FLAG_VIEW) || value_is(x, OP_GATHER) || value_is(x, OP_CONCAT)) x = operand(x, 0);
+    for (size_t i = 0; value_is(x, OP_OPAQUE) && i < COUNT_OF(data_types); i++)
+        if (x->origin->kind == data_types[i].name) return data_types[i].packed_bits;
+    return element_bits(x->type->element);
+}
+
+Value *onnx_unpacked(Value *x) { return value_is(x, OP_OPAQUE) ? operand(x, 0) : x; }
 
 const char *onnx_tensor_name(Message tensor) {
     const char *name = "";
@@ -174,6 +189,28 @@ static Value *build_raw(Builder *builder, const Type *type, Data raw) {
     return tensor_convert(builder, bytes, ELEMENT_BOOL);
 }
 
+// The first element is in the lowest bits of a byte.
+static Value *build_unpacked(Builder *builder, const DataType *kind, const Type *type, Data raw, Repeated numbers) {
+    Module *module = builder_module(builder);
+    size_t bits = (size_t)kind->packed_bits, per_byte = 8 / bits, count = (size_t)type->element_count;
+    if ((raw.size ? raw.size : protobuf_count(numbers)) != (count + per_byte - 1) / per_byte)
+        session_fail(module->session,
+                     "a tensor of %zu %s numbers has the wrong size\nDownload or export the model again.", count,
+                     kind->name);
+    uint8_t *elements = arena_allocate_uninitialized(module->arena, count, 1);
+    unsigned mask = (1U << bits) - 1, sign = element_is_signed(kind->element) ? 1U << (bits - 1) : 0;
+    uint64_t byte = 0;
+    for (size_t i = 0; i < count; i++, byte >>= bits) {
+        if (i % per_byte == 0 && raw.size) byte = raw.bytes[i / per_byte];
+        if (i % per_byte == 0 && !raw.size) protobuf_next_number(&numbers, &byte);
+        elements[i] = (uint8_t)(((byte & mask) ^ sign) - sign);
+    }
+    Value *unpacked = build_unary(builder, OP_OPAQUE, build_literal(builder, type, elements));
+    Origin origin = {.name = builder->origin ? builder->origin->name : NULL, .kind = kind->name};
+    unpacked->origin = arena_copy(module->arena, &origin, 1, sizeof origin);
+    return unpacked;
+}
+
 Value *onnx_build_tensor(Builder *builder, Message tensor) {
     const DataType *kind = data_type(0);
     Data raw = {0}, run = {0};
@@ -192,7 +229,10 @@ Value *onnx_build_tensor(Builder *builder, Message tensor) {
                      kind->name);
     const Type *type =
         read_type(builder_module(builder), kind->element, protobuf_repeated(tensor, TENSOR_SIZES, WIRE_VARINT));
-    if (is_external) raw = external_data(tensor, type_bytes(type));
+    size_t per_byte = kind->packed_bits ? 8 / (size_t)kind->packed_bits : 1;
+    if (is_external) raw = external_data(tensor, (type_bytes(type) + per_byte - 1) / per_byte);
+    if (kind->packed_bits)
+        return build_unpacked(builder, kind, type, raw, protobuf_repeated(tensor, kind->field, WIRE_VARINT));
     if (raw.size) return build_raw(builder, type, raw);
 
     Wire wire = kind->field == TENSOR_FLOATS    ? WIRE_FIXED32
@@ -216,7 +256,7 @@ static int64_t sparse_position(const Type *type, const int64_t *index, bool is_p
 
 Value *onnx_build_sparse_tensor(Builder *builder, Message sparse) {
     Module *module = builder_module(builder);
-    const Value *values = onnx_build_tensor(builder, sparse_part(sparse, SPARSE_VALUES));
+    const Value *values = onnx_unpacked(onnx_build_tensor(builder, sparse_part(sparse, SPARSE_VALUES)));
     const Value *indices = onnx_build_tensor(builder, sparse_part(sparse, SPARSE_INDICES));
     Element element = values->type->element;
     const Type *type = read_type(module, element, protobuf_repeated(sparse, SPARSE_SIZES, WIRE_VARINT));

@@ -67,13 +67,17 @@ static Value *read_bias(const Node *node, size_t index, const Value *weights, in
     return bias;
 }
 
-Value *onnx_conv(const Node *node) {
-    Value *x = node_input_of_rank(node, 0, 3), *weights = node_input(node, 1);
+Value *onnx_convolve(const Node *node, Value *x, Value *weights, size_t bias_index) {
     Window window = read_kernel_sizes(node, x, weights);
     read_sliding(node, x, &window);
     Value *y = tensor_conv(node->builder, x, weights, node_integer(node, "group", 1), &window.sliding);
-    Value *bias = read_bias(node, 2, weights, tensor_dimension(y, 1));
+    Value *bias = read_bias(node, bias_index, weights, tensor_dimension(y, 1));
     return bias ? lower_with_vector(node->builder, OP_ADD, y, bias, 1) : y;
+}
+
+Value *onnx_conv(const Node *node) {
+    Value *x = node_input_of_rank(node, 0, 3);
+    return onnx_convolve(node, x, node_input(node, 1), 2);
 }
 
 // The number of groups, which must divide the channels of `x`.
