@@ -15,9 +15,11 @@ Value *lower_dequantize(Builder *builder, Value *q, Value *scale, Value *zero) {
 }
 
 Value *lower_exact_quotient(Builder *builder, Value *x, Value *scale) {
-    if (!x->known && value_is(scale, OP_CONST)) {
-        const Type *number = type_tensor(builder_module(builder), scale->type->element, (int64_t[]){0}, 0);
-        scale = build_unary(builder, OP_OPAQUE, build_bits(builder, number, scale->attributes[CONST_VALUE].bits));
+    if (!x->known && scale->known && scale->type->element_count) {
+        Slice first = slice_of_all(scale);
+        for (int axis = 0; axis < tensor_rank(scale); axis++) first.sizes[axis] = 1;
+        if (value_is(scale, OP_CONST)) scale = tensor_slice(builder, scale, first.starts, first.steps, first.sizes);
+        if (scale->type->element_count == 1) scale = build_unary(builder, OP_OPAQUE, scale);
     }
     return tensor_binary(builder, OP_DIV, x, scale);
 }

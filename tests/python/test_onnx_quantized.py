@@ -1,0 +1,95 @@
+"""Quantized ONNX models in both forms, against ONNX Runtime, and the size of their objects."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+from support import assert_close, ingot, make_model, node, run_model, run_onnxruntime
+
+MODES = pytest.mark.parametrize("flags", [[], ["--interpret"]], ids=["compiled", "interpreted"])
+
+
+def integers(kind, *shape):
+    limits = np.iinfo(kind)
+    return np.random.default_rng([1, *shape]).integers(limits.min, limits.max, shape, kind, endpoint=True)
+
+
+def noise(*shape):
+    return np.random.default_rng([2, *shape]).standard_normal(shape).astype(np.float32)
+
+
+def scales(*shape):
+    return np.abs(noise(*shape)) / 100 + np.float32(0.001)
+
+
+def check(model, inputs, flags):
+    assert_close(run_model(model, inputs, *flags), run_onnxruntime(model, inputs))
+
+
+@MODES
+def test_ties_round_as_the_quotient_does(flags):
+    scale = np.float32(0.037)
+    inputs = {"x": (np.arange(-140, 140, dtype=np.float32) + 0.5) * scale}
+    model = make_model([node("QuantizeLinear", "x s z")], inputs, {"s": scale, "z": np.int8(3)})
+    expected = np.clip(np.rint(inputs["x"] / scale) + 3, -128, 127).astype(np.int8)
+    assert_close(run_model(model, inputs, *flags)["y"], expected)
+
+
+@MODES
+@pytest.mark.parametrize("gain", [0, 1])
+def test_dynamic_quantization(gain, flags):
+    inputs = {"x": noise(2, 5, 33) * gain}
+    nodes = [node("DynamicQuantizeLinear", "x", "q s z"), node("MatMulInteger", "q w z wz")]
+    weights = {"w": integers(np.uint8, 33, 21), "wz": integers(np.uint8, 21)}
+    check(make_model(nodes, inputs, weights, ["y", "s", "z"]), inputs, flags)
+
+
+@MODES
+@pytest.mark.parametrize("groups", [1, 6])
+def test_qlinear_conv(groups, flags):
+    inputs = {"x": integers(np.uint8, 1, 6, 9, 8), "xz": np.array(120, np.uint8)}
+    weights = {
+        "xs": np.float32(0.02),
+        "w": integers(np.uint8, 18, 6 // groups, 3, 3),
+        "ws": scales(18),
+        "wz": np.uint8(131),
+        "ys": np.float32(0.05),
+        "yz": np.uint8(101),
+        "b": integers(np.int16, 18).astype(np.int32),
+    }
+    conv = node("QLinearConv", "x xs xz w ws wz ys yz b", group=groups, pads=[1, 0, 1, 2])
+    check(make_model([conv], inputs, weights), inputs, flags)
+
+
+@MODES
+@pytest.mark.parametrize("kind", [TensorProto.INT4, TensorProto.UINT4])
+def test_four_bits_in_uneven_blocks(kind, flags):
+    inputs = {"x": noise(21, 13) / 8}
+    nodes = [
+        node("QuantizeLinear", "x s z", "q", axis=0, block_size=8),
+        node("DequantizeLinear", "q s z", "y", axis=0, block_size=8),
+        node("DequantizeLinear", "w s z", "v", axis=0, block_size=8),
+    ]
+    model = make_model(nodes, inputs, {"s": scales(3, 13)}, ["y", "v"], opset=21)
+    model.ir_version = 10
+    for name, rows in (("z", 3), ("w", 21)):
+        numbers = integers(np.uint8, rows, 13).astype(int) % 16 - 8 * (kind == TensorProto.INT4)
+        model.graph.initializer.append(helper.make_tensor(name, kind, [rows, 13], numbers.ravel().tolist()))
+    check(model, inputs, flags)
+
+
+@pytest.mark.parametrize("form", ["pairs", "weights", "integer"])
+def test_weights_stay_eight_bits(form, tmp_path):
+    inputs = {"x": noise(3, 256)}
+    weights = {"w": integers(np.int8, 256, 512), "ws": scales(512), "s": np.float32(0.03), "z": np.int8(-5)}
+    quantize, widen = node("QuantizeLinear", "x s z", "q"), node("DequantizeLinear", "w ws", "v")
+    nodes = {
+        "pairs": [quantize, node("DequantizeLinear", "q s z", "d"), widen, node("MatMul", "d v")],
+        "weights": [widen, node("MatMul", "x v")],
+        "integer": [quantize, node("MatMulInteger", "q w z")],
+    }
+    model = make_model(nodes[form], inputs, weights)
+    check(model, inputs, [])
+    onnx.save(model, tmp_path / "model.onnx")
+    ingot("build", "model.onnx", "-o", "model.o", cwd=tmp_path)
+    assert (tmp_path / "model.o").stat().st_size < 1.25 * weights["w"].size
