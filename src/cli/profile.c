@@ -37,7 +37,7 @@ Profile profile_measure(Job *job) {
             samples[i * MOST_CALLS + calls] = timeline->kernels[i].end - timeline->kernels[i].start;
     }
 
-    Profile profile = {.kernels = allocate(count, sizeof(KernelTime)), .peak = measure_peak(job)};
+    Profile profile = {.kernels = allocate(count, sizeof(KernelTime)), .peak = measure_peak(job) * job->threads};
     for (size_t i = 0; i < count; i++) {
         if (timeline->kernels[i].end == 0) continue; // it belongs to another entry
         double *own = samples + i * MOST_CALLS;

@@ -14,7 +14,7 @@ typedef struct Profile {
     KernelTime *kernels; // in the order in which they run
     size_t count;
     double seconds; // the sum of the medians
-    double peak;    // operations a second
+    double peak;    // operations a second, on all threads
 } Profile;
 
 // Compiles the job anew with marks between its kernels, and times them.

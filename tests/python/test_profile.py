@@ -119,3 +119,9 @@ def test_progress_leaves_nothing_on_a_terminal(layers, tmp_path):
     os.close(reader)
     os.close(terminal)
     assert shown.split(b"\r\x1b[K")[-1] == b"end"
+
+
+def test_threads_leave_the_kernels_as_they_are(tmp_path):
+    model = save(tmp_path, [node("MatMul", "x w")], {"x": ones(128, 256)}, {"w": ones(256, 256).cumsum(1)})
+    (kernel,) = profile(model, "--threads", 2)["kernels"]
+    assert kernel["operations"] == 2 * 128 * 256 * 256
