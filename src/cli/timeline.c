@@ -21,7 +21,7 @@ void timeline_on_step(void *context, const char *step, const char *function) {
     if (function)
         function =
             last && last->function && !strcmp(last->function, function) ? last->function : format("%s", function);
-    if (timeline->step_count == timeline->step_capacity) {
+    if (!last || timeline->step_count == timeline->step_capacity) {
         timeline->step_capacity = 2 * timeline->step_capacity + 256;
         Step *steps = allocate(timeline->step_capacity, sizeof *steps);
         if (last) memcpy(steps, timeline->steps, timeline->step_count * sizeof *steps);
