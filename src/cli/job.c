@@ -315,7 +315,7 @@ Call call_prepare(const Job *job) {
     size_t input_count = ingot_entry_input_count(entry), output_count = ingot_entry_output_count(entry);
     Call call = {
         .entry = entry,
-        .threads = job->threads,
+        .team = job->team,
         .context = allocate(ingot_program_context_size(job->program), 1),
         .outputs = {allocate(output_count, sizeof(Array)), output_count},
         .input_buffers = allocate(input_count, sizeof(void *)),

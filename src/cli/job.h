@@ -25,6 +25,7 @@ typedef struct Job {
     Input *inputs;            // one for each
     Timeline timeline;
     int threads;
+    Team *team; // while the command runs
 } Job;
 
 void job_open(Job *job, const Arguments *arguments);
@@ -47,7 +48,7 @@ void bind_function(Job *job);
 typedef struct Call {
     const ingot_entry *entry;
     void *context;
-    int threads;
+    Team *team;
     Arrays outputs;
     const void **input_buffers;
     void **output_buffers;
@@ -57,8 +58,7 @@ typedef struct Call {
 Call call_prepare(const Job *job);
 
 static inline void call_run(const Call *call) {
-    int threads = call->threads;
-    check(ingot_entry_run_parallel(call->entry, call->context, run_tasks, &threads, call->input_buffers,
+    check(ingot_entry_run_parallel(call->entry, call->context, run_tasks, call->team, call->input_buffers,
                                    call->output_buffers));
 }
 

@@ -19,11 +19,17 @@ static void command_opt(Job *job) {
     ingot_text_free(text);
 }
 
-int main(int count, char **words) {
+static void run_command(Team *team, void *context) {
     static void (*const commands[COMMAND_COUNT])(Job *) = {
         [COMMAND_INFO] = command_info,   [COMMAND_RUN] = command_run, [COMMAND_BUILD] = command_build,
         [COMMAND_BENCH] = command_bench, [COMMAND_OPT] = command_opt,
     };
+    Job *job = context;
+    job->team = team;
+    commands[job->arguments->command](job);
+}
+
+int main(int count, char **words) {
     // Static, so that a leak checker finds the job's handles when a refusal ends the process.
     static Job job;
     static Arguments arguments;
@@ -31,7 +37,8 @@ int main(int count, char **words) {
     signal(SIGXFSZ, SIG_IGN); // a limit on file size is then an error like a full disk, and is cleaned up
     if (arguments_parse(&arguments, (Words){(const char **)words + 1, count ? (size_t)count - 1 : 0})) {
         job_open(&job, &arguments);
-        commands[arguments.command](&job);
+        bool runs = arguments.command == COMMAND_RUN || arguments.command == COMMAND_BENCH;
+        lead_team(runs ? job.threads : 1, run_command, &job);
         const char *trace = flag_value(&arguments, FLAG_TRACE);
         if (trace) timeline_write(&job.timeline, job.program, trace);
         job_close(&job);

@@ -1,10 +1,15 @@
-// The parallel-for that the command gives to a model.
+// The threads that the command gives to a model. They come from OpenMP; built without it, a team has one thread.
 #ifndef INGOT_CLI_THREADS_H
 #define INGOT_CLI_THREADS_H
 
 #include "ingot.h"
 
-// The pool points to the number of threads, an `int`. Built without OpenMP, it runs the tasks in turn.
+typedef struct Team Team;
+
+// Calls `work` on this thread, as the leader of a team of at most `threads` that lasts for the call.
+void lead_team(int threads, void (*work)(Team *team, void *context), void *context);
+
+// The pool is a team, whose leader calls this.
 ingot_parallel_for run_tasks;
 
 #endif
