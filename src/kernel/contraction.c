@@ -83,6 +83,29 @@ static void describe_sliding(Contraction *contraction, const Value *value, const
     add_tap(contraction, inputs, input->strides[1], weights->strides[1], NULL);
 }
 
+static size_t add_operand(Kernel *kernel, const View *view, const Value *value) {
+    size_t stream = kernel_add_stream(kernel, view, view->storage->type->element);
+    kernel->streams[stream].loaded_as = value->type->element;
+    return stream;
+}
+
+// Takes two steps of the sum at once, where i16 inputs that lie side by side meet known i8 weights.
+static void pair_up(Contraction *contraction) {
+    Kernel *kernel = contraction->kernel;
+    Stream *input = &kernel->streams[contraction->input], *weights = &kernel->streams[contraction->weights];
+    Axis *tap = &ARRAY_LAST(&contraction->taps);
+    if (!contraction->has_weights || kernel->lanes == 1 || contraction_has_vector_input(contraction) ||
+        input->loaded_as != ELEMENT_I32 || input->element != ELEMENT_I16 || input->storage->kind == STORAGE_KNOWN ||
+        weights->element != ELEMENT_I8 || weights->storage->kind != STORAGE_KNOWN || tap->border || tap->size % 2 ||
+        tap->strides[contraction->input] != 2 || !tap->strides[contraction->weights])
+        return;
+    input->pair_distance = tap->strides[contraction->input];
+    input->element = ELEMENT_I32;
+    weights->pair_distance = tap->strides[contraction->weights];
+    weights->element = ELEMENT_I16;
+    *tap = axis_scaled(kernel, *tap, 2, tap->size / 2);
+}
+
 Contraction contraction_describe(Kernel *kernel) {
     const Group *group = kernel->group;
     const Value *value = group->members.items[0].value;
@@ -90,8 +113,8 @@ Contraction contraction_describe(Kernel *kernel) {
     contraction.combine = contraction.has_weights ? OP_ADD : (Opcode)value->attributes[WINDOW_COMBINE].integer;
     size_t side = value_is(value, OP_MATMUL) ? matmul_vector_operand(value) : 1;
     const View *input = &group->sources[1 - side], *weights = &group->sources[side];
-    contraction.input = kernel_add_stream(kernel, input, value->type->element);
-    if (contraction.has_weights) contraction.weights = kernel_add_stream(kernel, weights, value->type->element);
+    contraction.input = add_operand(kernel, input, value);
+    if (contraction.has_weights) contraction.weights = add_operand(kernel, weights, value);
     (value_is(value, OP_MATMUL) ? describe_matmul : describe_sliding)(&contraction, value, input, weights);
 
     axes_merge(kernel, &contraction.outer);
@@ -101,5 +124,6 @@ Contraction contraction_describe(Kernel *kernel) {
     if (!contraction.taps.count) add_tap(&contraction, 1, 0, 0, NULL);
     kernel->lanes = kernel_lanes_for(kernel, contraction.column.size);
     kernel->lane_strides = contraction.column.strides;
+    pair_up(&contraction);
     return contraction;
 }

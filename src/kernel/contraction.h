@@ -42,7 +42,7 @@ Tile choose_tile(const Contraction *contraction);
 static inline bool contraction_fuses_multiply(const Contraction *contraction) {
     const Module *module = contraction->kernel->module;
     return contraction->has_weights && module->relaxed && module->traits.has_fma &&
-           element_is_float(contraction->kernel->streams[contraction->input].element);
+           element_is_float(contraction->kernel->streams[contraction->input].loaded_as);
 }
 
 // Whether each lane has its own input, as in a depthwise convolution, and not one broadcast number.

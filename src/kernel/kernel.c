@@ -25,7 +25,7 @@ Kernel kernel_begin(Module *module, const Group *group, Table *weights) {
 
 size_t kernel_add_stream(Kernel *kernel, const View *view, Element element) {
     Stream *stream = &kernel->streams[kernel->stream_count];
-    stream->element = element;
+    stream->element = stream->loaded_as = element;
     if (view) {
         stream->storage = view->storage;
         stream->offset = view->offset * (int64_t)element_bytes(element);
@@ -84,7 +84,11 @@ int kernel_lanes_for(const Kernel *kernel, int64_t count) {
 }
 
 const Type *kernel_vector_type(const Kernel *kernel, Element element) {
-    if (element != ELEMENT_BOOL || kernel->lanes == 1) return type_vector(kernel->module, element, kernel->lanes);
+    if (kernel->lanes == 1) return type_scalar(kernel->module, element);
+    if (element != ELEMENT_BOOL) {
+        Element wide = element_is_float(element) ? ELEMENT_F32 : ELEMENT_I32;
+        return type_vector(kernel->module, element_bits(element) < 32 ? wide : element, kernel->lanes);
+    }
     return type_mask(
         kernel->module,
         type_vector(kernel->module, kernel->group->lane_bits == 64 ? ELEMENT_I64 : ELEMENT_I32, kernel->lanes));

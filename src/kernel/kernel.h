@@ -14,6 +14,10 @@ typedef struct Stream {
     Weight *weight;   // the packed form of a known storage
     int64_t offset;   // in bytes
     Element element;
+    Element loaded_as; // what a load converts it to
+    // Not 0 if each element is two numbers, which are loaded as two lanes of i16. In the storage they lie this far
+    // apart.
+    int64_t pair_distance;
     bool is_parameter; // or else it has no storage, or lies at a fixed distance from an earlier stream
     Value *start;      // the address in the kernel
 } Stream;
@@ -74,8 +78,9 @@ size_t kernel_add_stream(Kernel *kernel, const View *view, Element element);
 Cursor kernel_bind(Kernel *kernel);
 void kernel_end(Kernel *kernel);
 
-// The widest vector that is worth using for `count` elements of the group. Only 32 and 64-bit numbers get vectors.
+// The widest vector that is worth using for `count` elements of the group.
 int kernel_lanes_for(const Kernel *kernel, int64_t count);
+// In a vector, a number narrower than 32 bits is held as an i32 or an f32 of the same value.
 const Type *kernel_vector_type(const Kernel *kernel, Element element);
 Value *kernel_integer(Kernel *kernel, Element element, int64_t number);
 

@@ -60,17 +60,25 @@ static Value *load(Kernel *kernel, size_t index, Pointer pointer, int count) {
     if (stride == (int64_t)element_bytes(stream->element) && stream->element != ELEMENT_BOOL &&
         (count == kernel->lanes || may_overrun)) {
         if (count < kernel->lanes && stream->weight) weight_allow_overrun(stream->weight);
-        return build_load(&kernel->builder, kernel_vector_type(kernel, stream->element),
-                          pointer_address(kernel, pointer));
+        const Type *type = stream->pair_distance ? type_vector(kernel->module, ELEMENT_I8, 2 * kernel->lanes)
+                                                 : type_vector(kernel->module, stream->element, kernel->lanes);
+        Value *vector = build_load(&kernel->builder, type, pointer_address(kernel, pointer));
+        return build_convert(&kernel->builder, vector,
+                             stream->pair_distance ? ELEMENT_I16
+                                                   : kernel_vector_type(kernel, stream->loaded_as)->element);
     }
     Value *scalars[MAX_LANES];
     int lane = 0;
     do {
         scalars[lane] = build_load(&kernel->builder, type_scalar(kernel->module, stream->element),
                                    pointer_address(kernel, pointer));
+        scalars[lane] = build_convert(&kernel->builder, scalars[lane], stream->loaded_as);
         pointer.offset += stride;
     } while (++lane < count && stride);
-    return assemble_lanes(kernel, scalars, lane);
+    Value *vector = assemble_lanes(kernel, scalars, lane);
+    if (!stream->pair_distance) return vector;
+    return build(&kernel->builder, OP_REINTERPRET, type_vector(kernel->module, ELEMENT_I16, 2 * kernel->lanes), &vector,
+                 1, NULL);
 }
 
 int transposed_together(const Kernel *kernel, Element element, int lanes, int64_t available) {
@@ -160,7 +168,8 @@ static void store(Kernel *kernel, Element element, Pointer pointer, int64_t stri
     Builder *builder = &kernel->builder;
     const Type *type = vector->type;
     if (type->lanes == 1 ||
-        (count == type->lanes && type->element == element && stride == (int64_t)element_bytes(element))) {
+        (count == type->lanes && element != ELEMENT_BOOL && stride == (int64_t)element_bytes(element))) {
+        vector = build_convert(builder, vector, element);
         build_store(builder, pointer_address(kernel, pointer), vector);
     } else if (splits_in_halves(kernel, type)) {
         int half = type->lanes / 2;

@@ -126,6 +126,9 @@ static void write_products(TileWriter *writer, size_t level, Cursor cursor, int6
         Value *input = load_operand(writer, product, contraction->input);
         if (contraction_fuses_multiply(contraction))
             *sum = build_ternary(builder, OP_FMA, input, weight, *sum);
+        else if (input->type != (*sum)->type)
+            *sum = build_binary(builder, OP_ADD, *sum,
+                                build(builder, OP_DOT_PAIRS, (*sum)->type, (Value *[]){input, weight}, 2, NULL));
         else
             *sum = build_binary(builder, contraction->combine, *sum,
                                 weight ? build_binary(builder, OP_MUL, input, weight) : input);

@@ -93,10 +93,13 @@ static int64_t count_panels_per_block(const Estimator *estimator, Tile tile) {
 
 Tile choose_tile(const Contraction *contraction) {
     const Kernel *kernel = contraction->kernel;
-    Element element = kernel->streams[contraction->input].element;
+    Element element = kernel->streams[contraction->input].loaded_as;
     Estimator estimator = {.contraction = contraction, .traits = &kernel->module->traits, .steps = 1};
     for (size_t i = 0; i < contraction->taps.count; i++) estimator.steps *= contraction->taps.items[i].size;
-    estimator.column_bytes = contraction->has_weights ? estimator.steps * (int64_t)element_bytes(element) : 0;
+    estimator.column_bytes =
+        contraction->has_weights
+            ? estimator.steps * (int64_t)element_bytes(kernel->streams[contraction->weights].element)
+            : 0;
     for (size_t i = 0; i < kernel->group->members.count; i++)
         estimator.epilogue += member_cost(&kernel->group->members.items[i]);
     int registers =

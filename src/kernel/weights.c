@@ -12,6 +12,7 @@ enum { MAX_PACKED_AXES = 2 * MAX_RANK + 2 };
 typedef struct Packing {
     int64_t value, offset; // the value by its mark: see `number_known_values`
     int64_t first_inner, width, lanes, count;
+    int64_t pair_distance; // of the second number that follows each, or 0
     struct {
         int64_t size, stride;
     } axes[MAX_PACKED_AXES];
@@ -44,7 +45,8 @@ static void pack_inner(Packer *packer, int64_t level, const uint8_t *source) {
         return;
     }
     CopyAxis axes[MAX_RANK];
-    int64_t bytes = (int64_t)packer->element_size, room = round_up(packer->columns, packing->lanes);
+    int64_t bytes = (int64_t)packer->element_size * (packing->pair_distance ? 2 : 1),
+            room = round_up(packer->columns, packing->lanes);
     for (int i = rank; i--;) {
         int64_t size = i + 1 < rank ? packing->axes[level + i].size : packer->columns;
         axes[i] = (CopyAxis){(ptrdiff_t)size, (ptrdiff_t)bytes, (ptrdiff_t)packing->axes[level + i].stride};
@@ -52,6 +54,9 @@ static void pack_inner(Packer *packer, int64_t level, const uint8_t *source) {
     }
     if (room > packer->columns) memset(packer->next, 0, (size_t)bytes);
     copy_strided(packer->next, source, axes, rank, packer->element_size);
+    if (packing->pair_distance)
+        copy_strided(packer->next + packer->element_size, source + packing->pair_distance, axes, rank,
+                     packer->element_size);
     packer->next += bytes;
 }
 
@@ -77,6 +82,8 @@ static void produce(const Global *global, uint8_t *destination) {
     Packer packer = {&weight->packing, element_bytes(type->element), destination, 0};
     pack_outer(&packer, 0, (const uint8_t *)evaluate_known_unaligned(weight->value) + weight->packing.offset);
     memset(packer.next, 0, global->size - weight->bytes);
+    // A big-endian target loads a pair of inputs as one number, whose low half is the second.
+    if (weight->packing.pair_distance && module->traits.big_endian) swap_byte_order(destination, weight->bytes / 2, 2);
     if (module->traits.big_endian != HOST_IS_BIG_ENDIAN)
         swap_byte_order(destination, weight->bytes / packer.element_size, packer.element_size);
     arena_release(module->scratch, mark);
@@ -110,7 +117,10 @@ int64_t earlier_panel_width(const Kernel *kernel, size_t stream) {
 static void pack(Kernel *kernel, size_t index, const Axis *axes, size_t count, size_t first_inner, int64_t width) {
     Stream *stream = &kernel->streams[index];
     const Value *value = stream->storage->value;
-    Packing packing = {.value = value->mark, .offset = stream->offset, .lanes = width ? kernel->lanes : 1};
+    Packing packing = {.value = value->mark,
+                       .offset = stream->offset,
+                       .lanes = width ? kernel->lanes : 1,
+                       .pair_distance = stream->pair_distance};
     int64_t *strides[MAX_PACKED_AXES], unused;
     for (size_t i = 0; i < count; i++) {
         if (!axes[i].strides[index] && !(width && i + 1 == count)) continue;

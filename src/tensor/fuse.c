@@ -7,6 +7,7 @@
 // transposes, and the broadcast that spreads a reduction's result back over its row. An op may join if its operands
 // from the group arrive with the same numbering, for then they meet in registers, and if everything that it reads and
 // writes in memory has strides along the domain.
+#include "base/integer.h"
 #include "ir/remark.h"
 #include "tensor/passes.h"
 #include "tensor/schedule.h"
@@ -66,12 +67,14 @@ static void trace_view(Fusion *fusion, const Value *value) {
 
 // The one width of the numbers that an op works on: 0 if it has only bools.
 static int lane_bits_of(const Value *value) {
-    int bits = value->type->element == ELEMENT_BOOL ? 0 : value->type->lane_bits;
+    // Narrower numbers ride in lanes of 32 bits, unless they are summed up.
+    int least = value_has(value, OP_FLAG_ELEMENTWISE) || value_is(value, OP_GATHER) ? 32 : 0;
+    int bits = value->type->element == ELEMENT_BOOL ? 0 : (int)larger(value->type->lane_bits, least);
     for (size_t i = 0; i < value->operand_count && !value_is(value, OP_GATHER); i++) {
         const Type *type = operand(value, i)->type;
         if (type->element == ELEMENT_BOOL) continue;
-        if (bits && bits != type->lane_bits) return MIXED_WIDTHS;
-        bits = type->lane_bits;
+        if (bits && bits != larger(type->lane_bits, least)) return MIXED_WIDTHS;
+        bits = (int)larger(type->lane_bits, least);
     }
     return bits;
 }
@@ -274,7 +277,8 @@ void fuse_ops(Function *function) {
     Fusion fusion = {schedule, module->arena, NEW_ARRAY(module->scratch, Trace, function->value_count)};
     EACH_VALUE (value, function->first) {
         bool has_work = value->type->element_count || value->type->field_count;
-        if (value->known || !has_work || value_is(value, OP_CONCAT) || value_is(value, OP_FIELD)) continue;
+        if (value->known || !has_work || value_is(value, OP_CONCAT) || value_is(value, OP_FIELD) || is_absorbed(value))
+            continue;
         if (runs_whole(value))
             add_whole_group(&fusion, value);
         else if (value_has(value, OP_FLAG_VIEW))

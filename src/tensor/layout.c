@@ -41,8 +41,13 @@ static Value *interpose(Schedule *schedule, Use *use, Opcode op, AxisOrder order
 
 static void require_innermost(Schedule *schedule, Use *use, int axis) {
     const Value *value = use->value;
-    if (value->known || type_dimension(value->type, axis) == 1 || home_of(schedule, value)->strides[axis] == 1) return;
-    interpose(schedule, use, OP_CONCAT, order_with_innermost(type_rank(value->type), axis));
+    View *home = &placement_of(schedule, value)->home;
+    if (home->storage->kind == STORAGE_KNOWN || type_dimension(value->type, axis) == 1 || home->strides[axis] == 1)
+        return;
+    bool absorbed = is_absorbed(value);
+    value = interpose(schedule, absorbed ? value->operands : use, OP_CONCAT,
+                      order_with_innermost(type_rank(value->type), axis));
+    if (absorbed) *home = *home_of(schedule, value);
 }
 
 // The order nearest to the operand's own in which the axes that a reshape merges are neighbours.
@@ -89,7 +94,9 @@ static AxisOrder order_of_operands(const Schedule *schedule, const Value *value)
     for (size_t i = 0; i < value->operand_count; i++) {
         const Value *part = operand(value, i);
         const View *view = home_of(schedule, part);
-        int64_t weight = part->known ? 0 : 2 * part->type->element_count + (view->storage->kind == STORAGE_CONTEXT);
+        int64_t weight = view->storage->kind == STORAGE_KNOWN
+                             ? 0
+                             : 2 * part->type->element_count + (view->storage->kind == STORAGE_CONTEXT);
         for (int axis = 0; axis < rank; axis++)
             if (!view->strides[axis] && type_dimension(part->type, axis) > 1) weight = 0;
         if (weight > best_weight) {
@@ -147,7 +154,8 @@ static void require_dense(Schedule *schedule, Use *use, bool scanned) {
     bool fits = strides_equal(dense.keys + scanned, home_of(schedule, use->value)->strides + scanned,
                               type_rank(type) - scanned);
     bool immediate = use == use->user->operands && value_is(use->value, OP_CONST);
-    if (!fits || (use->value->known && is_control_flow(use->user->op) && !immediate))
+    if (!fits ||
+        (home_of(schedule, use->value)->storage->kind == STORAGE_KNOWN && is_control_flow(use->user->op) && !immediate))
         interpose(schedule, use, use->value->known ? OP_COPY : OP_CONCAT, order_row_major());
 }
 
@@ -171,6 +179,8 @@ static void place(Schedule *schedule, Value *value) {
         place_known(schedule, value);
     else if (value_has(value, OP_FLAG_VIEW))
         place_view(schedule, value);
+    else if (is_absorbed(value))
+        set_home(schedule, value, *home_of(schedule, operand(value, 0)));
     else if (value_is(value, OP_FIELD))
         set_home(schedule, value,
                  placement_of(schedule, operand(value, 0))->results.items[value->attributes[FIELD_INDEX].integer]);
@@ -195,7 +205,7 @@ static void deliver(Schedule *schedule, Use *use, View destination) {
     View view = destination;
     while (view_back_through(writer, &view)) writer = operand(writer, 0);
     if (writer->known || value_has(writer, OP_FLAG_VIEW) || value_is(writer, OP_PARAMETER) ||
-        value_is(writer, OP_FIELD) || runs_whole(writer) ||
+        value_is(writer, OP_FIELD) || is_absorbed(writer) || runs_whole(writer) ||
         placement_of(schedule, writer)->destinations.count == MAX_DESTINATIONS) {
         writer = interpose(schedule, use, OP_COPY, order_of_strides(destination.strides, type_rank(use->value->type)));
         view = destination;
@@ -224,7 +234,7 @@ static void deliver_all(Schedule *schedule) {
     }
     // This walk also meets the copies that it inserts.
     for (Value *value = results->previous; value; value = value->previous) {
-        if (value->known || value_has(value, OP_FLAG_VIEW) || value_is(value, OP_FIELD)) continue;
+        if (value->known || value_has(value, OP_FLAG_VIEW) || value_is(value, OP_FIELD) || is_absorbed(value)) continue;
         const Placement *placement = placement_of(schedule, value);
         if (!value_is(value, OP_CONCAT)) {
             for (size_t i = 0; i < value->operand_count; i++)

@@ -4,6 +4,8 @@
 
 #include "ir/function.h"
 
+// Multiplies the integers of quantized tensors, and scales afterwards.
+void use_integer_products(Function *function);
 // Applies graph.rules.
 void simplify_graph(Function *function);
 // Under `--fp fast`, these two restate products in cheaper forms.

@@ -76,6 +76,10 @@ static inline bool is_contraction(const Value *value) {
     return value_is(value, OP_MATMUL) || value_is(value, OP_CONV) || value_is(value, OP_WINDOW);
 }
 
+// Whether the value is its operand's memory as it is: an `opaque`, or a widening `convert` that its users do as they
+// load.
+bool is_absorbed(const Value *value);
+
 // Whether the op has a kernel to itself, which takes dense tensors.
 static inline bool runs_whole(const Value *value) {
     return !value_has(value, OP_FLAG_ELEMENTWISE | OP_FLAG_VIEW | OP_FLAG_TERMINATOR) && !is_contraction(value) &&

@@ -157,6 +157,8 @@ GRAPH_TESTS(random_matmul, 160)
 GRAPH_TESTS(random_narrow_product, 80)
 GRAPH_TESTS(random_window, 120)
 GRAPH_TESTS(random_indexing, 240)
+GRAPH_TESTS(random_quantized_product, 200)
+GRAPH_TESTS(random_narrow_chain, 200)
 GRAPH_TESTS(random_mixture, 320)
 
 typedef struct Layer {
@@ -227,6 +229,10 @@ int main(void) {
         cmocka_unit_test(random_matmul_on_other_vector_units),
         cmocka_unit_test(random_window_on_other_vector_units),
         cmocka_unit_test(random_mixture_on_other_vector_units),
+        cmocka_unit_test(random_quantized_product_on_other_vector_units),
+        cmocka_unit_test(random_quantized_product_as_machine_code),
+        cmocka_unit_test(random_narrow_chain_on_other_vector_units),
+        cmocka_unit_test(random_narrow_chain_as_machine_code),
         cmocka_unit_test(random_conv_as_machine_code),
         cmocka_unit_test(random_winograd_conv_as_machine_code),
         cmocka_unit_test(random_winograd_conv_on_other_vector_units),

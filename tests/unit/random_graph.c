@@ -1,6 +1,7 @@
 #include "random_graph.h"
 
 #include "base/integer.h"
+#include "import/lower/quantize.h"
 #include "support.h"
 
 #include <string.h>
@@ -349,6 +350,63 @@ Value *random_mixture(RandomGraph *graph) {
         x = add_any(graph, &earlier, x);
     }
     return x;
+}
+
+// ---- Narrow numbers
+
+static Value *to_bytes(RandomGraph *graph, Value *x, Element element) {
+    return tensor_convert(&graph->builder, tensor_binary(&graph->builder, OP_MUL, x, number_like(graph, x, 260)),
+                          element);
+}
+
+// Its scale and zero point are single numbers, or vary along one axis.
+static Value *any_dequantized(RandomGraph *graph, Value *x) {
+    Element element = one_in(graph, 2) ? ELEMENT_I8 : ELEMENT_U8;
+    int64_t sizes[MAX_RANK];
+    int axis = one_in(graph, 2) ? any_axis(graph, x) : -1, rank = tensor_rank(x);
+    for (int i = 0; i < rank; i++) sizes[i] = i == axis ? tensor_dimension(x, i) : 1;
+    Value *scale = any_tensor(graph, sizes, rank, 2);
+    scale = tensor_binary(&graph->builder, OP_MUL, scale, number_like(graph, scale, 0.01));
+    Value *zero = one_in(graph, 3) ? NULL : to_bytes(graph, any_tensor(graph, sizes, rank, 2), element);
+    return lower_dequantize(&graph->builder, to_bytes(graph, x, element), scale, zero);
+}
+
+Value *random_quantized_product(RandomGraph *graph) {
+    Value *product = (one_in(graph, 2) ? random_conv : random_matmul)(graph);
+    Builder end = graph->builder;
+    EACH_VALUE (value, end.block) {
+        if (!value_is(value, OP_CONV) && !value_is(value, OP_MATMUL)) continue;
+        graph->builder = builder_before(value);
+        for (size_t i = one_in(graph, 4); i < 2; i++)
+            use_set(&value->operands[i], any_dequantized(graph, operand(value, i)));
+    }
+    graph->builder = end;
+    EACH_VALUE (value, end.block) value_update_known(value);
+    return product;
+}
+
+Value *random_narrow_chain(RandomGraph *graph) {
+    static const Element elements[] = {ELEMENT_I8,  ELEMENT_U8,   ELEMENT_I16, ELEMENT_U16,
+                                       ELEMENT_I32, ELEMENT_BOOL, ELEMENT_F16, ELEMENT_BF16};
+    static const Opcode codes[] = {OP_ADD, OP_SUB, OP_MAX, OP_MIN, OP_MUL, OP_DIV, OP_XOR, OP_SHR, OP_SHL, OP_REM};
+    Builder *builder = &graph->builder;
+    int64_t sizes[] = {any_size(graph, 9), any_size(graph, 40)};
+    Value *x = to_bytes(graph, random_parameter(graph, sizes, 2), ELEMENT_I16);
+    for (int64_t count = between(graph, 1, 5); count--;) {
+        Element element = elements[between(graph, 0, COUNT_OF(elements) - 1)];
+        x = tensor_convert(builder, x, element);
+        if (element != ELEMENT_BOOL) {
+            Opcode code = codes[between(graph, 0, element_is_float(element) ? 3 : COUNT_OF(codes) - 1)];
+            x = tensor_binary(builder, code, x,
+                              to_bytes(graph, partner_of(graph, tensor_convert(builder, x, ELEMENT_F32)), element));
+        }
+        // So that no f16 overflows.
+        if (element_bits(element) > 8)
+            x = tensor_binary(builder, OP_MAX, tensor_binary(builder, OP_MIN, x, number_like(graph, x, 3e4)),
+                              number_like(graph, x, -3e4));
+        if (one_in(graph, 3)) x = one_in(graph, 2) ? add_reshape(graph, x) : add_gather(graph, x);
+    }
+    return tensor_convert(builder, x, ELEMENT_F32);
 }
 
 Function *make_graph(Module *module, GraphMaker *maker, uint64_t seed) {

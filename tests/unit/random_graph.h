@@ -23,6 +23,10 @@ Value *random_window(RandomGraph *graph);
 Value *random_indexing(RandomGraph *graph);
 // Views, broadcasts, reductions, gathers and contractions in any order, so that layout and fusion have work to do.
 Value *random_mixture(RandomGraph *graph);
+// A conv or matmul of dequantized tensors.
+Value *random_quantized_product(RandomGraph *graph);
+// Element-wise ops and conversions on numbers of 8 and 16 bits.
+Value *random_narrow_chain(RandomGraph *graph);
 
 // Builds the exported function `main`.
 Function *make_graph(Module *module, GraphMaker *maker, uint64_t seed);
