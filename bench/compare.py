@@ -57,7 +57,8 @@ class Worker:
             [sys.executable, "-c", "import worker; worker.serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": str(BENCH), "OPENBLAS_NUM_THREADS": "1"},
+            # Unbound, two spinning OpenMP threads can wake on one core, and then wait a time slice at every barrier.
+            env=os.environ | {"OMP_PROC_BIND": "true", "PYTHONPATH": str(BENCH), "OPENBLAS_NUM_THREADS": "1"},
         )
 
     def ask(self, message: Task | float) -> Any:
