@@ -1,6 +1,5 @@
 #include "ir/scalar.h"
 
-#include "base/integer.h"
 #include "ir/soft_float.h"
 
 static uint64_t top_bit(Element element) { return UINT64_C(1) << (element_bits(element) - 1); }
@@ -34,14 +33,25 @@ Scalar scalar_from_integer(Element element, int64_t number) {
 }
 
 Scalar scalar_load_any(Element element, const void *elements, size_t index) {
-    size_t size = element_bytes(element);
-    uint64_t bits = read_integer((const uint8_t *)elements + index * size, size, HOST_IS_BIG_ENDIAN);
+    const uint8_t *bytes = elements;
+    uint64_t bits;
+    switch (element_bytes(element)) {
+    case 1: bits = bytes[index]; break;
+    case 2: bits = *(const uint16_t *)memcpy(&(uint16_t){0}, bytes + 2 * index, 2); break;
+    case 4: bits = *(const uint32_t *)memcpy(&(uint32_t){0}, bytes + 4 * index, 4); break;
+    default: memcpy(&bits, bytes + 8 * index, 8); break;
+    }
     return scalar_from_bits(element, element == ELEMENT_BOOL ? bits != 0 : bits);
 }
 
 void scalar_store_any(void *elements, size_t index, Scalar x) {
-    size_t size = element_bytes(x.element);
-    write_integer((uint8_t *)elements + index * size, size, HOST_IS_BIG_ENDIAN, x.bits);
+    uint8_t *bytes = elements;
+    switch (element_bytes(x.element)) {
+    case 1: bytes[index] = (uint8_t)x.bits; break;
+    case 2: memcpy(bytes + 2 * index, &(uint16_t){(uint16_t)x.bits}, 2); break;
+    case 4: memcpy(bytes + 4 * index, &(uint32_t){(uint32_t)x.bits}, 4); break;
+    default: memcpy(bytes + 8 * index, &x.bits, 8); break;
+    }
 }
 
 static uint64_t integer_arithmetic(char operation, Scalar x, Scalar y) {

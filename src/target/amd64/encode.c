@@ -65,21 +65,36 @@ void amd64_emit(Emitter *emitter, X86Instruction *instruction, const Symbol *sym
 
 static int lane_bytes(const Type *type) { return register_bytes(type) / type->lanes; }
 
-static Argument register_argument(Register reg, const Type *type) {
+// An argument is written in place, field by field. Copying one that has just been put together stalls the host's
+// processor, and would double the time that an instruction takes here.
+static void set_argument(Argument *argument, unsigned is, const Type *type, X86Register base, int64_t number) {
+    argument->is = is;
+    argument->type = type;
+    argument->symbol = NULL;
+    X86Operand *operand = &argument->operand;
+    operand->bytes = operand->shift = 0;
+    operand->memory = is & (TAKES_MEMORY | TAKES_ADDRESS);
+    operand->base = base;
+    operand->index = X86_NO_REGISTER;
+    operand->number = number;
+}
+
+static void set_register(Argument *argument, Register reg, const Type *type) {
     X86Register number = (X86Register)(register_number(reg) + (register_class(reg) == CLASS_VECTOR ? XMM0 : RAX));
-    return (Argument){TAKES_REGISTER, type, x86_register(X86_NONE, number, 0), NULL};
+    set_argument(argument, TAKES_REGISTER, type, number, 0);
 }
 
-static Argument immediate_argument(int64_t number, const Type *type) {
-    return (Argument){TAKES_IMMEDIATE, type, {.number = number}, NULL};
+static void set_immediate(Argument *argument, int64_t number, const Type *type) {
+    set_argument(argument, TAKES_IMMEDIATE, type, RAX, number);
 }
 
-static Argument symbol_argument(Takes is, const Type *type, const Symbol *symbol, int64_t offset) {
-    return (Argument){is, type, x86_memory(RIP, offset), symbol};
+static void set_symbol(Argument *argument, Takes is, const Type *type, const Symbol *symbol, int64_t offset) {
+    set_argument(argument, is, type, RIP, offset);
+    argument->symbol = symbol;
 }
 
 // What is shorter than an XMM register is repeated to fill one, since the bitwise instructions read that much.
-static Argument pool_argument(Emitter *emitter, const Value *form) {
+static void set_pooled(Argument *argument, Emitter *emitter, const Value *form) {
     const Type *type = form->type;
     size_t size = (size_t)larger(register_bytes(type), 16), lanes = (size_t)type->lanes;
     size_t lane_size = (size_t)lane_bytes(type), element_size = element_bytes(type->element);
@@ -98,45 +113,50 @@ static Argument pool_argument(Emitter *emitter, const Value *form) {
         write_integer(bytes + lane * lane_size, lane_size, false, bits);
     }
     int64_t offset = emit_constant(emitter, bytes, size);
-    return symbol_argument(TAKES_MEMORY, type, emitter->pool, offset);
+    set_symbol(argument, TAKES_MEMORY, type, emitter->pool, offset);
 }
 
-// Forms that no instruction can hold give an argument that `is` nothing, and so fits no slot.
-static Argument make_argument(Emitter *emitter, const Operand *source) {
-    const Value *value = source->value;
-    if (source->reg != NO_REGISTER) return register_argument(source->reg, value->type);
-    switch (value->op->code) {
-    case AMD64_IMM: return immediate_argument(value->attributes[0].integer, value->type);
-    case AMD64_POOL:
-    case AMD64_POOL_INDICES:
-    case AMD64_POOL_REVERSAL:
-    case AMD64_POOL_SIDES:
-    case AMD64_POOL_LITERAL: return pool_argument(emitter, value);
-    case AMD64_RIP: return symbol_argument(TAKES_ADDRESS, value->type, value->attributes[0].symbol, 0);
-    case AMD64_RSP: return (Argument){TAKES_ADDRESS, value->type, x86_memory(RSP, value->attributes[0].integer), NULL};
-    default: break;
-    }
-    Argument argument = make_argument(emitter, &source->parts[0]);
-    argument.type = value->type;
+static void wrap_in_form(Argument *argument, const Operand *form) {
+    const Value *value = form->value;
+    argument->type = value->type;
     if (value_is(value, AMD64_LOW_PART) || value_is(value, AMD64_HIGH_PART)) {
-        argument.is = argument.is != TAKES_REGISTER     ? 0
-                      : value_is(value, AMD64_LOW_PART) ? TAKES_REGISTER
-                                                        : TAKES_HIGH_PART;
-        return argument;
+        argument->is = argument->is != TAKES_REGISTER    ? 0
+                       : value_is(value, AMD64_LOW_PART) ? TAKES_REGISTER
+                                                         : TAKES_HIGH_PART;
+        return;
     }
-    X86Operand *address = &argument.operand;
-    if (argument.is == TAKES_REGISTER) *address = x86_memory(address->base, 0);
-    bool fits = argument.is & (TAKES_REGISTER | TAKES_ADDRESS);
+    X86Operand *address = &argument->operand;
+    address->memory = true;
+    bool fits = argument->is & (TAKES_REGISTER | TAKES_ADDRESS);
     if (value_is(value, AMD64_AT_INDEX)) {
-        Register index = source->parts[1].reg;
+        Register index = form->parts[1].reg;
         fits &= address->base != RIP && address->index == X86_NO_REGISTER && index != NO_REGISTER && index != RSP;
         address->index = (X86Register)index;
         address->shift = (int)value->attributes[AMD64_AT_INDEX_SHIFT].integer;
     }
     if (!value_is(value, AMD64_MEM)) address->number += value->attributes[0].integer;
     fits &= address->number == (int32_t)address->number;
-    argument.is = !fits ? 0 : value_is(value, AMD64_MEM) ? TAKES_MEMORY : TAKES_ADDRESS;
-    return argument;
+    argument->is = !fits ? 0 : value_is(value, AMD64_MEM) ? TAKES_MEMORY : TAKES_ADDRESS;
+}
+
+// Forms that no instruction can hold give an argument that `is` nothing, and so fits no slot.
+static void set_operand(Argument *argument, Emitter *emitter, const Operand *source) {
+    const Value *value = source->value;
+    if (source->reg != NO_REGISTER) {
+        set_register(argument, source->reg, value->type);
+        return;
+    }
+    switch (value->op->code) {
+    case AMD64_IMM: set_immediate(argument, value->attributes[0].integer, value->type); break;
+    case AMD64_POOL:
+    case AMD64_POOL_INDICES:
+    case AMD64_POOL_REVERSAL:
+    case AMD64_POOL_SIDES:
+    case AMD64_POOL_LITERAL: set_pooled(argument, emitter, value); break;
+    case AMD64_RIP: set_symbol(argument, TAKES_ADDRESS, value->type, value->attributes[0].symbol, 0); break;
+    case AMD64_RSP: set_argument(argument, TAKES_ADDRESS, value->type, RSP, value->attributes[0].integer); break;
+    default: set_operand(argument, emitter, &source->parts[0]); wrap_in_form(argument, source);
+    }
 }
 
 // ---- From steps to instructions
@@ -241,15 +261,14 @@ static bool try_step(Walk *walk, const Step *step) {
     return true;
 }
 
-// Field by field and in place, since this is done for every instruction.
 static void start_walk(Walk *walk, Emitter *emitter) {
     walk->emitter = emitter;
     walk->has_target = walk->negated = false;
     const Type *word = type_scalar(emitter->module, ELEMENT_U32);
-    for (int source = 0; source < SOURCE_COUNT; source++) walk->arguments[source] = (Argument){.type = word};
-    walk->arguments[HIGH] = register_argument(RDX, word);
-    walk->arguments[TOP] = (Argument){TAKES_MEMORY, word, x86_memory(RSP, 0), NULL};
-    walk->arguments[LITERAL] = immediate_argument(0, word);
+    for (int source = 0; source < SOURCE_COUNT; source++) set_argument(&walk->arguments[source], 0, word, RAX, 0);
+    set_register(&walk->arguments[HIGH], RDX, word);
+    set_argument(&walk->arguments[TOP], TAKES_MEMORY, word, RSP, 0);
+    set_immediate(&walk->arguments[LITERAL], 0, word);
 }
 
 static void walk_steps(Walk *walk, int code) {
@@ -266,18 +285,18 @@ static void walk_instruction(Walk *walk, const Instruction *instruction) {
     const Value *value = instruction->value;
     Argument *arguments = walk->arguments;
     for (size_t i = 0; i < value->operand_count; i++)
-        arguments[i] = make_argument(walk->emitter, &instruction->operands[i]);
+        set_operand(&arguments[i], walk->emitter, &instruction->operands[i]);
     const Type *type = value->type->kind == TYPE_STRUCT ? value->type->fields[0] : value->type;
     if (type->kind != TYPE_VOID) {
-        arguments[R] = register_argument(instruction->results[0], type);
-        arguments[S] = register_argument(instruction->results[1], type);
-        arguments[T] = register_argument(instruction->temporaries[0], type);
+        set_register(&arguments[R], instruction->results[0], type);
+        set_register(&arguments[S], instruction->results[1], type);
+        set_register(&arguments[T], instruction->temporaries[0], type);
     } else if (value->operand_count) {
-        arguments[T] = register_argument(instruction->temporaries[0], arguments[value->operand_count - 1].type);
+        set_register(&arguments[T], instruction->temporaries[0], arguments[value->operand_count - 1].type);
     }
-    if (value->op->attribute_count) arguments[A] = immediate_argument(value->attributes[0].integer, type);
+    if (value->op->attribute_count) set_immediate(&arguments[A], value->attributes[0].integer, type);
     if (value_is(value, AMD64_LOAD_ADDRESS))
-        arguments[A] = symbol_argument(TAKES_MEMORY, value->type, value->attributes[0].symbol, 0);
+        set_symbol(&arguments[A], TAKES_MEMORY, value->type, value->attributes[0].symbol, 0);
     // Encodings expect the tied one of two commutative operands first, and one that is no register second.
     if (value_has(value, OP_FLAG_COMMUTATIVE) && arguments[Y].is == TAKES_REGISTER &&
         (arguments[X].is != TAKES_REGISTER || is_in_result(walk, &arguments[Y]))) {
@@ -315,18 +334,17 @@ void amd64_move(Emitter *emitter, const Type *type, Location to, Location from) 
     Walk walk;
     start_walk(&walk, emitter);
     if (to.kind != LOCATION_REGISTER) {
-        walk.arguments[X] =
-            (Argument){TAKES_ADDRESS, type_scalar(emitter->module, ELEMENT_PTR), x86_memory(RSP, to.offset), NULL};
-        walk.arguments[Y] = register_argument(from.reg, type);
+        set_argument(&walk.arguments[X], TAKES_ADDRESS, type_scalar(emitter->module, ELEMENT_PTR), RSP, to.offset);
+        set_register(&walk.arguments[Y], from.reg, type);
         walk_steps(&walk, general ? AMD64_ISTORE : AMD64_VSTORE);
         return;
     }
-    walk.arguments[R] = register_argument(to.reg, type);
+    set_register(&walk.arguments[R], to.reg, type);
     if (from.kind == LOCATION_REGISTER) {
-        walk.arguments[X] = register_argument(from.reg, type);
+        set_register(&walk.arguments[X], from.reg, type);
         try_step(&walk, general ? &copy_general : &copy_vector);
     } else {
-        walk.arguments[X] = (Argument){TAKES_MEMORY, type, x86_memory(RSP, from.offset), NULL};
+        set_argument(&walk.arguments[X], TAKES_MEMORY, type, RSP, from.offset);
         walk_steps(&walk, general ? AMD64_ILOAD : AMD64_VLOAD);
     }
 }
