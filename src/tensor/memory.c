@@ -43,13 +43,27 @@ static bool can_overwrite(const Group *group, const Member *writer, size_t store
     return true;
 }
 
-// A group with a reduction may read an element again in a later sweep, so it overwrites nothing.
-static void work_in_place(const Group *group, size_t number) {
-    for (const Member *member = group->members.items; !group->reduces && member <= &ARRAY_LAST(&group->members);
-         member++) {
-        size_t store = member->stores.count ? ARRAY_LAST(&member->stores) : 0;
-        Storage *result = member->stores.count ? group->accesses.items[store].storage : NULL;
-        for (size_t load = 0; result && result->value == member->value && load < group->accesses.count; load++) {
+// A group with reductions sweeps over its rows several times, and may read an element again in each sweep. What needs
+// all the reductions is computed in the last.
+static bool is_in_last_sweep(Arena *scratch, const Group *group, const Member *writer) {
+    if (!group->reduces) return true;
+    bool *needed = NEW_ARRAY(scratch, bool, group->members.count);
+    needed[writer - group->members.items] = true;
+    for (size_t i = group->members.count; i--;) {
+        const Member *member = &group->members.items[i];
+        if (!needed[i] && value_is(member->value, OP_REDUCE)) return false;
+        for (size_t k = 0; needed[i] && k < member->value->operand_count; k++)
+            if (member->inputs[k].kind == INPUT_MEMBER) needed[member->inputs[k].index] = true;
+    }
+    return !writer->per_row;
+}
+
+static void work_in_place(Arena *scratch, const Group *group, size_t number) {
+    for (const Member *member = group->members.items; member <= &ARRAY_LAST(&group->members); member++) {
+        if (!member->stores.count || !is_in_last_sweep(scratch, group, member)) continue;
+        size_t store = ARRAY_LAST(&member->stores);
+        Storage *result = group->accesses.items[store].storage;
+        for (size_t load = 0; result->value == member->value && load < group->accesses.count; load++) {
             Storage *dying = group->accesses.items[load].storage, *host = dying->host ? dying->host : dying;
             if (dying->first_use == number || host->last_use != number || !can_overwrite(group, member, store, load))
                 continue;
@@ -125,7 +139,7 @@ static void plan_function(Function *function) {
         touch(group->sources, group->source_count, i + 1);
         touch(group->accesses.items, group->accesses.count, i + 1);
     }
-    for (size_t i = 0; i < schedule->groups.count; i++) work_in_place(schedule->groups.items[i], i + 1);
+    for (size_t i = 0; i < schedule->groups.count; i++) work_in_place(scratch, schedule->groups.items[i], i + 1);
     Storages used = {0}, obstacles = {0};
     for (size_t i = 0; i < schedule->storages.count; i++)
         if (schedule->storages.items[i]->first_use && !schedule->storages.items[i]->host)
