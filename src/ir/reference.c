@@ -8,10 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { REDUCTION_LANES = 16, BAND_ROWS = 64 };
+enum { REDUCTION_LANES = 16, PANEL_BYTES = 16 * 1024 };
 
 enum { FLOAT_LANES = 4, WIDEST_SUM = 4 };
 typedef float Floats __attribute__((vector_size(FLOAT_LANES * sizeof(float))));
+typedef int32_t FloatBits __attribute__((vector_size(sizeof(Floats))));
 
 // A place for each index of a tensor, in bytes from the start of some storage.
 typedef struct Layout {
@@ -286,40 +287,43 @@ static inline __attribute__((always_inline)) void sum_vectors(char *sums, const 
         }
     }
 #pragma GCC unroll 4
-    for (int k = 0; k < count; k++)
-        for (int lane = 0; lane < FLOAT_LANES; lane++)
-            scalar_store(sums, (size_t)(k * FLOAT_LANES + lane), scalar_from_f32(totals[k][lane]));
-}
-
-// Goes down the rows of a band with a few columns at a time, whose part of `y` stays in the cache.
-static void multiply_band(const Job *job, char *sums, const char *x, const char *y, ptrdiff_t rows, Pairs pairs) {
-    ptrdiff_t size = job->size, columns = pairs.y_stride / size;
-    for (ptrdiff_t column = 0, vectors; column < columns; column += vectors ? vectors * FLOAT_LANES : 1) {
-        vectors = job->identity.element == ELEMENT_F32 ? (columns - column) / FLOAT_LANES : 0;
-        vectors = vectors >= WIDEST_SUM ? WIDEST_SUM : vectors > 0;
-        for (ptrdiff_t row = 0; row < rows; row++) {
-            char *to = sums + (row * columns + column) * size;
-            const char *left = x + row * pairs.count * size, *right = y + column * size;
-            if (vectors == WIDEST_SUM)
-                sum_vectors(to, left, right, pairs, WIDEST_SUM);
-            else if (vectors)
-                sum_vectors(to, left, right, pairs, 1);
-            else
-                scalar_store(to, 0, add_products(job->identity, left, right, pairs));
-        }
+    for (int k = 0; k < count; k++) {
+        FloatBits is_number = totals[k] == totals[k]; // NOLINT(misc-redundant-expression)
+        FloatBits bits =
+            ((FloatBits)totals[k] & is_number) | ((int32_t)scalar_from_f32(__builtin_nanf("")).bits & ~is_number);
+        memcpy(sums + k * (ptrdiff_t)sizeof bits, &bits, sizeof bits);
     }
 }
 
+static void multiply_row(const Job *job, char *sums, const char *x, const char *y, ptrdiff_t bytes, Pairs pairs) {
+    const ptrdiff_t narrow = sizeof(Floats), wide = WIDEST_SUM * narrow;
+    ptrdiff_t done = 0;
+    if (job->identity.element == ELEMENT_F32) {
+        for (; done + wide <= bytes; done += wide) sum_vectors(sums + done, x, y + done, pairs, WIDEST_SUM);
+        for (; done + narrow <= bytes; done += narrow) sum_vectors(sums + done, x, y + done, pairs, 1);
+    }
+    for (; done < bytes; done += job->size)
+        scalar_store(sums + done, 0, add_products(job->identity, x, y + done, pairs));
+}
+
+// Every row meets one panel of columns at a time, which is copied together so that it stays in the cache.
 static void matmul(const Job *job) {
     int rank = tensor_rank(job->value);
-    ptrdiff_t rows = dimension(job->value, rank - 2), columns = dimension(job->value, rank - 1);
-    ptrdiff_t depth = dimension(operand(job->value, 0), rank - 1), size = job->size;
-    for (ptrdiff_t batch = 0, end = volume(job->value, 0, rank - 2); batch < end; batch++)
-        for (ptrdiff_t row = 0; row < rows; row += BAND_ROWS)
-            multiply_band(job, job->result + (batch * rows + row) * columns * size,
-                          (const char *)job->operands[0] + (batch * rows + row) * depth * size,
-                          (const char *)job->operands[1] + batch * depth * columns * size,
-                          (ptrdiff_t)smaller(BAND_ROWS, rows - row), (Pairs){depth, size, columns * size});
+    ptrdiff_t rows = dimension(job->value, rank - 2), depth = dimension(operand(job->value, 0), rank - 1);
+    ptrdiff_t size = job->size, row_bytes = dimension(job->value, rank - 1) * size;
+    ptrdiff_t width =
+        (ptrdiff_t)smaller(row_bytes, round_up(divide_up(PANEL_BYTES, depth), WIDEST_SUM * sizeof(Floats)));
+    char *panel = arena_allocate_uninitialized(job->module->scratch, (size_t)depth, (size_t)width);
+    for (ptrdiff_t batch = 0, end = volume(job->value, 0, rank - 2); batch < end; batch++) {
+        const char *x = job->operands[0], *y = (const char *)job->operands[1] + batch * depth * row_bytes;
+        for (ptrdiff_t start = 0; start < row_bytes; start += width) {
+            ptrdiff_t bytes = (ptrdiff_t)smaller(width, row_bytes - start);
+            copy_strided(panel, y + start, (CopyAxis[]){{depth, bytes, row_bytes}, {bytes, 1, 1}}, 2, 1);
+            for (ptrdiff_t row = batch * rows; row < (batch + 1) * rows; row++)
+                multiply_row(job, job->result + row * row_bytes + start, x + row * depth * size, panel, bytes,
+                             (Pairs){depth, size, bytes});
+        }
+    }
 }
 
 // A place of a window that is not padding, in bytes from the start of the input's channel and of the window.

@@ -9,6 +9,9 @@
 // A transposition goes in strips of so many columns, so that a cache line is used up before it is evicted.
 enum { STRIP = 32 };
 
+// A processor does not foresee short rows that lie far apart.
+enum { ROWS_AHEAD = 16 };
+
 // Nearly all weights have elements of this size.
 enum { WORD = 4, SQUARE = 4 };
 typedef uint32_t Words __attribute__((vector_size(SQUARE * WORD)));
@@ -86,8 +89,12 @@ static void copy_words(char *to, const char *from, CopyAxis rows, CopyAxis colum
 
 static void copy_plane(char *to, const char *from, CopyAxis rows, CopyAxis columns, size_t size) {
     if (columns.source_stride == (ptrdiff_t)size && columns.destination_stride == (ptrdiff_t)size) {
-        for (ptrdiff_t row = 0; row < rows.size; row++)
-            memcpy(to + row * rows.destination_stride, from + row * rows.source_stride, (size_t)columns.size * size);
+        size_t bytes = (size_t)columns.size * size;
+        for (ptrdiff_t row = 0; row < rows.size; row++) {
+            if (row + ROWS_AHEAD < rows.size)
+                __builtin_prefetch(from + (row + ROWS_AHEAD) * rows.source_stride + bytes - 1);
+            memcpy(to + row * rows.destination_stride, from + row * rows.source_stride, bytes);
+        }
         return;
     }
     switch (size) {

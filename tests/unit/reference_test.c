@@ -122,10 +122,10 @@ static void sums_in_the_stated_order(Module *module) {
     assert_tensor(tensor_conv(&at, channels, tensor_reshape(&at, ones, SIZES(1, 2, 2)), 1, &sliding), "f32[1,1,1]", 3);
 }
 
-// Of two bands of rows, and of wide vectors, a narrow one and single columns.
+// Of two panels, and of wide vectors, a narrow one and single columns.
 static void multiplies_large_matrices_in_order(Module *module) {
-    enum { ROWS = 67, DEPTH = 5, COLUMNS = 39 };
-    double numbers[ROWS * DEPTH];
+    enum { ROWS = 3, DEPTH = 67, COLUMNS = 103 };
+    double numbers[DEPTH * COLUMNS];
     uint64_t seed = 1;
     for (size_t i = 0; i < COUNT_OF(numbers); i++) numbers[i] = (double)(random_next(&seed) % 2000) / 7 - 100;
     Builder at = start_function(module, STAGE_TENSOR);
