@@ -46,13 +46,54 @@ static Value *expand(Expansion *expansion, Value *value) {
     return build_convert(builder, result, value->type->element);
 }
 
+enum { MAX_INTERLEAVED = 4 };
+
+// Whether an op is of the same kind as those before it, and needs none of them.
+static bool continues_run(Value *const *run, size_t count, const Value *value) {
+    if (!value || value->op != run[0]->op || value->type != run[0]->type) return false;
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < value->operand_count; k++)
+            if (operand(value, k) == run[i]) return false;
+    return true;
+}
+
+// Each op's expansion stands just before it. A definition is one long chain, and a processor looks too few instructions
+// ahead to overlap enough of those, so the chains take turns. The first one has the constants that they share.
+static void interleave(Value *const *run, Value **next, size_t count) {
+    Value *end = run[count - 1]->next;
+    for (bool any = count > 1; any;) {
+        any = false;
+        for (size_t i = 0; i < count; i++) {
+            for (bool constant = true; constant && next[i] != run[i]; any = true) {
+                Value *value = next[i];
+                next[i] = value->next;
+                constant = value_is(value, OP_CONST);
+                value_detach(value);
+                value_insert(value, end->block, end);
+            }
+        }
+    }
+}
+
+// Expands the op and its like neighbours, and returns what follows them.
+static Value *expand_run(Expansion *expansion, Value *first) {
+    Value *run[MAX_INTERLEAVED] = {first}, *starts[MAX_INTERLEAVED], *after = first->next;
+    size_t count = 1;
+    for (; count < MAX_INTERLEAVED && continues_run(run, count, after); after = after->next) run[count++] = after;
+    for (size_t i = 0; i < count; i++) {
+        Value *previous = run[i]->previous;
+        value_replace(run[i], expand(expansion, run[i]));
+        starts[i] = previous ? previous->next : first->block->first;
+    }
+    interleave(run, starts, count);
+    for (size_t i = 0; i < count; i++) value_remove(run[i]);
+    return after;
+}
+
 void expand_prelude_ops(Function *function) {
     EACH_BLOCK (block, function) {
         Expansion expansion = {0};
-        EACH_VALUE (value, block) {
-            if (!value_has(value, OP_FLAG_PRELUDE)) continue;
-            value_replace(value, expand(&expansion, value));
-            value_remove(value);
-        }
+        for (Value *value = block->first; value;)
+            value = value_has(value, OP_FLAG_PRELUDE) ? expand_run(&expansion, value) : value->next;
     }
 }

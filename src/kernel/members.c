@@ -77,17 +77,30 @@ static Value *compute_widened(Kernel *kernel, const Value *value, Value **operan
                          held->element);
 }
 
-Value *member_compute(Kernel *kernel, const Member *member, Piece piece, Value *const *values) {
-    const Value *value = member->value;
-    Value *operands[MAX_MEMBER_INPUTS] = {0};
-    kernel->builder.origin = value->origin;
-    for (size_t i = 0; i < value->operand_count; i++) operands[i] = member_input(kernel, member, i, piece, values);
+static Value *compute(Kernel *kernel, const Value *value, Value **operands) {
     if (value_is(value, OP_COPY)) return operands[0];
     if (value_is(value, OP_CONVERT))
         return convert_widened(kernel, operands[0], operand(value, 0)->type->element, value->type);
     if (is_narrow(kernel, value->type) && !keeps_range(value)) return compute_widened(kernel, value, operands);
     return build(&kernel->builder, value->op->code, kernel_vector_type(kernel, value->type->element), operands,
                  value->operand_count, value->attributes);
+}
+
+void member_compute(Kernel *kernel, size_t index, const Strand *strands, int count) {
+    const Member *member = &kernel->group->members.items[index];
+    const Value *value = member->value;
+    Value *operands[MAX_STRANDS][MAX_MEMBER_INPUTS] = {0};
+    kernel->builder.origin = value->origin;
+    for (int k = 0; k < count; k++)
+        for (size_t i = 0; i < value->operand_count; i++)
+            operands[k][i] = member_input(kernel, member, i, strands[k].piece, strands[k].values);
+    for (int k = 0; k < count; k++) strands[k].values[index] = compute(kernel, value, operands[k]);
+}
+
+bool group_has_long_chain(const Group *group) {
+    for (size_t i = 0; i < group->members.count; i++)
+        if (value_has(group->members.items[i].value, OP_FLAG_PRELUDE)) return true;
+    return false;
 }
 
 void member_store(Kernel *kernel, const Member *member, Piece piece, Value *vector) {

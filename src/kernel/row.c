@@ -22,6 +22,9 @@ enum {
     INDEPENDENT_CHAINS = 4, // hide the latency of one add
     UNROLLED_COST = 16,     // a loop's body is unrolled up to about this many instructions
     TRANSPOSED_STEPS = 4,   // along a row, that move to or from memory together
+    INTERLEAVED_COST = 256, // or this many, if it would otherwise wait for its own results
+    MANY_VECTORS = 16,      // in a kernel for which that is worth the code
+    SHORT_ROW = 512,
     MAX_KEPT_BYTES = 16384,
 };
 
@@ -37,14 +40,16 @@ typedef struct Row {
     size_t member_count;
     Gather gather;
     Axes outer, inner; // `inner` is the row, and has at least one axis
-    Axis across;       // the outer axis that the vectors run along; of size 1 if they run along the row
+    Axis across;       // the outer axis along which the pieces lie, and their lanes unless those run along the row
     bool along;
-    bool ordered; // the order of a reduction shows in its result, and is fixed
-    int cost;     // of the members, for one vector
-    int row_cost; // the part of that which comes once for each row
-    int pieces;   // vectors side by side across rows
-    int sets;     // of accumulators for one piece; consecutive steps along the row take turns
-    Step *steps;  // by member
+    bool ordered;     // the order of a reduction shows in its result, and is fixed
+    int cost;         // of the members, for one vector
+    bool interleaves; // the vectors of a stretch are computed side by side
+    int span;         // rows in one piece
+    int row_cost;     // the part of that which comes once for each row
+    int pieces;       // vectors side by side across rows
+    int sets;         // of accumulators for one piece; consecutive steps along the row take turns
+    Step *steps;      // by member
     int last_level;
 } Row;
 
@@ -112,6 +117,12 @@ static void find_axes(Row *row) {
                    row->ordered && group->lane_axis >= 0 ? domain[group->lane_axis] : axis_create(kernel, 1));
 }
 
+static int64_t row_length(const Row *row) {
+    int64_t length = 1;
+    for (size_t i = 0; i < row->inner.count; i++) length *= row->inner.items[i].size;
+    return length;
+}
+
 // Whether a stream that vectors along `axis` meet lane by lane is contiguous along `steps`.
 static bool transposes(const Kernel *kernel, size_t index, Axis axis, int lanes, Axis steps) {
     const Stream *stream = &kernel->streams[index];
@@ -155,11 +166,10 @@ static double cost_along(const Row *row, Axis axis, int lanes, bool reduced) {
                 : transposes(kernel, i, axis, lanes, steps)     ? 4
                                                                 : lanes + 1;
     }
-    int64_t vectors = divide_up(axis.size, lanes), length = 1;
-    for (size_t i = 0; i < row->inner.count; i++) length *= row->inner.items[i].size;
+    int64_t vectors = divide_up(axis.size, lanes);
     double finish =
         reduced ? 8 * row->last_level + row->row_cost : (double)(row->row_cost * vectors) / (double)axis.size;
-    return (double)(cost * vectors) / (double)axis.size + finish / (double)length;
+    return (double)(cost * vectors) / (double)axis.size + finish / (double)row_length(row);
 }
 
 static void choose_vectors(Row *row) {
@@ -180,16 +190,32 @@ static void choose_vectors(Row *row) {
     row->along = chosen == row->outer.count;
     row->across = row->along ? axis_create(kernel, 1) : take_outer_axis(row, &row->outer.items[chosen]);
     Axis *steps = steps_across(row, row->across, kernel->lanes);
-    if (steps != &ARRAY_LAST(&row->inner)) last = ARRAY_LAST(&row->inner) = take_outer_axis(row, steps);
+    if (steps != &ARRAY_LAST(&row->inner)) ARRAY_LAST(&row->inner) = take_outer_axis(row, steps);
     kernel->lane_strides = row->along ? last.strides : row->across.strides;
+}
 
+// Decides how many vectors are under way at once: `pieces` of different rows, and `sets` along each.
+static void choose_chains(Row *row) {
+    Kernel *kernel = row->kernel;
+    Axis last = ARRAY_LAST(&row->inner);
+    int64_t length = row_length(row), elements = length * row->across.size;
+    for (size_t i = 0; i < row->outer.count; i++) elements *= row->outer.items[i].size;
+    bool transposing = !row->ordered && any_transposes(kernel, row->across, kernel->lanes, last);
+    bool waits = group_has_long_chain(kernel->group) || kernel->group->reduces;
+    int budget = waits && elements >= (int64_t)MANY_VECTORS * kernel->lanes ? INTERLEAVED_COST : UNROLLED_COST;
     int width = row->along ? kernel->lanes : 1, chains = INDEPENDENT_CHAINS;
-    while (chains > 1 && chains * (row->cost - row->row_cost) > UNROLLED_COST) chains /= 2;
-    row->pieces = row->ordered || row->along ? 1 : (int)smaller(chains, divide_up(row->across.size, kernel->lanes));
+    while (chains > 1 && chains * (row->cost - row->row_cost) > budget) chains /= 2;
+    // The end of a short row's sweep is a large part of it, and only other rows can fill that time.
+    if (row->along && kernel->group->reduces && !row->ordered && length <= SHORT_ROW && row->outer.count &&
+        budget == INTERLEAVED_COST)
+        row->across = take_outer_axis(row, &ARRAY_LAST(&row->outer));
+    row->span = row->along ? 1 : kernel->lanes;
+    row->interleaves = group_has_long_chain(kernel->group) && !transposing;
+    row->pieces = row->ordered ? 1 : (int)smaller(chains, divide_up(row->across.size, row->span));
     row->sets = row->ordered ? LOGICAL_LANES / width : (int)larger(chains / row->pieces, 1);
-    if (!row->ordered && any_transposes(kernel, row->across, kernel->lanes, last)) {
+    if (transposing) {
         row->sets = TRANSPOSED_STEPS;
-        row->pieces = (int)smaller(row->pieces, 2);
+        row->pieces = row->cost - row->row_cost > UNROLLED_COST / 2 ? 1 : (int)smaller(row->pieces, 2);
     }
     row->sets = (int)smaller(row->sets, divide_up(last.size, width));
 }
@@ -202,9 +228,9 @@ static void add_buffers(Row *row) {
         Element element = member->value->type->element;
         Step *step = &row->steps[i];
         if (member->per_row || step->level == step->last_level || member_cost(member) == 1) continue;
-        int64_t count = row->along ? 1 : row->pieces * kernel->lanes, elements = count;
-        for (size_t k = 0; k < row->inner.count; k++) elements *= row->inner.items[k].size;
-        int64_t bytes = (elements + kernel->lanes) * (int64_t)element_bytes(element);
+        int64_t count = row->along ? 1 : row->pieces * kernel->lanes;
+        int64_t elements = round_up(count * row_length(row), kernel->lanes) + kernel->lanes;
+        int64_t bytes = (row->along ? row->pieces : 1) * elements * (int64_t)element_bytes(element);
         if (total + bytes > MAX_KEPT_BYTES) continue;
         total += bytes;
         step->kept = true;
@@ -212,7 +238,7 @@ static void add_buffers(Row *row) {
         Attribute slot[] = {attribute_integer(bytes),
                             attribute_integer(larger(kernel->module->traits.vector_bytes, 8))};
         kernel->streams[step->buffer].start = build(&kernel->builder, OP_SLOT, NULL, NULL, 0, slot);
-        if (!row->along) axis_set_stride(kernel, row->across, step->buffer, 1);
+        axis_set_stride(kernel, row->across, step->buffer, row->along ? elements : 1);
         for (size_t k = row->inner.count; k--; count *= row->inner.items[k].size)
             axis_set_stride(kernel, row->inner.items[k], step->buffer, count);
     }
@@ -247,30 +273,36 @@ static bool mark_needed(const Row *row, Sweep *sweep) {
     return any;
 }
 
-static void compute_piece(Row *row, const Sweep *sweep, int piece_index, int set, Piece piece) {
+// Strand `k` is number `first + k` of a stretch, in which the pieces of one set are neighbours.
+static void compute_strands(Row *row, const Sweep *sweep, const Strand *strands, int first, int count) {
     Kernel *kernel = row->kernel;
-    Value **values = sweep->values + (size_t)piece_index * row->member_count;
-    size_t accumulator = (size_t)(piece_index * row->sets + set);
+    Value **accumulators = sweep->accumulators;
     for (size_t i = 0; i < row->member_count; i++) {
         const Member *member = &row->members[i];
         const Step *step = &row->steps[i];
         if (!sweep->needed[i]) continue;
-        if (is_reduction(member)) {
-            kernel->builder.origin = member->value->origin;
-            Value *x = member_input(kernel, member, 0, piece, values);
-            if (row->along) x = fill_other_lanes(kernel, x, piece.count, identity_of(member));
-            sweep->accumulators[accumulator] =
-                build_binary(&kernel->builder, combine_of(member), sweep->accumulators[accumulator], x);
-            accumulator += (size_t)(sweep->piece_count * row->sets);
-        } else if (reloads(row, i, sweep->level)) {
-            values[i] = load_lanes(kernel, step->buffer, piece.cursor[step->buffer], kernel->lanes);
-        } else {
-            values[i] = value_is(member->value, OP_GATHER) ? gather_compute(kernel, &row->gather, piece)
-                                                           : member_compute(kernel, member, piece, values);
-            if (step->level != sweep->level) continue;
-            member_store(kernel, member, piece, values[i]);
-            if (step->kept) store_lanes(kernel, step->buffer, piece.cursor[step->buffer], kernel->lanes, values[i]);
+        bool gathers = value_is(member->value, OP_GATHER), reloaded = reloads(row, i, sweep->level);
+        if (!is_reduction(member) && !gathers && !reloaded) member_compute(kernel, i, strands, count);
+        for (int k = 0; k < count; k++) {
+            Piece piece = strands[k].piece;
+            Value **values = strands[k].values;
+            if (is_reduction(member)) {
+                kernel->builder.origin = member->value->origin;
+                Value *x = member_input(kernel, member, 0, piece, values);
+                if (row->along) x = fill_other_lanes(kernel, x, piece.count, identity_of(member));
+                Value **sum =
+                    &accumulators[(first + k) % sweep->piece_count * row->sets + (first + k) / sweep->piece_count];
+                *sum = build_binary(&kernel->builder, combine_of(member), *sum, x);
+            } else if (reloaded) {
+                values[i] = load_lanes(kernel, step->buffer, piece.cursor[step->buffer], kernel->lanes);
+            } else {
+                if (gathers) values[i] = gather_compute(kernel, &row->gather, piece);
+                if (step->level != sweep->level) continue;
+                member_store(kernel, member, piece, values[i]);
+                if (step->kept) store_lanes(kernel, step->buffer, piece.cursor[step->buffer], kernel->lanes, values[i]);
+            }
         }
+        if (is_reduction(member)) accumulators += (ptrdiff_t)sweep->piece_count * row->sets;
     }
 }
 
@@ -278,16 +310,25 @@ static void compute_piece(Row *row, const Sweep *sweep, int piece_index, int set
 static void compute_stretch(Row *row, const Sweep *sweep, Cursor cursor, int64_t count) {
     Kernel *kernel = row->kernel;
     int64_t width = row->along ? kernel->lanes : 1;
-    for (int set = 0; set * width < count; set++) {
-        Cursor step = cursor_advance(kernel, cursor, ARRAY_LAST(&row->inner), set * width);
+    int total = (int)divide_up(count, width) * sweep->piece_count;
+    int together = row->interleaves ? MAX_STRANDS : 1;
+    Strand strands[MAX_STRANDS];
+    for (int first = 0; first < total; first += together) {
+        int strand_count = (int)smaller(together, total - first), set = 0;
+        for (int k = 0; k < strand_count; k++) {
+            int index = (first + k) % sweep->piece_count;
+            set = (first + k) / sweep->piece_count;
+            Cursor step = cursor_advance(kernel, cursor, ARRAY_LAST(&row->inner), set * width);
+            strands[k].piece =
+                (Piece){cursor_advance(kernel, step, row->across, (int64_t)index * row->span),
+                        row->along ? (int)smaller(width, count - set * width) : sweep->pieces[index].count};
+            strands[k].values = arena_copy(kernel->arena, sweep->values + (size_t)index * row->member_count,
+                                           row->member_count, sizeof(Value *));
+        }
         kernel->ahead = ARRAY_LAST(&row->inner);
         kernel->ahead.size = row->along ? 0 : count - set;
-        for (int i = 0; i < sweep->piece_count; i++) {
-            Piece piece = {cursor_advance(kernel, step, row->across, (int64_t)i * kernel->lanes),
-                           row->along ? (int)smaller(width, count - set * width) : sweep->pieces[i].count};
-            compute_piece(row, sweep, i, set, piece);
-        }
-        if (set % TRANSPOSED_STEPS == TRANSPOSED_STEPS - 1) flush_stores(kernel);
+        compute_strands(row, sweep, strands, first, strand_count);
+        if ((first + together) % (TRANSPOSED_STEPS * sweep->piece_count) == 0) flush_stores(kernel);
     }
     flush_stores(kernel);
 }
@@ -343,12 +384,11 @@ static void sweep_rows(Row *row, Sweep *sweep) {
 static void compute_rows(Row *row, Cursor cursor, int64_t count) {
     Kernel *kernel = row->kernel;
     Piece pieces[INDEPENDENT_CHAINS];
-    Sweep sweep = {.pieces = pieces, .piece_count = (int)divide_up(count, kernel->lanes)};
+    Sweep sweep = {.pieces = pieces, .piece_count = (int)divide_up(count, row->span)};
     sweep.values = NEW_ARRAY(kernel->arena, Value *, (size_t)sweep.piece_count * row->member_count);
     for (int i = 0; i < sweep.piece_count; i++) {
-        int64_t start = (int64_t)i * kernel->lanes;
-        pieces[i] =
-            (Piece){cursor_advance(kernel, cursor, row->across, start), (int)smaller(kernel->lanes, count - start)};
+        int64_t start = (int64_t)i * row->span;
+        pieces[i] = (Piece){cursor_advance(kernel, cursor, row->across, start), (int)smaller(row->span, count - start)};
     }
     for (; sweep.piece_count && sweep.level <= row->last_level; sweep.level++) {
         for (int k = 0; k < sweep.piece_count; k++) {
@@ -356,7 +396,7 @@ static void compute_rows(Row *row, Cursor cursor, int64_t count) {
             for (size_t i = 0; i < row->member_count; i++) {
                 const Member *member = &row->members[i];
                 if (!member->per_row || row->steps[i].level != sweep.level) continue;
-                if (!is_reduction(member)) values[i] = member_compute(kernel, member, pieces[k], values);
+                if (!is_reduction(member)) member_compute(kernel, i, &(Strand){pieces[k], values}, 1);
                 member_store(kernel, member, pieces[k], values[i]);
             }
         }
@@ -368,8 +408,9 @@ static void pack_weights(Row *row) {
     Axis axes[MAX_RANK + 2];
     size_t count = 0;
     for (size_t i = 0; i < row->outer.count; i++) axes[count++] = row->outer.items[i];
+    if (row->along) axes[count++] = row->across;
     for (size_t i = 0; i < row->inner.count; i++) axes[count++] = row->inner.items[i];
-    axes[count++] = row->across;
+    if (!row->along) axes[count++] = row->across;
     pack_other_streams(row->kernel, axes, count);
 }
 
@@ -393,10 +434,11 @@ void generate_row_kernel(Kernel *kernel) {
     find_levels(&row);
     find_axes(&row);
     choose_vectors(&row);
+    choose_chains(&row);
     pack_weights(&row);
     add_buffers(&row);
 
-    int64_t width = (int64_t)row.pieces * kernel->lanes, rounds = row.across.size / width;
+    int64_t width = (int64_t)row.pieces * row.span, rounds = row.across.size / width;
     Axis tiles = axis_scaled(kernel, row.across, width, rounds);
     for (size_t i = 0; i < row.member_count; i++)
         if (row.steps[i].kept) tiles.strides[row.steps[i].buffer] = 0;

@@ -188,30 +188,40 @@ static void sum_taps(TileWriter *writer, size_t level, Cursor cursor, Rows rows)
     }
 }
 
+static Value *sum_sets(TileWriter *writer, int row, int vector) {
+    for (int distance = writer->sets / 2; distance; distance /= 2)
+        for (int set = 0; set < distance; set++)
+            *accumulator(writer, set, row, vector) =
+                build_binary(&writer->kernel->builder, writer->contraction->combine,
+                             *accumulator(writer, set, row, vector), *accumulator(writer, set + distance, row, vector));
+    return *accumulator(writer, 0, row, vector);
+}
+
 static void finish(TileWriter *writer, Cursor cursor) {
     Kernel *kernel = writer->kernel;
-    const Member *members = kernel->group->members.items;
-    Value **values = NEW_ARRAY(kernel->arena, Value *, kernel->group->members.count);
-    for (int row = 0; row < writer->rows; row++) {
-        Cursor start = cursor_advance(kernel, cursor, writer->row, row);
-        // Only stores are transposed: no register is free for what later rows would load.
-        kernel->ahead = writer->row;
-        kernel->ahead.size = 1;
-        for (int vector = 0; vector < writer->vectors; vector++) {
-            for (int distance = writer->sets / 2; distance; distance /= 2)
-                for (int set = 0; set < distance; set++)
-                    *accumulator(writer, set, row, vector) = build_binary(
-                        &kernel->builder, writer->contraction->combine, *accumulator(writer, set, row, vector),
-                        *accumulator(writer, set + distance, row, vector));
-            Piece piece = {cursor_advance(kernel, start, writer->contraction->column, (int64_t)vector * kernel->lanes),
-                           lanes_in(writer, vector)};
-            values[0] = *accumulator(writer, 0, row, vector);
-            // While the accumulators fill the registers, a bias is better read again as a memory operand.
-            kernel->loaded.count = 0;
-            for (size_t i = 0; i < kernel->group->members.count; i++) {
-                if (i) values[i] = member_compute(kernel, &members[i], piece, values);
-                member_store(kernel, &members[i], piece, values[i]);
-            }
+    const Group *group = kernel->group;
+    Strand strands[MAX_STRANDS];
+    int together = group_has_long_chain(group) ? MAX_STRANDS : 1, total = writer->rows * writer->vectors;
+    for (int k = 0; k < together; k++) strands[k].values = NEW_ARRAY(kernel->arena, Value *, group->members.count);
+    // Only stores are transposed: no register is free for what later rows would load.
+    kernel->ahead = writer->row;
+    kernel->ahead.size = 1;
+    for (int first = 0; first < total; first += together) {
+        int count = (int)smaller(together, total - first);
+        for (int k = 0; k < count; k++) {
+            int row = (first + k) / writer->vectors, vector = (first + k) % writer->vectors;
+            Cursor start = cursor_advance(kernel, cursor, writer->row, row);
+            strands[k].piece =
+                (Piece){cursor_advance(kernel, start, writer->contraction->column, (int64_t)vector * kernel->lanes),
+                        lanes_in(writer, vector)};
+            strands[k].values[0] = sum_sets(writer, row, vector);
+        }
+        // While the accumulators fill the registers, a bias is better read again as a memory operand.
+        kernel->loaded.count = 0;
+        for (size_t i = 0; i < group->members.count; i++) {
+            if (i) member_compute(kernel, i, strands, count);
+            for (int k = 0; k < count; k++)
+                member_store(kernel, &group->members.items[i], strands[k].piece, strands[k].values[i]);
         }
     }
     flush_stores(kernel);
