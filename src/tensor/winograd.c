@@ -14,6 +14,7 @@
 
 // Rounding errors grow quickly with the number of points.
 enum { MAX_AXIS_POINTS = 8, MAX_POINTS = 36, MAX_AXES = 3 };
+enum { LINE_ELEMENTS = 16 };
 
 // ---- One axis
 
@@ -118,7 +119,7 @@ typedef struct Plan {
 } Plan;
 
 enum {
-    WEIGHT_BYTES_PER_CYCLE = 8, // a model's weights outgrow the caches, and each is read once in a run
+    WEIGHT_BYTES_PER_CYCLE = 5, // a model's weights outgrow the caches, and each is read once in a run
     TRANSFORM_CYCLES = 5,       // for one vector at one point
     TILE_STEPS = 8,             // what it costs to start and store a sum, in steps of it
     SETUP_CYCLES = 50000,       // a smaller gain is not worth the code
@@ -126,12 +127,12 @@ enum {
 
 static int64_t lanes_of(const Traits *traits) { return larger(traits->vector_bytes / (int)sizeof(float), 1); }
 
-// Of `matrices` products of `rows` by `depth` inputs with weights. The shorter of arithmetic and fetching partly hides.
+// Of `matrices` products of `rows` by `depth` inputs with weights. The shorter of arithmetic and fetching mostly hides.
 static double product_cycles(const Traits *traits, int64_t matrices, int64_t rows, int64_t depth, int64_t columns) {
     double vectors = (double)matrices * (double)divide_up(columns, lanes_of(traits));
     double arithmetic = vectors * (double)rows * (double)(depth + TILE_STEPS) / traits->fmas_per_cycle;
     double fetching = vectors * (double)(depth * lanes_of(traits)) * sizeof(float) / WEIGHT_BYTES_PER_CYCLE;
-    return arithmetic > fetching ? arithmetic + fetching / 2 : fetching + arithmetic / 2;
+    return arithmetic > fetching ? arithmetic + fetching / 8 : fetching + arithmetic / 8;
 }
 
 static double plan_cycles(const Traits *traits, const Plan *plan, int64_t inputs, int64_t outputs) {
@@ -224,9 +225,24 @@ static Value *move_axis(Builder *builder, Value *x, int from, int to) {
     return tensor_transpose(builder, x, permutation);
 }
 
+static Value *pad_with_zeros(Builder *builder, Value *x, const int64_t *low, const int64_t *high) {
+    Value *zero = build_bits(builder, type_tensor(builder_module(builder), ELEMENT_F32, NULL, 0), 0);
+    return tensor_pad(builder, x, zero, low, high);
+}
+
 // A reshape by way of one axis, which makes layout put the elements in row-major order.
 static Value *lay_out_as(Builder *builder, Value *x, const int64_t *sizes, int rank) {
     return tensor_reshape(builder, tensor_reshape(builder, x, &x->type->element_count, 1), sizes, rank);
+}
+
+// A transform touches all points at once. With an odd number of cache lines between them, they share no cache set.
+static Value *stagger_points(Builder *builder, Value *x) {
+    int64_t sizes[] = {tensor_dimension(x, 0), x->type->element_count / tensor_dimension(x, 0)}, none[] = {0, 0};
+    if (sizes[1] % (2 * LINE_ELEMENTS)) return x;
+    Value *rows = tensor_reshape(builder, x, sizes, 2);
+    rows = pad_with_zeros(builder, rows, none, (int64_t[]){0, LINE_ELEMENTS});
+    return tensor_reshape(builder, tensor_slice(builder, rows, none, (int64_t[]){1, 1}, sizes), x->type->shape->items,
+                          3);
 }
 
 // [point, tile, input channel]
@@ -244,8 +260,7 @@ static Value *transform_input(Builder *builder, const Plan *plan, const Value *c
         steps[axis] = cut.outputs;
         sizes[axis] = cut.tiles;
     }
-    Value *zero = build_bits(builder, type_tensor(builder_module(builder), ELEMENT_F32, NULL, 0), 0);
-    x = tensor_pad(builder, x, zero, low, high);
+    x = pad_with_zeros(builder, x, low, high);
     x = lay_out_as(builder, x, x->type->shape->items, rank);
 
     Grid grid = {.count = (int)plan->points};
@@ -324,7 +339,8 @@ void apply_winograd(Function *function) {
                (int)plan.taps);
         Builder builder = builder_before(conv);
         Value *weights = transform_weights(&builder, &plan, operand(conv, 1));
-        Value *sums = tensor_matmul(&builder, transform_input(&builder, &plan, conv), weights);
+        Value *inputs = stagger_points(&builder, transform_input(&builder, &plan, conv));
+        Value *sums = stagger_points(&builder, tensor_matmul(&builder, inputs, weights));
         value_replace(conv, transform_output(&builder, &plan, conv, sums));
         value_remove(conv);
     }
