@@ -8,8 +8,10 @@
 // All of it is said in other primitives. Each place of a tile is a strided slice of the padded input, a transform is
 // element-wise arithmetic on those that fuses into one kernel, and the sums are one matmul with a batch for each point.
 #include "base/integer.h"
+#include "ir/control_flow.h"
 #include "ir/remark.h"
 #include "ir/tensor_builder.h"
+#include "ir/tensor_shape.h"
 #include "tensor/passes.h"
 
 // Rounding errors grow quickly with the number of points.
@@ -115,13 +117,16 @@ static void points_to_outputs(Builder *builder, Cut cut, Value *const *points, V
 typedef struct Plan {
     int axes;
     Cut cuts[MAX_AXES];
-    int64_t taps, points, tiles; // over all axes; the tiles of the whole batch
+    int64_t taps, points, tiles; // over all axes; the tiles of one band, in the whole batch
+    int64_t bands;               // of the first axis
 } Plan;
 
 enum {
     WEIGHT_BYTES_PER_CYCLE = 5, // a model's weights outgrow the caches, and each is read once in a run
     TRANSFORM_CYCLES = 5,       // for one vector at one point
     TILE_STEPS = 8,             // what it costs to start and store a sum, in steps of it
+    BAND_CACHES = 4,            // the transformed tensors of a band, in sizes of the outer cache
+    FEWEST_BAND_TILES = 24,     // each band fetches all weights
     SETUP_CYCLES = 50000,       // a smaller gain is not worth the code
 };
 
@@ -143,7 +148,8 @@ static double plan_cycles(const Traits *traits, const Plan *plan, int64_t inputs
 
 // The digits of `choice` give the size of a tile along each axis. Fails if that takes too many points.
 static bool make_plan(const Value *conv, int choice, Plan *plan) {
-    *plan = (Plan){.axes = tensor_rank(conv) - 2, .taps = 1, .points = 1, .tiles = tensor_dimension(conv, 0)};
+    *plan =
+        (Plan){.axes = tensor_rank(conv) - 2, .taps = 1, .points = 1, .tiles = tensor_dimension(conv, 0), .bands = 1};
     for (int axis = 0; axis < plan->axes; axis++, choice /= MAX_AXIS_POINTS) {
         int64_t taps = tensor_dimension(operand(conv, 1), axis + 2), outputs = choice % MAX_AXIS_POINTS + 1;
         if (taps + outputs - 1 > MAX_AXIS_POINTS || (taps == 1 && outputs > 1)) return false;
@@ -177,6 +183,27 @@ static bool choose_plan(const Traits *traits, const Value *conv, Plan *best) {
     return best->axes;
 }
 
+// A large image is worked on in equal bands, so that the transformed tensors stay small and in the cache.
+// Of the heights that about fit, the one that leaves the fewest empty rows wins.
+static void cut_into_bands(const Traits *traits, const Value *conv, Plan *plan) {
+    int64_t channels = tensor_dimension(conv, 1) + tensor_dimension(operand(conv, 0), 1);
+    int64_t fitting = BAND_CACHES * (int64_t)traits->level2_bytes / (plan->points * channels * (int64_t)sizeof(float));
+    int64_t rows = plan->cuts[0].tiles, row_tiles = plan->tiles / rows;
+    int64_t tallest = divide_up(larger(fitting, FEWEST_BAND_TILES), row_tiles), best = tallest;
+    bool in_body = conv->block->function->symbol.linkage != LINKAGE_EXPORTED; // which may be nested to the limit
+    if (in_body || tensor_dimension(conv, 0) > 1 || rows <= 2 * tallest) return;
+    for (int64_t height = tallest; 2 * height >= tallest; height--)
+        if (round_up(rows, height) < round_up(rows, best)) best = height;
+    plan->bands = divide_up(rows, best);
+    plan->cuts[0].tiles = best;
+    plan->tiles = best * row_tiles;
+}
+
+// The outputs that whole tiles give along a spatial axis.
+static int64_t covered(const Plan *plan, int axis) {
+    return (axis ? 1 : plan->bands) * plan->cuts[axis].tiles * plan->cuts[axis].outputs;
+}
+
 static bool is_candidate(const Value *value) {
     if (!value_is(value, OP_CONV) || value->known || value->type->element != ELEMENT_F32 ||
         value->attributes[CONV_GROUPS].integer != 1 || !operand(value, 1)->known || tensor_rank(value) > 2 + MAX_AXES ||
@@ -190,6 +217,8 @@ static bool is_candidate(const Value *value) {
 }
 
 // ---- The rewrite. Its tensors are [batch, spatial..., channel].
+
+static const int64_t UNIT_STEPS[2 + MAX_AXES] = {1, 1, 1, 1, 1};
 
 // One tensor for each place of a tile, or for each point, in row-major order.
 typedef struct Grid {
@@ -231,8 +260,8 @@ static Value *pad_with_zeros(Builder *builder, Value *x, const int64_t *low, con
 }
 
 // A reshape by way of one axis, which makes layout put the elements in row-major order.
-static Value *lay_out_as(Builder *builder, Value *x, const int64_t *sizes, int rank) {
-    return tensor_reshape(builder, tensor_reshape(builder, x, &x->type->element_count, 1), sizes, rank);
+static Value *lay_out_as(Builder *builder, Value *x, Shape shape) {
+    return tensor_reshape(builder, tensor_reshape(builder, x, &x->type->element_count, 1), shape.sizes, shape.rank);
 }
 
 // A transform touches all points at once. With an odd number of cache lines between them, they share no cache set.
@@ -245,33 +274,43 @@ static Value *stagger_points(Builder *builder, Value *x) {
                           3);
 }
 
-// [point, tile, input channel]
-static Value *transform_input(Builder *builder, const Plan *plan, const Value *conv) {
+// Pads the input to whole tiles, and gives it from each tap of the first axis on, with as many rows as the output has.
+// These views can be cut into bands that do not overlap.
+static void shift_input(Builder *builder, const Plan *plan, const Value *conv, Value **shifted) {
     Value *x = move_axis(builder, operand(conv, 0), 1, plan->axes + 1);
-    int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0}, starts[MAX_RANK] = {0}, steps[MAX_RANK], sizes[MAX_RANK];
-    int rank = tensor_rank(x);
-    for (int axis = 0; axis < rank; axis++) {
-        steps[axis] = 1;
-        sizes[axis] = tensor_dimension(x, axis);
-        if (!axis || axis == rank - 1) continue;
-        Cut cut = plan->cuts[axis - 1];
+    int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
+    for (int axis = 1; axis <= plan->axes; axis++) {
         low[axis] = conv->attributes[CONV_LOW].list->items[axis - 1];
-        high[axis] = cut.tiles * cut.outputs + cut.taps - 1 - low[axis] - sizes[axis];
-        steps[axis] = cut.outputs;
-        sizes[axis] = cut.tiles;
+        high[axis] = covered(plan, axis - 1) + plan->cuts[axis - 1].taps - 1 - low[axis] - tensor_dimension(x, axis);
     }
     x = pad_with_zeros(builder, x, low, high);
-    x = lay_out_as(builder, x, x->type->shape->items, rank);
+    Shape shape = shape_of(x->type);
+    x = lay_out_as(builder, x, shape);
+    shape.sizes[1] = covered(plan, 0);
+    for (int tap = 0; tap < plan->cuts[0].taps; tap++)
+        shifted[tap] = tensor_slice(builder, x, (int64_t[MAX_RANK]){0, tap}, UNIT_STEPS, shape.sizes);
+}
 
+// [point, tile, input channel]
+static Value *transform_input(Builder *builder, const Plan *plan, Value *const *shifted) {
+    Shape shape = shape_of(shifted[0]->type);
     Grid grid = {.count = (int)plan->points};
     for (int i = 0; i < grid.count; i++) {
-        for (int axis = plan->axes, rest = i; axis--; rest /= plan->cuts[axis].points)
+        int64_t starts[MAX_RANK] = {0}, steps[MAX_RANK] = {1};
+        steps[plan->axes + 1] = 1;
+        for (int axis = plan->axes, rest = i; axis--; rest /= plan->cuts[axis].points) {
             starts[axis + 1] = rest % plan->cuts[axis].points;
-        grid.items[i] = tensor_slice(builder, x, starts, steps, sizes);
+            steps[axis + 1] = plan->cuts[axis].outputs;
+            shape.sizes[axis + 1] = plan->cuts[axis].tiles;
+        }
+        int64_t tap = smaller(starts[1], plan->cuts[0].taps - 1);
+        starts[1] -= tap;
+        grid.items[i] = tensor_slice(builder, shifted[tap], starts, steps, shape.sizes);
     }
     grid = transform_grid(builder, plan, grid, inputs_to_points);
     for (int i = 0; i < grid.count; i++)
-        grid.items[i] = tensor_reshape(builder, grid.items[i], (int64_t[]){1, plan->tiles, sizes[rank - 1]}, 3);
+        grid.items[i] =
+            tensor_reshape(builder, grid.items[i], (int64_t[]){1, plan->tiles, shape.sizes[shape.rank - 1]}, 3);
     return tensor_concat(builder, grid.items, (size_t)grid.count, 0);
 }
 
@@ -298,25 +337,20 @@ static Value *transform_weights(Builder *builder, const Plan *plan, Value *weigh
     return tensor_reshape(builder, weights, (int64_t[]){plan->points, inputs, outputs}, 3);
 }
 
-// From [point, tile, output channel] to the convolution's result.
-static Value *transform_output(Builder *builder, const Plan *plan, const Value *conv, Value *sums) {
-    int rank = tensor_rank(conv), split_rank = rank + plan->axes;
-    int64_t starts[MAX_RANK] = {0}, steps[MAX_RANK], split[MAX_RANK], whole[MAX_RANK], wanted[MAX_RANK];
-    int64_t channels = tensor_dimension(conv, 1);
-    split[0] = whole[0] = wanted[0] = tensor_dimension(conv, 0);
-    split[split_rank - 1] = whole[rank - 1] = wanted[rank - 1] = channels;
+// From [point, tile, output channel] to a tensor with two axes for each spatial one: the tile, and the place in it.
+static Value *transform_output(Builder *builder, const Plan *plan, Value *sums) {
+    int64_t channels = tensor_dimension(sums, 2);
+    Shape split = {.rank = 2 * plan->axes + 2, .sizes = {plan->tiles}};
+    split.sizes[split.rank - 1] = channels;
     for (int axis = 0; axis < plan->axes; axis++) {
-        split[2 * axis + 1] = plan->cuts[axis].tiles;
-        split[2 * axis + 2] = 1;
-        whole[axis + 1] = plan->cuts[axis].tiles * plan->cuts[axis].outputs;
-        wanted[axis + 1] = tensor_dimension(conv, axis + 2);
+        split.sizes[0] /= split.sizes[2 * axis + 1] = plan->cuts[axis].tiles;
+        split.sizes[2 * axis + 2] = 1;
     }
-    for (int axis = 0; axis < MAX_RANK; axis++) steps[axis] = 1;
-
     Grid grid = {.count = (int)plan->points};
     for (int i = 0; i < grid.count; i++) {
-        Value *point = tensor_slice(builder, sums, (int64_t[]){i, 0, 0}, steps, (int64_t[]){1, plan->tiles, channels});
-        grid.items[i] = tensor_reshape(builder, point, split, split_rank);
+        Value *point =
+            tensor_slice(builder, sums, (int64_t[]){i, 0, 0}, UNIT_STEPS, (int64_t[]){1, plan->tiles, channels});
+        grid.items[i] = tensor_reshape(builder, point, split.sizes, split.rank);
     }
     grid = transform_grid(builder, plan, grid, points_to_outputs);
     for (int axis = plan->axes; axis--;) {
@@ -325,8 +359,44 @@ static Value *transform_output(Builder *builder, const Plan *plan, const Value *
         for (int i = 0; i < grid.count; i++)
             grid.items[i] = tensor_concat(builder, &grid.items[i * size], (size_t)size, 2 * axis + 2);
     }
-    Value *result = tensor_slice(builder, lay_out_as(builder, grid.items[0], whole, rank), starts, steps, wanted);
-    return move_axis(builder, result, rank - 1, 1);
+    return grid.items[0];
+}
+
+static Value *convolve_band(Builder *builder, const Plan *plan, Value *const *shifted, Value *weights) {
+    weights = transform_weights(builder, plan, weights);
+    Value *inputs = stagger_points(builder, transform_input(builder, plan, shifted));
+    return transform_output(builder, plan, stagger_points(builder, tensor_matmul(builder, inputs, weights)));
+}
+
+static Value *convolve_bands(Builder *builder, const Plan *plan, Value **shifted, Value *weights) {
+    Shape band = shape_of(shifted[0]->type);
+    int64_t sizes[MAX_RANK] = {plan->bands};
+    band.sizes[1] /= plan->bands;
+    for (int axis = 0; axis < band.rank; axis++) sizes[axis + 1] = band.sizes[axis];
+    for (int tap = 0; tap < plan->cuts[0].taps; tap++)
+        shifted[tap] = tensor_reshape(builder, shifted[tap], sizes, band.rank + 1);
+    Value *trips = build_integer(builder, type_tensor(builder_module(builder), ELEMENT_I64, NULL, 0), plan->bands);
+    TensorLoop loop = tensor_loop_begin(builder, trips, NULL, 0, shifted, (size_t)plan->cuts[0].taps);
+    Value *result = convolve_band(&loop.body, plan, loop.slices, weights), *stack;
+    tensor_loop_end(builder, &loop, NULL, &result, 1, &stack);
+    return stack;
+}
+
+static Value *rewrite(Builder *builder, const Plan *plan, const Value *conv) {
+    Value *shifted[MAX_AXIS_POINTS] = {0};
+    shift_input(builder, plan, conv, shifted);
+    Value *result = plan->bands > 1 ? convolve_bands(builder, plan, shifted, operand(conv, 1))
+                                    : convolve_band(builder, plan, shifted, operand(conv, 1));
+    Shape whole = shape_of(conv->type);
+    whole.sizes[plan->axes + 1] = tensor_dimension(conv, 1);
+    Shape wanted = whole;
+    for (int axis = 0; axis < plan->axes; axis++) {
+        whole.sizes[axis + 1] = covered(plan, axis);
+        wanted.sizes[axis + 1] = tensor_dimension(conv, axis + 2);
+    }
+    result =
+        tensor_slice(builder, lay_out_as(builder, result, whole), (int64_t[MAX_RANK]){0}, UNIT_STEPS, wanted.sizes);
+    return move_axis(builder, result, plan->axes + 1, 1);
 }
 
 void apply_winograd(Function *function) {
@@ -337,11 +407,9 @@ void apply_winograd(Function *function) {
         if (!is_candidate(conv) || !choose_plan(&module->traits, conv, &plan)) continue;
         remark(conv, "used Winograd's method for conv: %d weights in place of every %d", (int)plan.points,
                (int)plan.taps);
+        cut_into_bands(&module->traits, conv, &plan);
         Builder builder = builder_before(conv);
-        Value *weights = transform_weights(&builder, &plan, operand(conv, 1));
-        Value *inputs = stagger_points(&builder, transform_input(&builder, &plan, conv));
-        Value *sums = stagger_points(&builder, tensor_matmul(&builder, inputs, weights));
-        value_replace(conv, transform_output(&builder, &plan, conv, sums));
+        value_replace(conv, rewrite(&builder, &plan, conv));
         value_remove(conv);
     }
 }

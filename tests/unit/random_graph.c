@@ -170,6 +170,7 @@ Value *random_winograd_conv(RandomGraph *graph) {
         sliding.low[axis] = between(graph, 0, 2);
         sliding.high[axis] = between(graph, 0, 2);
     }
+    if (axes > 1 && one_in(graph, 3)) sizes[2] *= 5; // enough for several bands
     Value *x = any_tensor(graph, sizes, axes + 2, 20);
     return add_epilogue(graph, tensor_conv(&graph->builder, x, random_weights(graph, window, axes + 2), 1, &sliding));
 }
