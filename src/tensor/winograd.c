@@ -8,6 +8,7 @@
 // All of it is said in other primitives. Each place of a tile is a strided slice of the padded input, a transform is
 // element-wise arithmetic on those that fuses into one kernel, and the sums are one matmul with a batch for each point.
 #include "base/integer.h"
+#include "import/lower/lower.h"
 #include "ir/control_flow.h"
 #include "ir/remark.h"
 #include "ir/tensor_builder.h"
@@ -16,7 +17,10 @@
 
 // Rounding errors grow quickly with the number of points.
 enum { MAX_AXIS_POINTS = 8, MAX_POINTS = 36, MAX_AXES = 3 };
-enum { LINE_ELEMENTS = 16 };
+enum {
+    MAX_GROWTH = 4,     // of the weights
+    LINE_ELEMENTS = 16, // in a cache line
+};
 
 // ---- One axis
 
@@ -160,7 +164,7 @@ static bool make_plan(const Value *conv, int choice, Plan *plan) {
         plan->points *= cut.points;
         plan->tiles *= cut.tiles;
     }
-    return plan->points <= MAX_POINTS;
+    return plan->points <= smaller(MAX_POINTS, MAX_GROWTH * plan->taps);
 }
 
 // Fails if the direct sum is about as fast.
@@ -245,18 +249,8 @@ static Grid transform_grid(Builder *builder, const Plan *plan, Grid grid, Transf
     return grid;
 }
 
-static Value *move_axis(Builder *builder, Value *x, int from, int to) {
-    int64_t permutation[MAX_RANK];
-    for (int axis = 0, next = 0; axis < tensor_rank(x); axis++) {
-        next += next == from;
-        permutation[axis] = axis == to ? from : next++;
-    }
-    return tensor_transpose(builder, x, permutation);
-}
-
 static Value *pad_with_zeros(Builder *builder, Value *x, const int64_t *low, const int64_t *high) {
-    Value *zero = build_bits(builder, type_tensor(builder_module(builder), ELEMENT_F32, NULL, 0), 0);
-    return tensor_pad(builder, x, zero, low, high);
+    return tensor_pad(builder, x, lower_number(builder, ELEMENT_F32, 0), low, high);
 }
 
 // A reshape by way of one axis, which makes layout put the elements in row-major order.
@@ -277,7 +271,7 @@ static Value *stagger_points(Builder *builder, Value *x) {
 // Pads the input to whole tiles, and gives it from each tap of the first axis on, with as many rows as the output has.
 // These views can be cut into bands that do not overlap.
 static void shift_input(Builder *builder, const Plan *plan, const Value *conv, Value **shifted) {
-    Value *x = move_axis(builder, operand(conv, 0), 1, plan->axes + 1);
+    Value *x = lower_move_axis(builder, operand(conv, 0), 1, plan->axes + 1);
     int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
     for (int axis = 1; axis <= plan->axes; axis++) {
         low[axis] = conv->attributes[CONV_LOW].list->items[axis - 1];
@@ -375,7 +369,7 @@ static Value *convolve_bands(Builder *builder, const Plan *plan, Value **shifted
     for (int axis = 0; axis < band.rank; axis++) sizes[axis + 1] = band.sizes[axis];
     for (int tap = 0; tap < plan->cuts[0].taps; tap++)
         shifted[tap] = tensor_reshape(builder, shifted[tap], sizes, band.rank + 1);
-    Value *trips = build_integer(builder, type_tensor(builder_module(builder), ELEMENT_I64, NULL, 0), plan->bands);
+    Value *trips = lower_number(builder, ELEMENT_I64, (double)plan->bands);
     TensorLoop loop = tensor_loop_begin(builder, trips, NULL, 0, shifted, (size_t)plan->cuts[0].taps);
     Value *result = convolve_band(&loop.body, plan, loop.slices, weights), *stack;
     tensor_loop_end(builder, &loop, NULL, &result, 1, &stack);
@@ -396,7 +390,7 @@ static Value *rewrite(Builder *builder, const Plan *plan, const Value *conv) {
     }
     result =
         tensor_slice(builder, lay_out_as(builder, result, whole), (int64_t[MAX_RANK]){0}, UNIT_STEPS, wanted.sizes);
-    return move_axis(builder, result, plan->axes + 1, 1);
+    return lower_move_axis(builder, result, plan->axes + 1, 1);
 }
 
 void apply_winograd(Function *function) {

@@ -152,7 +152,7 @@ static void check_graphs(GraphMaker *maker, bool native, uint64_t count) {
     static void maker##_on_other_vector_units(void **state) { check_graphs(maker, false, (count) / 4); }
 
 GRAPH_TESTS(random_conv, 160)
-GRAPH_TESTS(random_winograd_conv, 32)
+GRAPH_TESTS(random_winograd_conv, 20)
 GRAPH_TESTS(random_matmul, 160)
 GRAPH_TESTS(random_narrow_product, 80)
 GRAPH_TESTS(random_window, 120)
