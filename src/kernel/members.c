@@ -5,10 +5,12 @@
 Value *member_input(Kernel *kernel, const Member *member, size_t index, Piece piece, Value *const *values) {
     Input input = member->inputs[index];
     if (input.kind == INPUT_MEMBER) return values[input.index];
-    if (input.kind == INPUT_ACCESS)
-        return load_lanes(kernel, (size_t)input.index, piece.cursor[input.index], piece.count);
     Scalar number = {operand(member->value, index)->type->element, input.index};
     const Type *type = kernel_vector_type(kernel, number.element);
+    if (input.kind == INPUT_ACCESS) // which is narrower if a `convert` was absorbed
+        return build_convert(&kernel->builder,
+                             load_lanes(kernel, (size_t)input.index, piece.cursor[input.index], piece.count),
+                             type->element);
     return build_bits(&kernel->builder, type,
                       type->element == number.element ? number.bits : scalar_convert(type->element, number).bits);
 }

@@ -206,6 +206,18 @@ static bool join_neighbour(Fusion *fusion, Value *value) {
            join(fusion, schedule->groups.count, value, (Trace){.numbering = numbering_row_major(last->domain)});
 }
 
+// An op whose only user is going to join the last group goes there first, and so is never stored.
+static bool join_user(Fusion *fusion, Value *value) {
+    const Value *user = value_has_one_use(value) ? value->uses->user : NULL;
+    const Group *last = ARRAY_LAST(&fusion->schedule->groups);
+    for (size_t i = 0; user && value_has(user, OP_FLAG_ELEMENTWISE) && i < user->operand_count; i++) {
+        const Trace *partner = &fusion->traces[operand(user, i)->id];
+        if (partner->group == last)
+            return !lack_of_room(last, value) && join(fusion, fusion->schedule->groups.count, value, *partner);
+    }
+    return false;
+}
+
 // Returns null if the op has joined a group, and otherwise why it has not.
 static const char *join_existing(Fusion *fusion, Value *value) {
     if (is_contraction(value) || value_is(value, OP_GATHER)) return "an op of its kind always starts a kernel";
@@ -221,7 +233,8 @@ static const char *join_existing(Fusion *fusion, Value *value) {
                            : !source->group ? "its operand is rearranged on the way"
                                             : lack_of_room(source->group, value);
     if (!obstacle && join(fusion, latest, value, *source)) return NULL;
-    if (latest != fusion->schedule->groups.count && !value_is(value, OP_REDUCE) && join_neighbour(fusion, value))
+    if (latest != fusion->schedule->groups.count && !value_is(value, OP_REDUCE) &&
+        (join_user(fusion, value) || join_neighbour(fusion, value)))
         return NULL;
     return obstacle ? obstacle : "it goes through its elements in another way than the kernel before it";
 }

@@ -143,17 +143,15 @@ static void use_integers(Value *product) {
 
     Builder builder = builder_before(product);
     Element working = integral ? ELEMENT_I32 : element;
-    Value *operands[2], *narrow[2], *zero = NULL;
+    Value *operands[2], *zero = NULL;
     for (size_t i = 0; i < 2; i++) {
-        narrow[i] = i == kept && sides[i].weights ? signed_weights(&builder, product, i, &sides[i], &zero)
-                    : sides[i].centered           ? through_views(&builder, &sides[i], sides[i].centered)
-                                                  : operand(product, i);
-        operands[i] = build_convert(&builder, narrow[i], working);
+        Value *narrow = i == kept && sides[i].weights ? signed_weights(&builder, product, i, &sides[i], &zero)
+                        : sides[i].centered           ? through_views(&builder, &sides[i], sides[i].centered)
+                                                      : operand(product, i);
+        operands[i] = build_convert(&builder, narrow, working);
     }
-    if (zero && !is_zero(zero)) {
-        Value *sums = sum_activations(&builder, product, !kept, build_convert(&builder, narrow[!kept], working));
-        zero = tensor_binary(&builder, OP_MUL, sums, tensor_convert(&builder, zero, working));
-    }
+    Value *sums = zero && !is_zero(zero) ? sum_activations(&builder, product, !kept, operands[!kept]) : NULL;
+    if (sums) zero = tensor_convert(&builder, zero, working);
     Value *scale = NULL;
     for (size_t i = 0; i < 2; i++) {
         Value *own = sides[i].scale ? for_result(&builder, product, i, &sides[i], sides[i].scale) : NULL;
@@ -162,7 +160,7 @@ static void use_integers(Value *product) {
     Value *result =
         build(&builder, product->op->code, type_with_element(builder_module(&builder), product->type, working),
               operands, 2, product->attributes);
-    if (zero && !is_zero(zero)) result = tensor_binary(&builder, OP_SUB, result, zero);
+    if (sums) result = tensor_binary(&builder, OP_SUB, result, tensor_binary(&builder, OP_MUL, sums, zero));
     result = build_convert(&builder, result, element);
     value_replace(product, scale ? tensor_binary(&builder, OP_MUL, result, scale) : result);
     value_remove(product);

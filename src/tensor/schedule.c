@@ -12,9 +12,13 @@ Schedule *schedule_require(const Function *function, bool done, const char *earl
 bool is_absorbed(const Value *value) {
     if (!value_is(value, OP_CONVERT) || value->known) return value_is(value, OP_OPAQUE);
     const Type *from = operand(value, 0)->type;
-    for (const Use *use = value->uses; use; use = use->next)
-        if (!value_is(use->user, OP_MATMUL) && !value_is(use->user, OP_CONV)) return false;
-    return element_is_integer(from->element) && from->lane_bits < 32 &&
+    bool multiplied = false;
+    for (const Use *use = value->uses; use; use = use->next) {
+        bool product = value_is(use->user, OP_MATMUL) || value_is(use->user, OP_CONV);
+        if (!product && !value_is(use->user, OP_REDUCE)) return false;
+        multiplied |= product;
+    }
+    return multiplied && element_is_integer(from->element) && from->lane_bits < 32 &&
            (value->type->element == ELEMENT_I32 || value->type->element == ELEMENT_F32);
 }
 
