@@ -410,6 +410,34 @@ static void conv(const Job *job) {
     } while (slide_on(job, &slider));
 }
 
+static void convert_all(Element from, const void *source, Element to, void *result, int64_t count) {
+    for (size_t i = 0; i < (size_t)count; i++)
+        scalar_store(result, i, scalar_convert(to, scalar_load(from, source, i)));
+}
+
+// Sixteen-bit floats are combined in f32, and rounded once.
+static void combine_halves(const Job *job, void (*loop)(const Job *job)) {
+    Arena *scratch = job->module->scratch;
+    const Type *type = job->value->type;
+    Value value = *job->value;
+    value.type = type_with_element(job->module, type, ELEMENT_F32);
+    void *operands[2];
+    for (size_t i = 0; i < value.operand_count; i++) {
+        int64_t count = operand(&value, i)->type->element_count;
+        operands[i] = NEW_ARRAY(scratch, float, (size_t)count);
+        convert_all(type->element, job->operands[i], ELEMENT_F32, operands[i], count);
+    }
+    Job wide = {job->module,
+                &value,
+                (const void *const *)operands,
+                arena_allocate(scratch, 1, type_bytes(value.type)),
+                sizeof(float),
+                job->combine,
+                scalar_convert(ELEMENT_F32, job->identity)};
+    loop(&wide);
+    convert_all(ELEMENT_F32, wide.result, type->element, job->result, type->element_count);
+}
+
 static void combine_with(Job *job, int64_t code, void (*loop)(const Job *job)) {
     const Type *type = job->value->type;
     job->combine = (Opcode)code;
@@ -419,7 +447,10 @@ static void combine_with(Job *job, int64_t code, void (*loop)(const Job *job)) {
         return;
     }
     ArenaMark mark = arena_mark(job->module->scratch);
-    loop(job);
+    if (type->element == ELEMENT_F16 || type->element == ELEMENT_BF16)
+        combine_halves(job, loop);
+    else
+        loop(job);
     arena_release(job->module->scratch, mark);
 }
 

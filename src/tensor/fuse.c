@@ -206,6 +206,15 @@ static bool join_neighbour(Fusion *fusion, Value *value) {
            join(fusion, schedule->groups.count, value, (Trace){.numbering = numbering_row_major(last->domain)});
 }
 
+// Reductions of one tensor, such as its least and its greatest element, share a sweep.
+static bool join_sibling(Fusion *fusion, Value *reduce) {
+    const Group *last = ARRAY_LAST(&fusion->schedule->groups);
+    const Value *first = last->members.items[0].value;
+    return value_is(first, OP_REDUCE) && operand(first, 0) == operand(reduce, 0) && !lack_of_room(last, reduce) &&
+           join(fusion, fusion->schedule->groups.count, reduce,
+                (Trace){.numbering = numbering_row_major(last->domain)});
+}
+
 // An op whose only user is going to join the last group goes there first, and so is never stored.
 static bool join_user(Fusion *fusion, Value *value) {
     const Value *user = value_has_one_use(value) ? value->uses->user : NULL;
@@ -233,8 +242,9 @@ static const char *join_existing(Fusion *fusion, Value *value) {
                            : !source->group ? "its operand is rearranged on the way"
                                             : lack_of_room(source->group, value);
     if (!obstacle && join(fusion, latest, value, *source)) return NULL;
-    if (latest != fusion->schedule->groups.count && !value_is(value, OP_REDUCE) &&
-        (join_user(fusion, value) || join_neighbour(fusion, value)))
+    if (latest != fusion->schedule->groups.count &&
+        (value_is(value, OP_REDUCE) ? join_sibling(fusion, value)
+                                    : join_user(fusion, value) || join_neighbour(fusion, value)))
         return NULL;
     return obstacle ? obstacle : "it goes through its elements in another way than the kernel before it";
 }

@@ -93,3 +93,13 @@ def test_weights_stay_eight_bits(form, tmp_path):
     onnx.save(model, tmp_path / "model.onnx")
     ingot("build", "model.onnx", "-o", "model.o", cwd=tmp_path)
     assert (tmp_path / "model.o").stat().st_size < 1.25 * weights["w"].size
+    kernels = ingot("opt", "model.onnx", "--omit-weights", "--until", "generate-kernels", cwd=tmp_path).stdout
+    assert ("dot_pairs" in kernels) == (form != "weights")
+
+
+@MODES
+def test_sums_of_halves_are_rounded_once(flags):
+    # In float16, a running sum of ones would stop at 2048.
+    inputs = {"x": np.ones((1, 3000), np.float16)}
+    model = make_model([node("MatMul", "x w")], inputs, {"w": np.eye(3000, 2, dtype=np.float16) + np.float16(1)})
+    assert run_model(model, inputs, *flags)["y"].tolist() == [[3000, 3000]]
