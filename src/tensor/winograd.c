@@ -167,7 +167,7 @@ static bool make_plan(const Value *conv, int choice, Plan *plan) {
     return plan->points <= smaller(MAX_POINTS, MAX_GROWTH * plan->taps);
 }
 
-// Fails if the direct sum is about as fast.
+// Fails unless some plan saves an eighth of the time of the direct sum.
 static bool choose_plan(const Traits *traits, const Value *conv, Plan *best) {
     const Value *weights = operand(conv, 1);
     int64_t outputs = tensor_dimension(weights, 0), inputs = tensor_dimension(weights, 1);
@@ -255,7 +255,7 @@ static Value *pad_with_zeros(Builder *builder, Value *x, const int64_t *low, con
 
 // A reshape by way of one axis, which makes layout put the elements in row-major order.
 static Value *lay_out_as(Builder *builder, Value *x, Shape shape) {
-    return tensor_reshape(builder, tensor_reshape(builder, x, &x->type->element_count, 1), shape.sizes, shape.rank);
+    return lower_reshape(builder, tensor_reshape(builder, x, &x->type->element_count, 1), shape);
 }
 
 // A transform touches all points at once. With an odd number of cache lines between them, they share no cache set.
@@ -264,8 +264,7 @@ static Value *stagger_points(Builder *builder, Value *x) {
     if (sizes[1] % (2 * LINE_ELEMENTS)) return x;
     Value *rows = tensor_reshape(builder, x, sizes, 2);
     rows = pad_with_zeros(builder, rows, none, (int64_t[]){0, LINE_ELEMENTS});
-    return tensor_reshape(builder, tensor_slice(builder, rows, none, (int64_t[]){1, 1}, sizes), x->type->shape->items,
-                          3);
+    return lower_reshape(builder, tensor_slice(builder, rows, none, UNIT_STEPS, sizes), shape_of(x->type));
 }
 
 // Pads the input to whole tiles, and gives it from each tap of the first axis on, with as many rows as the output has.
@@ -281,8 +280,10 @@ static void shift_input(Builder *builder, const Plan *plan, const Value *conv, V
     Shape shape = shape_of(x->type);
     x = lay_out_as(builder, x, shape);
     shape.sizes[1] = covered(plan, 0);
-    for (int tap = 0; tap < plan->cuts[0].taps; tap++)
+    int tap = 0;
+    do {
         shifted[tap] = tensor_slice(builder, x, (int64_t[MAX_RANK]){0, tap}, UNIT_STEPS, shape.sizes);
+    } while (++tap < plan->cuts[0].taps);
 }
 
 // [point, tile, input channel]
