@@ -114,13 +114,14 @@ ArenaMark arena_mark(const Arena *arena) { return (ArenaMark){arena->chunk, aren
 void arena_release(Arena *arena, ArenaMark mark) {
     while (arena->chunk != mark.chunk) {
         Chunk *chunk = arena->chunk, **link = first_spare_for(arena, chunk->size);
+        ASAN_POISON_MEMORY_REGION(chunk->bytes, arena->used);
         arena->chunk = chunk->previous;
-        ASAN_POISON_MEMORY_REGION(chunk->bytes, chunk->size);
+        arena->used = arena->chunk ? arena->chunk->size : 0;
         chunk->previous = *link;
         *link = chunk;
     }
+    if (mark.chunk) ASAN_POISON_MEMORY_REGION(mark.chunk->bytes + mark.used, arena->used - mark.used);
     arena->used = mark.used;
-    if (mark.chunk) ASAN_POISON_MEMORY_REGION(mark.chunk->bytes + mark.used, mark.chunk->size - mark.used);
 }
 
 void arena_destroy(Arena *arena) {
