@@ -2,7 +2,8 @@
 //
 // An element-wise result first takes over an operand that dies where it is born, element for element. Then the largest
 // is placed first, each at the lowest offset that is free for its whole life. To find the tensors in its way without
-// looking at all, the placed ones are listed under each period of time that they touch.
+// looking at all, the placed ones are listed under each period of time that they touch. Where that takes more room
+// than the tensors alive at once need, those that stick out go first in another attempt.
 #include "base/integer.h"
 #include "ir/control_flow.h"
 #include "tensor/passes.h"
@@ -10,7 +11,7 @@
 
 #include <stdlib.h>
 
-enum { GROUPS_PER_PERIOD = 32 };
+enum { GROUPS_PER_PERIOD = 32, MOST_ATTEMPTS = 12 };
 
 typedef ARRAY(Storage *) Storages;
 
@@ -105,6 +106,56 @@ static int64_t most_bytes_alive(const Schedule *schedule, const Storages *used) 
     return most;
 }
 
+// Returns where the highest tensor ends.
+static int64_t place_in_order(const Schedule *schedule, Storages used) {
+    Arena *scratch = schedule->function->module->scratch;
+    ArenaMark mark = arena_mark(scratch);
+    Storages obstacles = {0};
+    int64_t end = 0;
+    Storages *periods = NEW_ARRAY(scratch, Storages, schedule->groups.count / GROUPS_PER_PERIOD + 1);
+    for (size_t i = 0; i < used.count; i++) {
+        Storage *storage = used.items[i];
+        size_t first = storage->first_use / GROUPS_PER_PERIOD, last = storage->last_use / GROUPS_PER_PERIOD;
+        obstacles.count = 0;
+        for (size_t period = first; period <= last; period++) {
+            for (size_t k = 0; k < periods[period].count; k++) {
+                Storage *other = periods[period].items[k];
+                bool seen = period > first && other->first_use / GROUPS_PER_PERIOD < period;
+                if (!seen && other->first_use <= storage->last_use && storage->first_use <= other->last_use)
+                    ARRAY_PUSH(scratch, &obstacles, other);
+            }
+            ARRAY_PUSH(scratch, &periods[period], storage);
+        }
+        storage->place = lowest_gap(&obstacles, room_of(storage));
+        end = larger(end, storage->place + room_of(storage));
+    }
+    arena_release(scratch, mark);
+    return end;
+}
+
+static Storages promote_protruding(const Schedule *schedule, Storages order) {
+    Storages next = {0};
+    for (int protrudes = 2; protrudes--;)
+        for (size_t i = 0; i < order.count; i++)
+            if ((order.items[i]->place + room_of(order.items[i]) > schedule->alive_bytes) == protrudes)
+                ARRAY_PUSH(schedule->function->module->scratch, &next, order.items[i]);
+    return next;
+}
+
+static int64_t place_in_best_order(const Schedule *schedule, Storages order) {
+    if (order.count) qsort(order.items, order.count, sizeof(Storage *), largest_first);
+    Storages best = order;
+    int64_t least = INT64_MAX;
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        int64_t end = place_in_order(schedule, order);
+        if (end == schedule->alive_bytes) return end;
+        if (end < least) best = order;
+        least = smaller(least, end);
+        order = promote_protruding(schedule, order);
+    }
+    return place_in_order(schedule, best);
+}
+
 static void plan_function(Function *function);
 
 static void add_scratch(Schedule *schedule, Group *group, int64_t bytes) {
@@ -140,30 +191,12 @@ static void plan_function(Function *function) {
         touch(group->accesses.items, group->accesses.count, i + 1);
     }
     for (size_t i = 0; i < schedule->groups.count; i++) work_in_place(scratch, schedule->groups.items[i], i + 1);
-    Storages used = {0}, obstacles = {0};
+    Storages used = {0};
     for (size_t i = 0; i < schedule->storages.count; i++)
         if (schedule->storages.items[i]->first_use && !schedule->storages.items[i]->host)
             ARRAY_PUSH(scratch, &used, schedule->storages.items[i]);
     schedule->alive_bytes = most_bytes_alive(schedule, &used);
-    if (used.count) qsort(used.items, used.count, sizeof(Storage *), largest_first);
-
-    Storages *periods = NEW_ARRAY(scratch, Storages, schedule->groups.count / GROUPS_PER_PERIOD + 1);
-    for (size_t i = 0; i < used.count; i++) {
-        Storage *storage = used.items[i];
-        size_t first = storage->first_use / GROUPS_PER_PERIOD, last = storage->last_use / GROUPS_PER_PERIOD;
-        obstacles.count = 0;
-        for (size_t period = first; period <= last; period++) {
-            for (size_t k = 0; k < periods[period].count; k++) {
-                Storage *other = periods[period].items[k];
-                bool seen = period > first && other->first_use / GROUPS_PER_PERIOD < period;
-                if (!seen && other->first_use <= storage->last_use && storage->first_use <= other->last_use)
-                    ARRAY_PUSH(scratch, &obstacles, other);
-            }
-            ARRAY_PUSH(scratch, &periods[period], storage);
-        }
-        storage->place = lowest_gap(&obstacles, room_of(storage));
-        schedule->context_bytes = larger(schedule->context_bytes, storage->place + room_of(storage));
-    }
+    schedule->context_bytes = place_in_best_order(schedule, used);
     for (size_t i = 0; i < schedule->storages.count; i++) {
         Storage *storage = schedule->storages.items[i];
         if (storage->host) storage->place = storage->host->place;
