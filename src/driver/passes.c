@@ -23,6 +23,7 @@ const Pass passes[] = {
     FUNCTION_PASS("integer-products", TENSOR, use_integer_products, "Multiply quantized tensors as integers"),
     FUNCTION_PASS("simplify-graph", TENSOR, simplify_graph, "Compose views, and fold scales and pads into weights"),
     FUNCTION_PASS("one-hot", TENSOR, gather_one_hot_products, "Replace products of one-hot rows by gathers"),
+    FUNCTION_PASS("bands", TENSOR, split_into_bands, "Run attention one band of rows at a time"),
     FUNCTION_PASS("widen", TENSOR, widen_narrow_products, "Find other lanes for products with few outputs"),
     FUNCTION_PASS("winograd", TENSOR, apply_winograd, "Trade multiplications in convolutions for larger weights"),
     FUNCTION_PASS("prepare", TENSOR, prepare_graph, "Rewrite pads, wide borders and 16-bit float arithmetic"),

@@ -209,6 +209,24 @@ Value *random_narrow_product(RandomGraph *graph) {
     return add_epilogue(graph, x);
 }
 
+Value *random_attention(RandomGraph *graph) {
+    Builder *builder = &graph->builder;
+    int64_t heads = between(graph, 1, 3), rows = between(graph, 48, 72), keys = between(graph, 180, 200) / heads;
+    int64_t depth = between(graph, 1, 5);
+    Value *queries = any_tensor(graph, (int64_t[]){heads, rows, depth}, 3, 20);
+    Value *x = tensor_matmul(builder, queries, any_tensor(graph, (int64_t[]){heads, depth, keys}, 3, 20));
+    if (one_in(graph, 2)) x = tensor_binary(builder, OP_ADD, x, any_tensor(graph, &keys, 1, 2));
+    if (one_in(graph, 3)) x = add_elementwise(graph, x);
+    for (int i = 0; i < 2; i++) {
+        Value *row = tensor_reduce(builder, i ? OP_ADD : OP_MAX, x, (int64_t[]){2}, 1);
+        x = tensor_binary(builder, i ? OP_DIV : OP_SUB, x,
+                          tensor_reshape(builder, row, (int64_t[]){heads, rows, 1}, 3));
+        if (!i) x = tensor_unary(builder, OP_EXP, x);
+    }
+    if (one_in(graph, 8)) ARRAY_PUSH(module_of(graph)->arena, &graph->results, x);
+    return tensor_matmul(builder, x, any_tensor(graph, (int64_t[]){heads, keys, depth + 1}, 3, 20));
+}
+
 static Value *add_reshape(RandomGraph *graph, Value *x) {
     int64_t sizes[MAX_RANK], remaining = x->type->element_count;
     int rank = (int)between(graph, 1, 4);
