@@ -55,6 +55,8 @@ static Value *move_axis(Builder *builder, Value *x, int from, int to) {
     return tensor_transpose(builder, x, permutation);
 }
 
+static Value *widened(Value *product);
+
 // ---- Lanes from the input channels
 
 static double cost_by_channels(const Convolution *conv) {
@@ -84,6 +86,7 @@ static Value *convolve_by_channels(Builder *builder, const Convolution *conv) {
     if (rest) {
         others = slice_axis(builder, conv->x, 1, whole, rest);
         others = tensor_conv(builder, others, slice_axis(builder, conv->weights, 1, whole, rest), 1, &conv->sliding);
+        others = widened(others);
     }
     for (int64_t i = 0; i < conv->outputs; i++) {
         Value *filter = move_axis(builder, slice_axis(builder, filters, 0, i, 1), 2, 0);
@@ -207,19 +210,23 @@ static Value *widen_matmul(Builder *builder, Value *value, int64_t lanes) {
     return tensor_reduce(builder, OP_ADD, tensor_binary(builder, OP_MUL, x, y), (int64_t[]){rank}, 1);
 }
 
+// Returns what now stands for the value.
+static Value *widened(Value *product) {
+    if (!value_is(product, OP_CONV) && !value_is(product, OP_MATMUL)) return product;
+    Builder builder = builder_before(product);
+    Element element = product->type->element;
+    int64_t lanes = builder_module(&builder)->traits.vector_bytes / (int64_t)element_bytes(element);
+    if (product->known || (element != ELEMENT_F32 && element != ELEMENT_F64) || lanes < 2 ||
+        !product->type->element_count || !operand(product, 0)->type->element_count)
+        return product;
+    Value *wide = (value_is(product, OP_CONV) ? widen_conv : widen_matmul)(&builder, product, lanes);
+    if (!wide) return product;
+    value_replace(product, wide);
+    value_remove(product);
+    return wide;
+}
+
 void widen_narrow_products(Function *function) {
     if (!function->module->relaxed) return;
-    EACH_VALUE (value, function->first) {
-        if (!value_is(value, OP_CONV) && !value_is(value, OP_MATMUL)) continue;
-        Element element = value->type->element;
-        int64_t lanes = function->module->traits.vector_bytes / (int64_t)element_bytes(element);
-        if (value->known || (element != ELEMENT_F32 && element != ELEMENT_F64) || lanes < 2 ||
-            !value->type->element_count || !operand(value, 0)->type->element_count)
-            continue;
-        Builder builder = builder_before(value);
-        Value *wide = (value_is(value, OP_CONV) ? widen_conv : widen_matmul)(&builder, value, lanes);
-        if (!wide) continue;
-        value_replace(value, wide);
-        value_remove(value);
-    }
+    EACH_VALUE (value, function->first) widened(value);
 }
