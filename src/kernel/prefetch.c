@@ -8,6 +8,8 @@ enum {
     MOST_TILES = 200, // with more the wait does not count
 };
 
+static int64_t steps_of_task(Axis axis) { return axis.range ? divide_up(axis.size, axis.range->parts) : axis.size; }
+
 void plan_prefetch(Contraction *contraction, Axis panel, Axis block) {
     Kernel *kernel = contraction->kernel;
     const Stream *weights = &kernel->streams[contraction->weights];
@@ -15,12 +17,13 @@ void plan_prefetch(Contraction *contraction, Axis panel, Axis block) {
         return;
     const Tile *tile = &contraction->tile;
     Axis row = contraction->outer.items[tile->row_axis];
-    int64_t tiles = divide_up(row.size, tile->rows), steps = 1, distance = block.strides[contraction->weights];
+    int64_t tiles = divide_up(steps_of_task(row), tile->rows), steps = 1,
+            distance = block.strides[contraction->weights];
     int64_t bytes = panel.size * panel.strides[contraction->weights];
     for (const Axis *axis = contraction->outer.items; axis <= &ARRAY_LAST(&contraction->outer); axis++) {
         int64_t stride = axis->strides[contraction->weights];
         if (stride) distance = stride;
-        *(stride ? &bytes : &tiles) *= axis->strides == row.strides ? 1 : axis->size;
+        *(stride ? &bytes : &tiles) *= axis->strides == row.strides ? 1 : steps_of_task(*axis);
     }
     if (bytes < kernel->module->traits.level1_bytes || tiles < FEWEST_TILES || tiles > MOST_TILES) return;
     for (size_t i = 0; i < contraction->taps.count; i++) steps *= contraction->taps.items[i].size;
@@ -34,14 +37,27 @@ void plan_prefetch(Contraction *contraction, Axis panel, Axis block) {
     panel.strides[stream] = pace;
     pace *= tile->panels_per_block;
     row.strides[stream] = divide_up(pace, tile->rows);
-    pace = row.strides[stream] * row.size;
+    pace = row.strides[stream] * steps_of_task(row);
     for (size_t i = contraction->outer.count; i--;) {
         Axis axis = contraction->outer.items[i];
         if (i == tile->row_axis) continue;
         axis.strides[stream] = axis.strides[contraction->weights] ? axis.strides[contraction->weights] : pace;
-        if (!axis.strides[contraction->weights]) pace *= axis.size;
+        if (!axis.strides[contraction->weights]) pace *= steps_of_task(axis);
     }
     block.strides[stream] = block.strides[contraction->weights];
+}
+
+Cursor prefetch_rewind(const Contraction *contraction, Cursor cursor) {
+    Kernel *kernel = contraction->kernel;
+    for (size_t i = 0; contraction->ahead && i < contraction->outer.count; i++) {
+        Axis axis = contraction->outer.items[i], back = axis_create(kernel, 1);
+        if (!axis.range || axis.strides[contraction->weights]) continue;
+        back.strides[contraction->ahead] =
+            -axis.strides[contraction->ahead] * (i == contraction->tile.row_axis ? contraction->tile.rows : 1);
+        cursor =
+            cursor_advance_by(kernel, cursor, back, build_convert(&kernel->builder, axis.range->first, ELEMENT_PTR));
+    }
+    return cursor;
 }
 
 void prefetch_share(const Contraction *contraction, Cursor cursor, int64_t steps) {

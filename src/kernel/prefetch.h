@@ -9,8 +9,11 @@
 #include "kernel/contraction.h"
 
 // Adds the stream, if it pays, and its strides to the contraction's axes, to `panel` and to `block`, the steps between
-// panels and between their blocks. Call it once the weights are packed.
+// panels and between their blocks. Call it once the weights are packed and the axes have their ranges.
 void plan_prefetch(Contraction *contraction, Axis panel, Axis block);
+
+// Tasks that share their weights each fetch all of them, and so start at the same place. Call it on the first cursor.
+Cursor prefetch_rewind(const Contraction *contraction, Cursor cursor);
 
 // Fetches the share of `steps` steps of the sum.
 void prefetch_share(const Contraction *contraction, Cursor cursor, int64_t steps);

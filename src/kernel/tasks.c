@@ -1,6 +1,6 @@
-// A division is judged by its slowest task: its share of the cycles, and the time to fetch all that it touches. So
-// large weights are divided by columns, and large activations by rows, which then stay with one task from layer to
-// layer.
+// A division is judged by its slowest task: its share of the cycles, and the time to fetch all that it touches. Weights
+// can be prefetched, but activations that change cores are waited for. So rows stay with one task from layer to layer,
+// unless the weights are too large for each task to stream them all.
 //
 // A launcher puts the kernel's arguments in a record on its stack, and hands that to the caller's parallel-for. Without
 // one, it runs the whole kernel as a single task.
@@ -13,7 +13,10 @@
 #include <stdlib.h>
 
 enum {
-    SHARED_CACHE_BYTES_PER_CYCLE = 16,
+    MEMORY_BYTES_PER_CYCLE = 3, // at which weights are prefetched beside the arithmetic
+    CACHE_BYTES_PER_CYCLE = 16, // at which they are then read
+    MOVED_BYTES_PER_CYCLE = 1,  // of activations, which another core may hold
+    IN_PLACE_SPEEDUP = 4,
     SEAM_BYTES = 256, // that are fetched in vain at the ends of a part
 };
 
@@ -39,22 +42,37 @@ static bool shares_earlier_storage(const Kernel *kernel, size_t stream) {
     return false;
 }
 
+// The bytes that a stream moves over all parts; 0 if they share it.
+static double span_of(Cut cut, size_t stream) {
+    if (cut.parts < 2) return 0;
+    const Axis *axis = cut.divisible->axis;
+    return (double)llabs(axis->strides[stream]) * ((double)axis->size + cut.divisible->rest);
+}
+
+// Whether each task finds about the part that it had in an earlier kernel.
+static bool stays_in_place(const Storage *storage, double span) {
+    return span > 0.75 * (double)storage->divided_span && span < 1.25 * (double)storage->divided_span;
+}
+
 static double estimate(const Kernel *kernel, const Cut *cuts, double cycles) {
-    double shares[MAX_RANGES], bytes = 0;
+    double shares[MAX_RANGES], weights = 0, moved = 0;
     for (size_t k = 0; k < MAX_RANGES; k++) {
         shares[k] = cuts[k].parts > 1 ? largest_share(cuts[k]) : 1;
         cycles *= shares[k];
     }
     for (size_t i = 0; i < kernel->stream_count; i++) {
-        if (!kernel->streams[i].storage || shares_earlier_storage(kernel, i)) continue;
-        double touched = (double)type_bytes(kernel->streams[i].storage->type);
-        for (size_t k = 0; k < MAX_RANGES; k++) {
-            int64_t span = cuts[k].parts > 1 ? llabs(cuts[k].divisible->axis->strides[i]) : 0;
-            if (span) touched *= shares[k] + SEAM_BYTES / (double)(span * count_steps(cuts[k].divisible));
-        }
-        bytes += touched;
+        const Storage *storage = kernel->streams[i].storage;
+        if (!storage || shares_earlier_storage(kernel, i)) continue;
+        double bytes = (double)type_bytes(storage->type);
+        for (size_t k = 0; k < MAX_RANGES; k++)
+            if (span_of(cuts[k], i) > 0) bytes *= shares[k] + SEAM_BYTES / span_of(cuts[k], i);
+        if (storage->kind == STORAGE_KNOWN)
+            weights += bytes;
+        else
+            moved += stays_in_place(storage, span_of(cuts[0], i)) ? bytes / IN_PLACE_SPEEDUP : bytes;
     }
-    return cycles + bytes / SHARED_CACHE_BYTES_PER_CYCLE;
+    double fetch = weights / MEMORY_BYTES_PER_CYCLE;
+    return (cycles > fetch ? cycles : fetch) + weights / CACHE_BYTES_PER_CYCLE + moved / MOVED_BYTES_PER_CYCLE;
 }
 
 void divide_kernel(Kernel *kernel, const Divisible *axes, size_t count, double cycles) {
@@ -76,6 +94,8 @@ void divide_kernel(Kernel *kernel, const Divisible *axes, size_t count, double c
             }
         }
     }
+    for (size_t i = 0; i < kernel->stream_count; i++)
+        if (kernel->streams[i].storage) kernel->streams[i].storage->divided_span = (int64_t)span_of(best[0], i);
     for (size_t k = 0; k < MAX_RANGES && best[k].parts > 1; k++) {
         Range *range = &kernel->ranges[kernel->range_count++];
         *range = (Range){.steps = count_steps(best[k].divisible), .parts = best[k].parts};

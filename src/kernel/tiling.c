@@ -139,6 +139,9 @@ static void divide_loops(Tiling *tiling) {
     axes[count++] = (Divisible){&tiling->tiles, (double)(tiling->row.size % rows) / (double)rows};
     axes[count++] = (Divisible){&tiling->panel, (double)(columns % tiling->width) / (double)tiling->width};
     divide_kernel(kernel, axes, count, cycles);
+    for (size_t i = 0, other = 0; i < contraction->outer.count; i++)
+        contraction->outer.items[i].range =
+            i == contraction->tile.row_axis ? tiling->tiles.range : tiling->others.items[other++].range;
 }
 
 void generate_contraction_kernel(Kernel *kernel) {
@@ -150,13 +153,13 @@ void generate_contraction_kernel(Kernel *kernel) {
     for (size_t i = 0; i < contraction->outer.count; i++)
         if (i != tile.row_axis) ARRAY_PUSH(kernel->arena, &tiling.others, contraction->outer.items[i]);
     pack_weights(&tiling);
+    divide_loops(&tiling);
     Axis blocks =
         axis_scaled(kernel, tiling.panel, tile.panels_per_block, tiling.panel.size / larger(tile.panels_per_block, 1));
     plan_prefetch(&tiling.contraction, tiling.panel, blocks);
     track_positions(&tiling);
-    divide_loops(&tiling);
 
-    Cursor cursor = kernel_bind(kernel);
+    Cursor cursor = prefetch_rewind(contraction, kernel_bind(kernel));
     int64_t panels = tiling.panel.size, rest = contraction->column.size % tiling.width;
     if (tile.panels_per_block == panels) {
         generate_block(&tiling, cursor, panels, rest);

@@ -19,6 +19,7 @@ typedef struct Storage {
     size_t ready;  // the number of the last group that writes it, from 1
     size_t first_use, last_use; // the groups between which it is alive; 0 if none touches it
     struct Storage *host;       // whose bytes it takes over, or null
+    int64_t divided_span;       // in bytes, of the axis along which the latest kernel gave it to its tasks; or 0
 } Storage;
 
 // In elements. An axis of size 1 has stride 0.
