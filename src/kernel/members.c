@@ -93,9 +93,11 @@ void member_compute(Kernel *kernel, size_t index, const Strand *strands, int cou
     const Value *value = member->value;
     Value *operands[MAX_STRANDS][MAX_MEMBER_INPUTS] = {0};
     kernel->builder.origin = value->origin;
-    for (int k = 0; k < count; k++)
-        for (size_t i = 0; i < value->operand_count; i++)
-            operands[k][i] = member_input(kernel, member, i, strands[k].piece, strands[k].values);
+    for (int k = 0; k < count; k++) {
+        size_t i = 0;
+        do operands[k][i] = member_input(kernel, member, i, strands[k].piece, strands[k].values);
+        while (++i < value->operand_count);
+    }
     for (int k = 0; k < count; k++) strands[k].values[index] = compute(kernel, value, operands[k]);
 }
 

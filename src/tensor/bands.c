@@ -9,6 +9,7 @@
 #include "ir/remark.h"
 #include "ir/tensor_builder.h"
 #include "tensor/passes.h"
+#include "tensor/schedule.h"
 
 enum {
     MAX_REGION = 48,
@@ -86,7 +87,7 @@ static Value *copy_value(Builder *builder, const Region *region, const Value *va
     if (value_is(value, OP_CONST)) return build_bits(builder, type, value->attributes[CONST_VALUE].bits);
     if (is_shared(region, value))
         return tensor_expand(builder, tensor_reshape(builder, operand(value, 0), sizes + 1, 1), sizes, 2);
-    Value *operands[3];
+    Value *operands[MAX_MEMBER_INPUTS] = {0};
     for (size_t i = 0; i < value->operand_count; i++) operands[i] = region->copies[place_in(region, operand(value, i))];
     if (value_is(value, OP_RESHAPE)) return operands[0];
     if (value_is(value, OP_BROADCAST)) return tensor_broadcast(builder, operands[0], (int64_t[]){0}, sizes, 2);

@@ -172,7 +172,8 @@ static Value *widen_conv(Builder *builder, Value *value, int64_t lanes) {
             best_block = block;
         }
     }
-    if (conv.inputs >= lanes && cost_by_channels(&conv) < best) {
+    // Each output reads the input again, which does not pay where they already fill half a vector.
+    if (conv.inputs >= lanes && 2 * conv.outputs < lanes && cost_by_channels(&conv) < best) {
         remark(value, "gave conv vectors along its input channels, since it has few outputs");
         return convolve_by_channels(builder, &conv);
     }
