@@ -1,0 +1,160 @@
+#include "target/ppc64le/power.h"
+
+#include "codegen/assembly.h"
+#include "codegen/assembly_name.h"
+#include "ppc64le_ops.h"
+
+#include <inttypes.h>
+
+static const struct {
+    const char *name, *fields;
+    uint32_t word;
+} rows[] = {
+#define ROW(name, word, fields) {#name, fields, word},
+#include "target/ppc64le/instructions.inc"
+#undef ROW
+};
+
+static bool is_vsx_field(char field) { return field == 'T' || field == 'Q' || (field >= 'A' && field <= 'C'); }
+static bool is_displacement(char field) { return field >= 'D' && field <= 'F'; }
+
+// The vector registers are the upper half of the VSX registers, and the float registers lie in the lower.
+static int32_t number_in(char field, int32_t operand) {
+    if (operand < POWER_REGISTER) return operand;
+    Register reg = (Register)(operand - POWER_REGISTER);
+    return register_number(reg) + (is_vsx_field(field) && register_class(reg) == CLASS_VECTOR ? 32 : 0);
+}
+
+static uint32_t field_bits(char field, uint32_t number) {
+    uint32_t low = number & 31, high = number >> 5 & 1;
+    switch (field) {
+    case 't': return low << 21;
+    case 'a':
+    case 'z': return low << 16;
+    case 'b': return low << 11;
+    case 'c': return low << 6;
+    case 'e': return low << 1;
+    case 'p': return low << 8;
+    case 'T': return low << 21 | high;
+    case 'Q': return low << 21 | high << 3;
+    case 'A': return low << 16 | high << 2;
+    case 'B':
+    case 's': return low << 11 | high << 1;
+    case 'C': return low << 6 | high << 3;
+    case 'm': return low << 6 | high << 5;
+    default: return number & 0xffff;
+    }
+}
+
+static void print(Buffer *text, const char *fields, const int32_t *operands, const char *expression) {
+    static const char *const classes[] = {[CLASS_GENERAL] = "r", [CLASS_VECTOR] = "v", [CLASS_FLOAT] = "f"};
+    for (size_t i = 0; fields[i]; i++) {
+        bool is_base = i && is_displacement(fields[i - 1]);
+        int number = number_in(fields[i], operands[i]);
+        buffer_append_string(text, is_base ? "(" : i ? ", " : " ");
+        if (operands[i] >= POWER_REGISTER)
+            buffer_print(text, "%%%s%d",
+                         is_vsx_field(fields[i]) ? "vs" : classes[(operands[i] - POWER_REGISTER) / CLASS_SIZE], number);
+        else if (expression)
+            buffer_append_string(text, expression);
+        else
+            buffer_print(text, fields[i] == 'r' ? ".%+d" : "%d", number);
+        if (is_base) buffer_append_byte(text, ')');
+    }
+    buffer_append_byte(text, '\n');
+}
+
+void power_write(Emitter *emitter, Mnemonic mnemonic, const int32_t *operands, const char *expression) {
+    bool dotted = rows[mnemonic].fields[0] == '.';
+    const char *fields = rows[mnemonic].fields + dotted;
+    uint32_t word = rows[mnemonic].word;
+    for (size_t i = 0; fields[i]; i++) word |= field_bits(fields[i], (uint32_t)number_in(fields[i], operands[i]));
+    if (mnemonic == POWER_mr) word |= field_bits('b', (uint32_t)number_in('b', operands[1])); // it is an `or`
+    emit_integer(emitter, 4, word);
+    if (!emitter->listing) return;
+    buffer_print(emitter->listing, "\t%s%s", rows[mnemonic].name, dotted ? "." : "");
+    print(emitter->listing, fields, operands, expression);
+}
+
+static bool has_prefixes(const Emitter *emitter) { return emitter->module->traits.features & PPC64LE_FEATURE_POWER10; }
+
+// A `paddi` of 34 bits to zero, or to its own address. Aligned to its size, it crosses no 64-byte boundary.
+static void write_prefixed(Emitter *emitter, int32_t to, const Symbol *symbol, int64_t number) {
+    emit_alignment(emitter, 8);
+    if (symbol) emit_reference(emitter, POWER_PREFIXED, symbol, number);
+    uint64_t bits = symbol ? 0 : (uint64_t)number;
+    emit_integer(emitter, 4, (symbol ? 0x06100000 : 0x06000000) | (bits >> 16 & 0x3ffff));
+    emit_integer(emitter, 4, rows[POWER_addi].word | field_bits('t', (uint32_t)(to - R0)) | (bits & 0xffff));
+    if (!symbol)
+        emit_text(emitter, "pli %%r%d, %" PRId64, to - R0, number);
+    else if (emitter->listing)
+        emit_text(emitter, "pla %%r%d, %s%+" PRId64 "@pcrel", to - R0, assembly_name(emitter->module->scratch, symbol),
+                  number);
+}
+
+void power_number(Emitter *emitter, int32_t to, int64_t number) {
+    int32_t low = (int32_t)(number & 0xffff), middle = (int32_t)((uint64_t)number >> 16 & 0xffff);
+    if (power_fits(number, 16)) {
+        POWER(emitter, li, to, (int32_t)number);
+        return;
+    }
+    if (low && power_fits(number, 34) && has_prefixes(emitter)) {
+        write_prefixed(emitter, to, NULL, number);
+        return;
+    }
+    if (power_fits(number, 32)) {
+        POWER(emitter, lis, to, (int32_t)((number - low) / 0x10000));
+    } else {
+        int64_t upper = (number - (number & 0xffffffff)) / 0x100000000;
+        power_number(emitter, to, upper);
+        if (upper) POWER(emitter, rldicr, to, to, 32, 31);
+        if (middle) POWER(emitter, oris, to, to, middle);
+    }
+    if (low) POWER(emitter, ori, to, to, low);
+}
+
+void power_symbol(Emitter *emitter, int32_t to, const Symbol *symbol, int64_t offset) {
+    bool linked = symbol->linkage != LINKAGE_LOCAL;
+    if (!linked && has_prefixes(emitter)) {
+        write_prefixed(emitter, to, symbol, offset);
+        return;
+    }
+    Arena *scratch = emitter->module->scratch;
+    for (int low = 0; low < 2; low++) {
+        const char *text = emitter->listing ? arena_format(scratch, "%s%+" PRId64 "@%s@%s", assembly_name(scratch, symbol),
+                                                           offset, linked ? "got" : "toc", low ? "l" : "ha")
+                                            : NULL;
+        emit_reference(emitter, (linked ? POWER_LINKED_HIGH : POWER_DATA_HIGH) + low, symbol, offset);
+        if (low && linked)
+            power_write(emitter, POWER_ld, (int32_t[]){to, 0, to}, text);
+        else
+            power_write(emitter, low ? POWER_addi : POWER_addis, (int32_t[]){to, low ? to : TOC, 0}, text);
+    }
+}
+
+static int32_t index_of(Emitter *emitter, PowerAddress address) {
+    if (address.index) return address.index;
+    power_number(emitter, R0, address.offset);
+    return R0;
+}
+
+void power_sum(Emitter *emitter, int32_t to, PowerAddress address) {
+    if (!address.index && power_fits(address.offset, 16))
+        POWER(emitter, addi, to, address.base, (int32_t)address.offset);
+    else
+        POWER(emitter, add, to, address.base, index_of(emitter, address));
+}
+
+void power_access(Emitter *emitter, Mnemonic mnemonic, int32_t reg, PowerAddress address) {
+    char field = rows[mnemonic].fields[1];
+    if (is_displacement(field)) {
+        if (!address.index && power_fits(address.offset, 16) && address.offset % (1 << 2 * (field - 'D')) == 0) {
+            power_write(emitter, mnemonic, (int32_t[]){reg, (int32_t)address.offset, address.base}, NULL);
+            return;
+        }
+        mnemonic++;
+    }
+    bool alone = !address.index && !address.offset;
+    int32_t operands[] = {reg, alone ? 0 : address.base, alone ? address.base : index_of(emitter, address)};
+    power_write(emitter, mnemonic, operands + (mnemonic == POWER_dcbt), NULL);
+}

@@ -1,0 +1,173 @@
+#include "target/ppc64le/ppc64le.h"
+
+#include "base/integer.h"
+#include "ppc64le_lower_rules.h"
+#include "ppc64le_ops.h"
+#include "ppc64le_select_rules.h"
+#include "target/ppc64le/power.h"
+
+// ---- The instruction set
+
+#define TRAITS(latency, level1_kilobytes, level_features) \
+    { \
+        .pointer_bytes = 8, .vector_alignment = 16, .vector_bytes = 16, .smallest_vector_bytes = 16, \
+        .general_registers = 27, .vector_registers = 31, .has_fma = true, .fma_latency = (latency), \
+        .fmas_per_cycle = 2, .loads_per_cycle = 2, .level1_bytes = (level1_kilobytes) << 10, \
+        .level2_bytes = 512 << 10, .dispatch_cycles = 8000, .features = (level_features) \
+    }
+
+static const CpuLevel levels[] = {
+    {"power8", TRAITS(6, 64, 0)},
+    {"power9", TRAITS(7, 32, PPC64LE_FEATURE_POWER9)},
+    {"power10", TRAITS(7, 32, PPC64LE_FEATURE_POWER9 | PPC64LE_FEATURE_POWER10)},
+};
+
+static const CarryFlag carry = {PPC64LE_SAVE_CARRY, PPC64LE_RESTORE_CARRY};
+static const CarryFlag borrow = {PPC64LE_SAVE_BORROW, PPC64LE_RESTORE_BORROW};
+
+static const Constraints constraints[PPC64LE_OP_COUNT] = {
+#include "ppc64le_registers.inc"
+};
+
+static const RuleSet *const rules[] = {&ppc64le_lower_rules, &ppc64le_select_rules};
+
+#define TEN(prefix) prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", prefix "5", prefix "6", prefix "7", prefix "8", prefix "9"
+#define NAMES(prefix) (const char *const[]){TEN(prefix), TEN(prefix "1"), TEN(prefix "2"), prefix "30", prefix "31"}
+#define FROM(number) (ONLY(32) - ONLY(number))
+
+static RegisterClass class_of(const Traits *traits, const Type *type) {
+    if (type->kind == TYPE_SCALAR)
+        return type->element == ELEMENT_F32 || type->element == ELEMENT_F64 ? CLASS_FLOAT : CLASS_GENERAL;
+    return register_bytes(type) == traits->vector_bytes ? CLASS_VECTOR : CLASS_COUNT;
+}
+
+static void patch(uint8_t *place, uint64_t mask, uint64_t bits) {
+    write_integer(place, 4, false, (read_integer(place, 4, false) & ~mask) | (bits & mask));
+}
+
+// Where Ingot does the linking, the TOC base is address 0, and so the data must lie in the first 2 GB.
+static bool apply_high(uint8_t *place, uint64_t from, uint64_t to) {
+    (void)from;
+    patch(place, 0xffff, (to + 0x8000) >> 16);
+    return power_fits((int64_t)(to + 0x8000), 32);
+}
+
+static bool apply_low(uint8_t *place, uint64_t from, uint64_t to) {
+    (void)from;
+    patch(place, 0xffff, to);
+    return true;
+}
+
+static bool apply_base_high(uint8_t *place, uint64_t from, uint64_t to) { return apply_high(place, to, -from); }
+static bool apply_base_low(uint8_t *place, uint64_t from, uint64_t to) { return apply_low(place, to, 4 - from); }
+
+static bool apply_prefixed(uint8_t *place, uint64_t from, uint64_t to) {
+    patch(place, 0x3ffff, (to - from) >> 16);
+    patch(place + 4, 0xffff, to - from);
+    return power_fits((int64_t)(to - from), 34);
+}
+
+static bool apply_call(uint8_t *place, uint64_t from, uint64_t to) {
+    patch(place, 0x3fffffc, to - from);
+    return power_fits((int64_t)(to - from), 26);
+}
+
+static bool apply_pointer(uint8_t *place, uint64_t from, uint64_t to) {
+    (void)from;
+    write_integer(place, 8, false, to);
+    return true;
+}
+
+static const RelocationKind relocations[] = {
+    [POWER_BASE_HIGH] = {.apply = apply_base_high},
+    [POWER_BASE_LOW] = {.apply = apply_base_low},
+    [POWER_DATA_HIGH] = {.apply = apply_high},
+    [POWER_DATA_LOW] = {.apply = apply_low},
+    [POWER_LINKED_HIGH] = {apply_high, .indirect = true},
+    [POWER_LINKED_LOW] = {apply_low, .indirect = true},
+    [POWER_PREFIXED] = {apply_prefixed, .relative = true},
+    [POWER_CALL] = {apply_call, .relative = true},
+    [POWER_POINTER] = {.apply = apply_pointer},
+};
+
+static const InstructionSet instructions = {
+    .name = "ppc64le",
+    .levels = levels,
+    .level_count = COUNT_OF(levels),
+    .ops = ppc64le_ops,
+    .op_count = PPC64LE_OP_COUNT,
+    .constraints = constraints,
+    .rules = rules,
+    .rule_set_count = COUNT_OF(rules),
+    .registers = {[CLASS_GENERAL] = {FROM(3) & ~ONLY(11) & ~ONLY(13), NAMES("r")},
+                  [CLASS_VECTOR] = {FROM(1), NAMES("v")},
+                  [CLASS_FLOAT] = {FROM(1), NAMES("f")}},
+    .class_of = class_of,
+    .relocations = relocations,
+    .pointer_relocation = POWER_POINTER,
+    .function_alignment = 64,
+    .loop_alignment = 32,
+    .padding_word = POWER_NOP,
+    .comment = "#",
+    .encode = power_encode,
+    .branch = power_branch,
+    .jump_table = power_jump_table,
+    .jump = power_jump,
+    .move = power_move,
+    .enter = power_enter,
+    .leave = power_leave,
+    .write_jump = power_write_jump,
+    .write_padding = power_write_padding,
+};
+
+// ---- The ELFv2 ABI
+
+#define F(number) REGISTER(CLASS_FLOAT, number)
+#define V(number) REGISTER(CLASS_VECTOR, number)
+
+static const Register generals[] = {3, 4, 5, 6, 7, 8, 9, 10};
+static const Register vectors[] = {V(2), V(3), V(4), V(5), V(6), V(7), V(8), V(9), V(10), V(11), V(12), V(13)};
+static const Register floats[] = {F(1), F(2), F(3), F(4), F(5), F(6), F(7), F(8), F(9), F(10), F(11), F(12), F(13)};
+
+static const Abi elf_v2 = {
+    .arguments = {.registers = {{generals, COUNT_OF(generals)}, {vectors, COUNT_OF(vectors)}, {floats, COUNT_OF(floats)}},
+                  .members = 8,
+                  .small_bytes = SIZE_MAX},
+    .results = {.registers = {{generals, 2}, {vectors, 8}, {floats, 8}}, .members = 8, .small_bytes = 16},
+    .shortage = SHORTAGE_SPLIT,
+    .save_area = true,
+    .extended_bytes = 8,
+    .callee = &(const Register){12},
+    .preserved = {[CLASS_GENERAL] = FROM(14), [CLASS_VECTOR] = FROM(20), [CLASS_FLOAT] = FROM(14)},
+    .preserved_bytes = {[CLASS_GENERAL] = 8, [CLASS_VECTOR] = 16, [CLASS_FLOAT] = 8},
+    .word_bytes = 8,
+    .stack_alignment = 16,
+    .linkage_bytes = 32,
+    .back_chain = true,
+    .probe_interval = POWER_PAGE_BYTES,
+};
+
+// ---- ELF
+
+static const uint32_t relocation_types[] = {
+    [POWER_BASE_HIGH] = 252,  // R_PPC64_REL16_HA
+    [POWER_BASE_LOW] = 250,   // R_PPC64_REL16_LO
+    [POWER_DATA_HIGH] = 50,   // R_PPC64_TOC16_HA
+    [POWER_DATA_LOW] = 48,    // R_PPC64_TOC16_LO
+    [POWER_LINKED_HIGH] = 17, // R_PPC64_GOT16_HA
+    [POWER_LINKED_LOW] = 59,  // R_PPC64_GOT16_LO_DS
+    [POWER_PREFIXED] = 132,   // R_PPC64_PCREL34
+    [POWER_CALL] = 10,        // R_PPC64_REL24
+    [POWER_POINTER] = 38,     // R_PPC64_ADDR64
+};
+
+static const ElfFormat elf = {
+    .machine = 21,
+    .flags = 2, // the version of the ABI
+    .relocation_types = relocation_types,
+    .function_other = 3 << 5, // the local entry point is 2^3 bytes in
+    .base_symbol = ".TOC.",
+    .base_kinds = 1 << POWER_BASE_HIGH | 1 << POWER_BASE_LOW,
+};
+
+const Target ppc64le_target = {.name = "ppc64le", .instructions = &instructions, .abi = &elf_v2, .elf = &elf};

@@ -1,0 +1,9 @@
+// Little-endian 64-bit POWER with the ELFv2 ABI.
+#ifndef INGOT_TARGET_PPC64LE_PPC64LE_H
+#define INGOT_TARGET_PPC64LE_PPC64LE_H
+
+#include "codegen/target.h"
+
+extern const Target ppc64le_target;
+
+#endif
