@@ -54,8 +54,9 @@ typedef struct Abi {
     int word_bytes;                     // a stack argument takes whole words, and is aligned as a field would be
     int stack_alignment;                // at a call
     int linkage_bytes;                  // what a caller keeps free at its stack pointer, below the stack arguments
-    int return_address_bytes;           // what the call instruction, or else `enter`, puts on top of a frame
-    int probe_interval;                 // `enter` touches a larger frame at least this often, from the top down
+    bool back_chain;          // any function that has a frame keeps those bytes free, even if it calls nothing
+    int return_address_bytes; // what the call instruction, or else `enter`, puts on top of a frame
+    int probe_interval;       // `enter` touches a larger frame at least this often, from the top down
 } Abi;
 
 // The registers of a class in which a value of this size does not survive a call.

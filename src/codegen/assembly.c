@@ -14,6 +14,7 @@ typedef struct Mark {
     size_t offset, size; // in the text
     size_t subject;      // a label, an alignment, or the index of a relocation
     uint64_t condition;
+    size_t listed; // the size of the listing so far
 } Mark;
 
 // An entry of a table, which is written once the labels have their places.
@@ -23,7 +24,11 @@ typedef struct Distance {
 
 static void add_mark(Emitter *emitter, MarkKind kind, size_t subject, uint64_t condition) {
     ARRAY_PUSH(emitter->module->scratch, &emitter->assembly->marks,
-               (Mark){.kind = kind, .position = emitter->code.size, .subject = subject, .condition = condition});
+               (Mark){.kind = kind,
+                      .position = emitter->code.size,
+                      .subject = subject,
+                      .condition = condition,
+                      .listed = emitter->listing ? emitter->listing->size : 0});
 }
 
 void emit_integer(Emitter *emitter, size_t size, uint64_t bits) {
@@ -55,9 +60,16 @@ void emit_jump(Emitter *emitter, uint64_t condition, Label target) {
     add_mark(emitter, MARK_JUMP, target - emitter->assembly->first_label, condition);
 }
 
+void list_alignment(Buffer *listing, const InstructionSet *instructions, int alignment) {
+    if (instructions->padding_word)
+        buffer_print(listing, "\t.balignl %d, %#x\n", alignment, (unsigned)instructions->padding_word);
+    else
+        buffer_print(listing, "\t.balign %d\n", alignment);
+}
+
 void emit_alignment(Emitter *emitter, int alignment) {
     add_mark(emitter, MARK_ALIGNMENT, (size_t)alignment, 0);
-    emit_text(emitter, ".balign %d", alignment);
+    if (emitter->listing) list_alignment(emitter->listing, emitter->module->target->instructions, alignment);
 }
 
 void emit_reference(Emitter *emitter, int kind, const Symbol *symbol, int64_t addend) {
@@ -134,6 +146,20 @@ static void relax_jumps(Assembly *assembly, const InstructionSet *instructions, 
     }
 }
 
+static void list_jumps(const Assembly *assembly, const InstructionSet *instructions, Buffer *listing) {
+    Buffer before = *listing;
+    *listing = (Buffer){.arena = before.arena};
+    size_t copied = 0;
+    for (size_t i = 0; i < assembly->marks.count; i++) {
+        const Mark *mark = &assembly->marks.items[i];
+        if (mark->kind != MARK_JUMP) continue;
+        if (mark->listed > copied) buffer_append(listing, before.bytes + copied, mark->listed - copied);
+        copied = mark->listed;
+        instructions->list_jump(listing, mark->condition, assembly->first_label + (Label)mark->subject, mark->size);
+    }
+    if (before.size > copied) buffer_append(listing, before.bytes + copied, before.size - copied);
+}
+
 size_t assemble_function(Emitter *emitter) {
     Assembly *assembly = emitter->assembly;
     const InstructionSet *instructions = emitter->module->target->instructions;
@@ -142,6 +168,7 @@ size_t assemble_function(Emitter *emitter) {
     if (gap) instructions->write_padding(buffer_extend(text, gap), gap);
     size_t start = text->size, copied = 0;
     relax_jumps(assembly, instructions, start);
+    if (emitter->listing && instructions->list_jump) list_jumps(assembly, instructions, emitter->listing);
     for (size_t i = 0; i < assembly->marks.count; i++) {
         const Mark *mark = &assembly->marks.items[i];
         if (mark->kind == MARK_REFERENCE) assembly->relocations.items[mark->subject].offset = mark->offset;

@@ -22,6 +22,8 @@ typedef struct Assembly {
 
 // Pads the code with instructions that do nothing.
 void emit_alignment(Emitter *emitter, int alignment);
+// The line of assembly that does the same.
+void list_alignment(Buffer *listing, const InstructionSet *instructions, int alignment);
 
 // Gives each jump its shortest form, adds the emitted code to the text and starts afresh. Returns where it begins.
 size_t assemble_function(Emitter *emitter);

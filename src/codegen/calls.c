@@ -288,7 +288,8 @@ void expand_calls(Function *function) {
             expand_call(&expander, value);
         }
     }
-    code->reserved_bytes = code->outgoing_bytes;
+    code->reserved_bytes =
+        (int32_t)larger(code->outgoing_bytes, expander.abi->back_chain ? expander.abi->linkage_bytes : 0);
     split_aggregates(function);
     if (expander.took_apart) remove_dead_code(function);
 }

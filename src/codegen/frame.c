@@ -107,6 +107,7 @@ static void lay_out_frame(const Allocator *allocator, Frame *frame, int64_t loca
         frame->saved[kind] = allocator->touched[kind] & abi->preserved[kind];
         above += (int64_t)__builtin_popcountll(frame->saved[kind]) * abi->preserved_bytes[kind];
     }
+    if (abi->back_chain && !above && local_bytes == abi->linkage_bytes && !frame->makes_calls) local_bytes = 0;
     int64_t size = local_bytes || frame->makes_calls ? round_up(above + local_bytes, abi->stack_alignment) : above;
     frame->size = (int32_t)size;
     frame->local_bytes = (int32_t)(size - above);

@@ -17,9 +17,9 @@ static void place_function(Image *image, Emitter *emitter, const Function *funct
         Buffer listing = {.arena = emitter->module->arena};
         emitter->listing = with_listing ? &listing : NULL;
         emit_function(emitter, function);
-        emitter->listing = NULL;
         placed.section = SECTION_TEXT;
         placed.offset = assemble_function(emitter);
+        emitter->listing = NULL;
         placed.size = emitter->assembly->text.size - placed.offset;
         placed.listing = with_listing ? buffer_string(&listing) : NULL;
     }

@@ -54,7 +54,8 @@ typedef struct InstructionSet {
     const RelocationKind *relocations;
     int pointer_relocation;                 // the kind for an address inside data
     int function_alignment, loop_alignment; // in bytes
-    const char *comment;                    // starts one in assembly text
+    uint32_t padding_word; // what a listing asks for as padding, where the assembler would choose otherwise; or 0
+    const char *comment;   // starts one in assembly text
 
     // The encoder. Each of these adds code, and its text if there is a listing, through `emitter.h`.
     // A machine op that is no terminator, or a call. It may become any number of instructions, and use labels.
@@ -74,6 +75,9 @@ typedef struct InstructionSet {
     // Writes the shortest form of an `emit_jump` that has at least `least_size` bytes and reaches `distance` bytes from
     // its own start. Returns its size.
     size_t (*write_jump)(uint8_t *bytes, uint64_t condition, int64_t distance, size_t least_size);
+    // Writes the text of an `emit_jump` of that size. Null if the assembler chooses the form, and the encoder gives the
+    // text.
+    void (*list_jump)(Buffer *listing, uint64_t condition, Label target, size_t size);
     // Fills a gap with instructions that do nothing.
     void (*write_padding)(uint8_t *bytes, size_t size);
     // Writes a jump to any address that keeps the argument registers, for the loader. Null if every call reaches.
@@ -84,7 +88,10 @@ typedef struct ElfFormat {
     uint16_t machine;
     uint32_t flags;
     const uint32_t *relocation_types; // one for each of the instruction set's `relocations`
-    bool addends_in_place; // REL, not RELA: `apply` puts each addend in the text, as a reference from address 0
+    bool addends_in_place;   // REL, not RELA: `apply` puts each addend in the text, as a reference from address 0
+    uint8_t function_other;  // the `st_other` of each function that is defined
+    const char *base_symbol; // one that the linker defines, and that some relocations name in place of their own
+    uint32_t base_kinds;     // a bit for each kind that does
 } ElfFormat;
 
 typedef struct Target {

@@ -29,7 +29,7 @@ typedef struct Writer {
 
     ARRAY(ElfSection) sections;
     uint32_t section_numbers[SECTION_COUNT + 1]; // by kind; zero is ELF's number for "undefined" too
-    uint32_t *symbol_numbers;                    // by symbol id
+    uint32_t *symbol_numbers;                    // by symbol id, with the format's base symbol last
     Buffer names;                                // of both sections and symbols
 
     Sink sink;
@@ -87,7 +87,7 @@ static void put_symbol(Writer *writer, Buffer *table, const PlacedSymbol *placed
         put(writer, table, 4, placed->size);
     }
     put(writer, table, 1, binding << 4 | type);
-    put(writer, table, 1, 0);
+    put(writer, table, 1, type == STT_FUNC ? writer->image->target->elf->function_other : 0);
     put(writer, table, 2, writer->section_numbers[placed->section]);
     if (writer->word == 8) {
         put(writer, table, 8, placed->offset);
@@ -112,6 +112,8 @@ static uint32_t add_symbols(Writer *writer) {
         if (symbol->linkage == LINKAGE_EXPORTED || (symbol->linkage == LINKAGE_EXTERNAL && referred_to[symbol->id]))
             put_symbol(writer, &table, &image->symbols.items[i]);
     }
+    Symbol base = {image->target->elf->base_symbol, LINKAGE_EXTERNAL, .id = (uint32_t)image->module->symbol_count};
+    if (base.name) put_symbol(writer, &table, &(PlacedSymbol){.symbol = &base, .section = SECTION_UNDEFINED});
     return add_section(writer, ".symtab",
                        (ElfSection){.type = SHT_SYMTAB,
                                     .info = (uint32_t)local_count,
@@ -148,7 +150,8 @@ static void add_relocations(Writer *writer, SectionKind section, uint32_t symbol
     for (size_t i = 0; i < image->relocations.count; i++) {
         const Relocation *relocation = &image->relocations.items[i];
         if (relocation->section != section) continue;
-        uint64_t symbol = writer->symbol_numbers[relocation->symbol->id];
+        bool names_base = format->base_kinds >> relocation->kind & 1;
+        uint64_t symbol = writer->symbol_numbers[names_base ? image->module->symbol_count : relocation->symbol->id];
         put(writer, &table, writer->word, relocation->offset);
         put(writer, &table, writer->word,
             symbol << (writer->word == 8 ? 32 : 8) | format->relocation_types[relocation->kind]);
@@ -265,7 +268,7 @@ void write_elf(const Image *image, Sink sink) {
                      .scratch = module->scratch,
                      .word = (size_t)module->traits.pointer_bytes,
                      .big_endian = module->traits.big_endian,
-                     .symbol_numbers = NEW_ARRAY(module->scratch, uint32_t, module->symbol_count),
+                     .symbol_numbers = NEW_ARRAY(module->scratch, uint32_t, module->symbol_count + 1),
                      .names = {.arena = module->scratch},
                      .sink = sink};
 

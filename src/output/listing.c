@@ -1,6 +1,7 @@
 #include "output/listing.h"
 
 #include "base/integer.h"
+#include "codegen/assembly.h"
 #include "codegen/assembly_name.h"
 #include "output/contents.h"
 
@@ -89,7 +90,7 @@ static void list_section(Lister *lister, SectionKind kind) {
         if (placed->section != kind) continue;
         buffer_append_byte(&lister->text, '\n');
         if (kind == SECTION_TEXT)
-            buffer_print(&lister->text, "\t.balign %d\n", image->target->instructions->function_alignment);
+            list_alignment(&lister->text, image->target->instructions, image->target->instructions->function_alignment);
         else
             list_zeros(lister, placed->offset - end);
         list_symbol(lister, placed);
