@@ -1,6 +1,7 @@
 #include "target/targets.h"
 
 #include "target/amd64/amd64.h"
+#include "target/ppc64le/ppc64le.h"
 
 #include <string.h>
 
@@ -15,10 +16,10 @@ typedef struct Architecture {
 // Those with a target come first.
 static const Architecture architectures[] = {
     {"amd64", "x86_64 x86-64 x64", "v3 v1", &amd64_target, amd64_host_features},
+    {.name = "ppc64le", .aliases = "powerpc64le ppc64el", .levels = "power8 power9 power10", .target = &ppc64le_target},
     {.name = "386", .aliases = "i386 i486 i586 i686 x86"},
     {.name = "arm64", .aliases = "aarch64"},
     {.name = "riscv64", .aliases = "riscv64gc"},
-    {.name = "ppc64le", .aliases = "powerpc64le ppc64el"},
     {.name = "s390x", .aliases = "systemz"},
 };
 

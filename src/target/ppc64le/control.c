@@ -14,8 +14,6 @@ enum { SAVED_LINK = 16, SAVED_TOC = 24 };
 enum { OPCODE_B = 0x48000000, OPCODE_BC = 0x40000000 };
 
 void power_jump_if(Emitter *emitter, int test, int bit, Label target) {
-    static const char *const names[][2] = {{"bge", "blt"}, {"ble", "bgt"}, {"bne", "beq"}};
-    emit_text(emitter, "%s " LABEL_FORMAT, test == ALWAYS ? "b" : names[bit][test == IF_SET], target);
     emit_jump(emitter, (uint64_t)(test << 5 | bit), target);
 }
 
@@ -34,6 +32,14 @@ size_t power_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, si
     }
     write_integer(bytes + before, 4, false, OPCODE_B | (((uint64_t)distance - before) & 0x3fffffc));
     return before + 4;
+}
+
+void power_list_jump(Buffer *listing, uint64_t condition, Label target, size_t size) {
+    static const char *const names[][2] = {{"bge", "blt"}, {"ble", "bgt"}, {"bne", "beq"}};
+    uint64_t test = condition >> 5, bit = condition & 31;
+    if (size > 4) buffer_print(listing, "\t%s .+8\n", names[bit][test != IF_SET]);
+    buffer_print(listing, "\t%s " LABEL_FORMAT "\n", size > 4 || test == ALWAYS ? "b" : names[bit][test == IF_SET],
+                 target);
 }
 
 void power_write_padding(uint8_t *bytes, size_t size) {
@@ -75,7 +81,10 @@ void power_call(Emitter *emitter, const Value *call) {
 // A vector on the stack is aligned, so `lvx` and `stvx` serve.
 static void access_stack(Emitter *emitter, bool stores, Register reg, int bytes, int32_t offset) {
     static const Mnemonic scalars[CLASS_COUNT][4][2] = {
-        [CLASS_GENERAL] = {{POWER_lbz, POWER_stb}, {POWER_lhz, POWER_sth}, {POWER_lwz, POWER_stw}, {POWER_ld, POWER_std}},
+        [CLASS_GENERAL] = {{POWER_lbz, POWER_stb},
+                           {POWER_lhz, POWER_sth},
+                           {POWER_lwz, POWER_stw},
+                           {POWER_ld, POWER_std}},
         [CLASS_FLOAT] = {[2] = {POWER_lfs, POWER_stfs}, {POWER_lfd, POWER_stfd}}};
     static const Mnemonic vectors[2][2] = {{POWER_lvx, POWER_stvx}, {POWER_lxv, POWER_stxv}};
     const Mnemonic *pair = register_class(reg) == CLASS_VECTOR

@@ -80,7 +80,8 @@ static void compare(const Walk *walk) {
     if (element_is_float(walk->key->element))
         POWER(walk->emitter, fcmpu, 0, x, y);
     else
-        power_write(walk->emitter, integers[immediate][element_is_signed(walk->key->element)][lane_bytes(walk->key) == 8],
+        power_write(walk->emitter,
+                    integers[immediate][element_is_signed(walk->key->element)][lane_bytes(walk->key) == 8],
                     (int32_t[]){x, y}, NULL);
 }
 

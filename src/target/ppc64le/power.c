@@ -121,9 +121,10 @@ void power_symbol(Emitter *emitter, int32_t to, const Symbol *symbol, int64_t of
     }
     Arena *scratch = emitter->module->scratch;
     for (int low = 0; low < 2; low++) {
-        const char *text = emitter->listing ? arena_format(scratch, "%s%+" PRId64 "@%s@%s", assembly_name(scratch, symbol),
-                                                           offset, linked ? "got" : "toc", low ? "l" : "ha")
-                                            : NULL;
+        const char *text = emitter->listing
+                               ? arena_format(scratch, "%s%+" PRId64 "@%s@%s", assembly_name(scratch, symbol), offset,
+                                              linked ? "got" : "toc", low ? "l" : "ha")
+                               : NULL;
         emit_reference(emitter, (linked ? POWER_LINKED_HIGH : POWER_DATA_HIGH) + low, symbol, offset);
         if (low && linked)
             power_write(emitter, POWER_ld, (int32_t[]){to, 0, to}, text);

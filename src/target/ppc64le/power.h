@@ -22,8 +22,8 @@ enum {
     TOC = IN(2),
     R11 = IN(11),
     R12 = IN(12),
-    F0 = IN(REGISTER_COUNT - CLASS_SIZE),
-    V0 = IN(CLASS_SIZE),
+    F0 = IN(REGISTER(CLASS_FLOAT, 0)),
+    V0 = IN(REGISTER(CLASS_VECTOR, 0)),
 };
 
 // The bits of cr0, and the ways in which `bc` tests one.
@@ -53,7 +53,7 @@ typedef struct PowerAddress {
 
 // `expression`, unless null, stands in the text for the 16-bit number.
 void power_write(Emitter *emitter, Mnemonic mnemonic, const int32_t *operands, const char *expression);
-#define POWER(emitter, name, ...) \
+#define POWER(emitter, name, ...)                                                                                      \
     power_write(emitter, POWER_##name, (const int32_t[POWER_MAX_OPERANDS]){__VA_ARGS__}, NULL)
 
 void power_number(Emitter *emitter, int32_t to, int64_t number);
@@ -73,6 +73,7 @@ void power_move(Emitter *emitter, const Type *type, Location to, Location from);
 void power_enter(Emitter *emitter);
 void power_leave(Emitter *emitter);
 size_t power_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, size_t least_size);
+void power_list_jump(Buffer *listing, uint64_t condition, Label target, size_t size);
 void power_write_padding(uint8_t *bytes, size_t size);
 
 static inline bool power_fits(int64_t number, int bits) {

@@ -8,12 +8,12 @@
 
 // ---- The instruction set
 
-#define TRAITS(latency, level1_kilobytes, level_features) \
-    { \
-        .pointer_bytes = 8, .vector_alignment = 16, .vector_bytes = 16, .smallest_vector_bytes = 16, \
-        .general_registers = 27, .vector_registers = 31, .has_fma = true, .fma_latency = (latency), \
-        .fmas_per_cycle = 2, .loads_per_cycle = 2, .level1_bytes = (level1_kilobytes) << 10, \
-        .level2_bytes = 512 << 10, .dispatch_cycles = 8000, .features = (level_features) \
+#define TRAITS(latency, level1_kilobytes, level_features)                                                              \
+    {                                                                                                                  \
+        .pointer_bytes = 8, .vector_alignment = 16, .vector_bytes = 16, .smallest_vector_bytes = 16,                   \
+        .general_registers = 27, .vector_registers = 31, .has_fma = true, .fma_latency = (latency),                    \
+        .fmas_per_cycle = 2, .loads_per_cycle = 2, .level1_bytes = (level1_kilobytes) << 10,                           \
+        .level2_bytes = 512 << 10, .dispatch_cycles = 8000, .features = (level_features)                               \
     }
 
 static const CpuLevel levels[] = {
@@ -31,8 +31,11 @@ static const Constraints constraints[PPC64LE_OP_COUNT] = {
 
 static const RuleSet *const rules[] = {&ppc64le_lower_rules, &ppc64le_select_rules};
 
-#define TEN(prefix) prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", prefix "5", prefix "6", prefix "7", prefix "8", prefix "9"
-#define NAMES(prefix) (const char *const[]){TEN(prefix), TEN(prefix "1"), TEN(prefix "2"), prefix "30", prefix "31"}
+#define TEN(prefix)                                                                                                    \
+    prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", prefix "5", prefix "6", prefix "7", prefix "8",        \
+        prefix "9"
+#define NAMES(prefix)                                                                                                  \
+    (const char *const[]) { TEN(prefix), TEN(prefix "1"), TEN(prefix "2"), prefix "30", prefix "31" }
 #define FROM(number) (ONLY(32) - ONLY(number))
 
 static RegisterClass class_of(const Traits *traits, const Type *type) {
@@ -117,6 +120,7 @@ static const InstructionSet instructions = {
     .enter = power_enter,
     .leave = power_leave,
     .write_jump = power_write_jump,
+    .list_jump = power_list_jump,
     .write_padding = power_write_padding,
 };
 
@@ -130,7 +134,9 @@ static const Register vectors[] = {V(2), V(3), V(4), V(5), V(6), V(7), V(8), V(9
 static const Register floats[] = {F(1), F(2), F(3), F(4), F(5), F(6), F(7), F(8), F(9), F(10), F(11), F(12), F(13)};
 
 static const Abi elf_v2 = {
-    .arguments = {.registers = {{generals, COUNT_OF(generals)}, {vectors, COUNT_OF(vectors)}, {floats, COUNT_OF(floats)}},
+    .arguments = {.registers = {{generals, COUNT_OF(generals)},
+                                {vectors, COUNT_OF(vectors)},
+                                {floats, COUNT_OF(floats)}},
                   .members = 8,
                   .small_bytes = SIZE_MAX},
     .results = {.registers = {{generals, 2}, {vectors, 8}, {floats, 8}}, .members = 8, .small_bytes = 16},
