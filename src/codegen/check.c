@@ -245,7 +245,8 @@ static void start(Checker *checker) {
     const MachineCode *code = checker->code;
     const Values *parameters = &function->first->parameters;
     checker->first_spill = REGISTER_COUNT + cells(code->outgoing_bytes);
-    checker->first_incoming = checker->first_spill + cells(code->frame.local_bytes - code->reserved_bytes) + 1;
+    int32_t spill_bytes = code->frame.size ? code->frame.local_bytes - code->reserved_bytes : 0;
+    checker->first_incoming = checker->first_spill + cells(spill_bytes) + 1;
     checker->place_count = checker->first_incoming + cells(code->own.stack_bytes);
     Arena *arena = checker->module->scratch;
     checker->places = NEW_ARRAY(arena, const Value *, checker->place_count);
