@@ -112,7 +112,7 @@ static void access_saved(Emitter *emitter, bool stores) {
         int bytes = emitter->module->target->abi->preserved_bytes[order[i]];
         for (int number = 31; number >= 0; number--)
             if (emitter->frame->saved[order[i]] & ONLY(number))
-                access_stack(emitter, stores, REGISTER(order[i], number), bytes, offset -= bytes);
+                access_stack(emitter, stores, REGISTER((int)order[i], number), bytes, offset -= bytes);
     }
 }
 
