@@ -157,7 +157,7 @@ ingot_error *ingot_options_set_winograd(ingot_options *options, bool allow);
 // `_parallel` entry points, and `ingot_entry_run_parallel` uses its callback. The results stay the same, bit for bit.
 ingot_error *ingot_options_set_threads(ingot_options *options, int threads);
 // An architecture or a triple, and one of its levels or "native". A null `target` is this machine's. A null `cpu` is
-// "native" for `ingot_compile`, and otherwise the target's default level.
+// "native" for `ingot_compile` on this machine's target, and otherwise the target's default level.
 ingot_error *ingot_options_set_target(ingot_options *options, const char *target, const char *cpu);
 // The prefix of the generated symbols: a C identifier. By default `ingot_build` makes one from the file's name.
 ingot_error *ingot_options_set_prefix(ingot_options *options, const char *prefix);
@@ -169,6 +169,14 @@ typedef uintptr_t ingot_resolver(void *context, const char *name);
 // `ingot_compile` asks `resolver` about each external symbol that is used, and without one refuses them all. Both
 // arguments are kept.
 ingot_error *ingot_options_set_resolver(ingot_options *options, ingot_resolver *resolver, void *context);
+// Experimental. Writes the `size` bytes of `program` to an executable file, and starts `command`, a list that ends with
+// null, with that file's path added. Gives a stream socket that is joined to the command's standard input and output,
+// or -1. The library closes the socket when the program is freed, and the command then ends.
+typedef int ingot_launcher(void *context, const char *const *command, const void *program, size_t size);
+// Experimental. Lets `ingot_compile` take a target or a level that this machine cannot run. Such a program has
+// `launcher` start qemu-user at its first call. Its buffers are in the host's byte order as ever. It serves one thread
+// at a time, runs its tasks in turn, has no external symbols and calls no kernel handler. Both arguments are kept.
+ingot_error *ingot_options_set_launcher(ingot_options *options, ingot_launcher *launcher, void *context);
 // Verifies the IR after every pass, as checked builds always do.
 ingot_error *ingot_options_set_verify(ingot_options *options, bool verify);
 // Has `handler` called, during each compilation and on its thread, with one line of ASCII for each decision to inline

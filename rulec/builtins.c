@@ -114,8 +114,8 @@ static const Builtin builtins[] = {
     {"is_signed", "T", 'b', 0, "element_is_signed($0->element)", NULL, .smt = {0}},
     {"is_float", "T", 'b', 0, "element_is_float($0->element)", NULL, .smt = {0}},
 
-    {"load", "Ti", 't', 0, "scalar_load($e, scalar_address($1), $w)", NULL, .smt = {0}},
-    {"store", "ix", 'e', ALL, "scalar_store(scalar_address($0), $l, $1)", NULL, .smt = {0}},
+    {"load", "Ti", 't', 0, "memory_load(v0, $e, $1, $w)", NULL, .smt = {0}},
+    {"store", "ix", 'e', ALL, "memory_store(v0, $0, $l, $1)", NULL, .smt = {0}},
 
     {"relaxed", "", 'b', 0, "$m->relaxed", NULL, .smt = {0}},
     {"has_fma", "", 'b', 0, "$m->traits.has_fma", NULL, .smt = {0}},

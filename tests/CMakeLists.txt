@@ -7,6 +7,7 @@ list(FILTER support_sources EXCLUDE REGEX "_test\\.c$")
 
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC unit ${PROJECT_SOURCE_DIR}/src ${PROJECT_BINARY_DIR}/generated)
+target_compile_definitions(test_support PRIVATE TOOLCHAIN_TABLE="${CMAKE_CURRENT_SOURCE_DIR}/toolchains.txt")
 target_link_libraries(test_support PUBLIC ingot_library ${CMOCKA_LIBRARY} m)
 
 foreach(source ${unit_tests})

@@ -5,8 +5,7 @@
 #include <stdio.h>
 
 static bool is_pure(const Builtin *builtin) {
-    return !strchr(builtin->parameters, 'v') && !strstr(builtin->code, "$m->") &&
-           !strstr(builtin->code, "scalar_address");
+    return !strchr(builtin->parameters, 'v') && !strstr(builtin->code, "$m->") && !strstr(builtin->code, "memory_");
 }
 
 static void write_code(FILE *out, const Builtin *builtin) {

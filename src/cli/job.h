@@ -35,6 +35,8 @@ void job_compile(Job *job);
 // Reads a number, `true` or `false`.
 bool parse_number(const char *text, Number *number);
 
+ingot_launcher launch_emulator;
+
 // ---- IR text without a graph
 
 // Lets its externs be the symbols of the C library.

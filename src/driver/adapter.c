@@ -24,7 +24,8 @@ static Adapter start_adapter(Module *module, Linkage linkage) {
 }
 
 static Value *load_buffer(Builder *builder, Value *buffers, size_t index) {
-    return build_load(builder, buffers->type, build_offset(builder, buffers, (int64_t)(index * sizeof(void *))));
+    int64_t offset = (int64_t)index * builder_module(builder)->traits.pointer_bytes;
+    return build_load(builder, buffers->type, build_offset(builder, buffers, offset));
 }
 
 Function *adapt_model(Module *module, const ModelEntry *entry) {

@@ -1,5 +1,6 @@
 #include "driver/compilation.h"
 
+#include "base/integer.h"
 #include "driver/coverage.h"
 #include "driver/error.h"
 #include "driver/passes.h"
@@ -61,6 +62,7 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
     cover_rules(module);
     Machine machine = choose_machine(module->session, options->target, options->cpu ? options->cpu : default_cpu);
     target_configure(module, machine.target, machine.level);
+    if (compilation->host_byte_order) module->traits.big_endian = HOST_IS_BIG_ENDIAN;
     module->relaxed = !options->strict;
     module->no_winograd = options->no_winograd;
     module->threads = options->threads;

@@ -21,6 +21,7 @@ struct Compilation {
     void (*work)(Compilation *compilation);
     void *request; // for `work`
     bool keep_session;
+    bool host_byte_order; // whatever the target's, since the interpreter is to work on the caller's buffers
     Session *session;
 };
 

@@ -204,6 +204,12 @@ ingot_error *ingot_options_set_resolver(ingot_options *options, ingot_resolver *
     return NULL;
 }
 
+ingot_error *ingot_options_set_launcher(ingot_options *options, ingot_launcher *launcher, void *context) {
+    options->launcher = launcher;
+    options->launcher_context = context;
+    return NULL;
+}
+
 ingot_error *ingot_options_set_verify(ingot_options *options, bool verify) {
     options->verify = verify;
     return NULL;

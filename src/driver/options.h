@@ -12,6 +12,8 @@ struct ingot_options {
     const char *target, *cpu, *prefix;
     ingot_resolver *resolver;
     void *resolver_context;
+    ingot_launcher *launcher;
+    void *launcher_context;
     ingot_remark_handler *on_remark;
     void *remark_context;
     ingot_step_handler *on_step;

@@ -2,6 +2,7 @@
 #include "codegen/passes.h"
 #include "driver/adapter.h"
 #include "driver/compilation.h"
+#include "driver/emulation.h"
 #include "driver/error.h"
 #include "driver/passes.h"
 #include "driver/profile.h"
@@ -19,7 +20,7 @@ struct ingot_entry {
     const char *name;
     PortList inputs, outputs;
     const Function *function; // the adapter, except for a model that is interpreted
-    AdapterFunction *adapter; // null if the function is interpreted
+    AdapterFunction *adapter; // null if the function is interpreted or emulated
 };
 
 struct ingot_program {
@@ -27,7 +28,9 @@ struct ingot_program {
     const char *path;
     bool has_graph;
     size_t context_size;
-    InitFunction *init; // or null
+    const Function *init; // or null
+    InitFunction *loaded_init;
+    Emulation *emulation; // null unless the code is for another machine
     ARRAY(ingot_entry) entries;
     KernelList kernels;
 };
@@ -91,42 +94,67 @@ static void add_function_entries(ingot_program *program, Module *module) {
     if (!program->entries.count) session_fail(module->session, "it exports no function\nWrite 'export' before one.");
 }
 
-static void compile_and_load(ingot_program *program, const Compilation *compilation, Module *module) {
-    const ingot_options *options = compilation->options;
-    request_profile(module, options);
+static void lower(ingot_program *program, const Compilation *compilation, Module *module) {
     compilation_lower(compilation, module);
     program->kernels = profiled_kernels(module);
     if (program->has_graph) add_lowered_entries(program, module);
     for (size_t i = 0; i < module->entries.count; i++) {
         Function *adapter = adapt_model(module, &module->entries.items[i]);
-        run_passes_on_function(adapter, options->verify);
+        run_passes_on_function(adapter, compilation->options->verify);
         program->entries.items[i].function = adapter;
     }
+    if (program->has_graph) program->init = find_model_function(module, "init");
+}
 
+static void compile_and_load(ingot_program *program, const Compilation *compilation, Module *module) {
+    const ingot_options *options = compilation->options;
+    request_profile(module, options);
+    lower(program, compilation, module);
     announce_step(module, "emit", NULL);
     const Image *image = emit_module(module, false);
     announce_step(module, "load", NULL);
     const LoadedImage *loaded = load_image(image, options->resolver, options->resolver_context);
     for (ingot_entry *entry = program->entries.items; entry != program->entries.items + program->entries.count; entry++)
         entry->adapter = (AdapterFunction *)loaded_function(loaded, &entry->function->symbol);
-    const Function *init = program->has_graph ? find_model_function(module, "init") : NULL;
-    if (init) program->init = (InitFunction *)loaded_function(loaded, &init->symbol);
+    if (program->init) program->loaded_init = (InitFunction *)loaded_function(loaded, &program->init->symbol);
 }
 
-static void require_host(Session *session, const ingot_options *options) {
-    Machine machine = choose_machine(session, options->target, options->cpu ? options->cpu : "native");
-    target_require_host(session, machine.target, machine.level);
+static RemoteCall remote_call(const ingot_entry *entry, void *context, const void *const *inputs,
+                              void *const *outputs) {
+    return (RemoteCall){entry->function, entry->inputs, entry->outputs, context, entry->program->context_size,
+                        inputs,          outputs};
+}
+
+static void compile_to_emulate(ingot_program *program, const Compilation *compilation, Module *module) {
+    lower(program, compilation, module);
+    size_t largest = 0;
+    for (size_t i = 0; i < program->entries.count; i++) {
+        RemoteCall call = remote_call(&program->entries.items[i], NULL, NULL, NULL);
+        size_t bytes = remote_call_bytes(&call);
+        if (bytes > largest) largest = bytes;
+    }
+    program->emulation = emulation_create(module, compilation->options, largest);
 }
 
 static void compile_program(Compilation *compilation) {
-    bool interpreted = compilation->options->interpret;
-    if (!interpreted) require_host(compilation->session, compilation->options);
-    Module *module = compilation_import(compilation, interpreted ? NULL : "native", NULL);
+    const ingot_options *options = compilation->options;
+    Session *session = compilation->session;
+    bool interpreted = options->interpret, emulated = false;
+    const char *default_cpu = !interpreted && target_is_host(target_find(session, options->target)) ? "native" : NULL;
+    if (!interpreted) {
+        Machine machine = choose_machine(session, options->target, options->cpu ? options->cpu : default_cpu);
+        emulated = options->launcher && !target_runs_here(machine.target, machine.level);
+        if (!emulated) target_require_host(session, machine.target, machine.level);
+    }
+    compilation->host_byte_order = interpreted;
+    Module *module = compilation_import(compilation, default_cpu, NULL);
     ingot_program *program = NEW(module->arena, ingot_program);
     *program = (ingot_program){.session = module->session, .path = compilation->model->source.path};
     program->has_graph = ingot_model_has_graph(compilation->model);
     if (!program->has_graph) add_function_entries(program, module);
-    if (!interpreted)
+    if (emulated)
+        compile_to_emulate(program, compilation, module);
+    else if (!interpreted)
         compile_and_load(program, compilation, module);
     else if (program->has_graph)
         prepare_to_interpret(program, module);
@@ -166,8 +194,28 @@ static ingot_error *check_status(const ingot_program *program, int32_t status) {
     return status == MODEL_OK ? NULL : error_from_status(program->path, (ModelStatus)status);
 }
 
+typedef struct Errand {
+    Emulation *emulation;
+    RemoteCall call;
+    int32_t status;
+} Errand;
+
+static void run_errand(void *context) {
+    Errand *errand = context;
+    errand->status = emulation_call(errand->emulation, &errand->call);
+}
+
+static ingot_error *call_emulated(const ingot_program *program, RemoteCall call) {
+    Errand errand = {program->emulation, call, MODEL_OK};
+    if (session_attempt(program->session, run_errand, &errand)) return check_status(program, errand.status);
+    return error_from_failure(program->session, program->path);
+}
+
 ingot_error *ingot_program_init(const ingot_program *program, void *context) {
-    if (program->init) return check_status(program, program->init(context));
+    if (program->loaded_init) return check_status(program, program->loaded_init(context));
+    if (program->init)
+        return call_emulated(program,
+                             (RemoteCall){program->init, .context = context, .context_size = program->context_size});
     if (program->context_size) memset(context, 0, program->context_size);
     return NULL;
 }
@@ -243,6 +291,7 @@ ingot_error *ingot_entry_run_parallel(const ingot_entry *entry, void *context, i
                                       void *pool, const void *const *inputs, void *const *outputs) {
     if (entry->adapter)
         return check_status(entry->program, entry->adapter(context, inputs, outputs, parallel_for, pool));
+    if (entry->program->emulation) return call_emulated(entry->program, remote_call(entry, context, inputs, outputs));
     Interpretation call = {entry, context, inputs, outputs, MODEL_OK};
     Session *session = entry->program->session;
     if (session_attempt(session, interpret_entry, &call)) return check_status(entry->program, call.status);

@@ -146,7 +146,7 @@ static void *address_of(Run *run, const Symbol *symbol) {
         for (size_t i = 0; i < global->addresses.count; i++) {
             const DataAddress *inner = &global->addresses.items[i];
             uint64_t target = (uintptr_t)place_symbol(run, inner->symbol, &unwritten) + (uint64_t)inner->addend;
-            memcpy(bytes + inner->offset, &target, sizeof target);
+            write_integer(bytes + inner->offset, sizeof target, run->module->traits.big_endian, target);
         }
     }
     return address;
@@ -252,10 +252,11 @@ static void call(Run *run, const Frame *caller, const Value *value) {
 }
 
 // Padding is neither read nor written.
-static void copy_leaves(const Type *type, char *to, const char *from) {
+static void copy_leaves(const Type *type, char *to, const char *from, bool swapped) {
     for (size_t i = 0; i < type_leaf_count(type); i++) {
         Leaf leaf = type_leaf(type, i);
         memcpy(to + leaf.offset, from + leaf.offset, type_bytes(leaf.type));
+        if (swapped) swap_byte_order(to + leaf.offset, (size_t)leaf.type->lanes, element_bytes(leaf.type->element));
     }
 }
 
@@ -268,12 +269,13 @@ static char *pointer_in(const void *cell) { return (char *)(uintptr_t) * (const 
 // Does a `select`, `load` or `store` of a struct. False for anything else.
 static bool move_struct(const Frame *frame, const Value *value) {
     char *cell = frame->cells[value->id];
+    bool swapped = value->block->function->module->traits.big_endian != HOST_IS_BIG_ENDIAN;
     if (value_is(value, OP_STORE) && operand(value, 1)->type->kind == TYPE_STRUCT)
-        copy_leaves(operand(value, 1)->type, pointer_in(cell_of(frame, value, 0)), cell_of(frame, value, 1));
+        copy_leaves(operand(value, 1)->type, pointer_in(cell_of(frame, value, 0)), cell_of(frame, value, 1), swapped);
     else if (value_is(value, OP_LOAD) && value->type->kind == TYPE_STRUCT)
-        copy_leaves(value->type, cell, pointer_in(cell_of(frame, value, 0)));
+        copy_leaves(value->type, cell, pointer_in(cell_of(frame, value, 0)), swapped);
     else if (value_is(value, OP_SELECT) && value->type->kind == TYPE_STRUCT)
-        copy_leaves(value->type, cell, cell_of(frame, value, *cell_of(frame, value, 0) ? 1 : 2));
+        copy_leaves(value->type, cell, cell_of(frame, value, *cell_of(frame, value, 0) ? 1 : 2), false);
     else
         return false;
     return true;

@@ -2,6 +2,25 @@
 
 #include "base/integer.h"
 
+static bool is_swapped(const Value *access) {
+    return access->block->function->module->traits.big_endian != HOST_IS_BIG_ENDIAN;
+}
+
+Scalar memory_load(const Value *access, Element element, Scalar address, size_t index) {
+    uint8_t bytes[sizeof(uint64_t)];
+    size_t size = element_bytes(element);
+    memcpy(bytes, (const uint8_t *)(uintptr_t)address.bits + index * size, size);
+    if (is_swapped(access)) swap_byte_order(bytes, 1, size);
+    return scalar_load(element, bytes, 0);
+}
+
+void memory_store(const Value *access, Scalar address, size_t index, Scalar x) {
+    size_t size = element_bytes(x.element);
+    uint8_t *place = (uint8_t *)(uintptr_t)address.bits + index * size;
+    scalar_store(place, 0, x);
+    if (is_swapped(access)) swap_byte_order(place, 1, size);
+}
+
 int64_t list_item(const List *list, int64_t index) {
     if (index < 0) index += (int64_t)list->count;
     return (uint64_t)index < list->count ? list->items[index] : 0;

@@ -11,7 +11,9 @@ static inline Scalar scalar_reinterpret(Element element, Scalar x) {
     return scalar_from_bits(element, x.bits & UINT64_MAX >> (64 - element_bits(x.element)));
 }
 
-static inline void *scalar_address(Scalar x) { return (void *)(uintptr_t)x.bits; }
+// Element `index` at an address of this process, in the byte order of the target that `access` is compiled for.
+Scalar memory_load(const Value *access, Element element, Scalar address, size_t index);
+void memory_store(const Value *access, Scalar address, size_t index, Scalar x);
 
 // A negative index counts from the end, and one outside the list gives 0.
 int64_t list_item(const List *list, int64_t index);

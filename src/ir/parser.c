@@ -337,7 +337,10 @@ static void parse(Module *module, const char *path, const char *text, size_t siz
     Table ops = {.arena = module->arena};
     for (size_t i = 0; i < parser.definitions.count; i++) {
         Definition *definition = &parser.definitions.items[i];
-        if (only && strcmp(definition->function->symbol.name, only) != 0) continue;
+        // An outline is read before the target is known, and so cannot know its ops.
+        if (only &&
+            (strcmp(definition->function->symbol.name, only) != 0 || definition->function->stage == STAGE_MACHINE))
+            continue;
         if (definition->function->symbol.linkage != LINKAGE_EXTERNAL)
             read_body(&definition->body, definition->function, &definition->parameters, &ops);
         refuse_defect(&parser.lexer, definition);

@@ -96,6 +96,12 @@ static bool host_runs(const Target *target, const CpuLevel *level) {
     return !(level->traits.features & ~architecture_of(target)->host_features());
 }
 
+bool target_is_host(const Target *target) { return target == host; }
+
+bool target_runs_here(const Target *target, const CpuLevel *level) {
+    return target == host && host_runs(target, level);
+}
+
 // The level with the most features.
 static const CpuLevel *native_level(Session *session, const Target *target) {
     if (target != host)

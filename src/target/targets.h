@@ -10,6 +10,9 @@ const Target *target_find(Session *session, const char *name);
 // Null is the target's default level, and "native" the best that this machine runs.
 const CpuLevel *target_find_level(Session *session, const Target *target, const char *name);
 
+bool target_is_host(const Target *target);
+bool target_runs_here(const Target *target, const CpuLevel *level);
+
 // Returns only if this machine can run the code.
 void target_require_host(Session *session, const Target *target, const CpuLevel *level);
 

@@ -97,7 +97,7 @@ def test_sizes_combine_over_one_copy_of_the_weights(tmp_path, toolchain):
     weight = np.arange(256 * 256, dtype=np.float32).reshape(256, 256)
     path = saved(tmp_path, [node("MatMul", "x w")], {"x": ["batch", "seq len", 256]}, {"w": weight})
     sizes = ["--dim", "batch=1,2", "--dim", "seq len=8,32"]
-    ingot("build", path, *sizes, "--target", toolchain.target, "-o", tmp_path / "m.o")
+    ingot("build", path, *sizes, *toolchain.flags, "-o", tmp_path / "m.o")
     assert (tmp_path / "m.o").stat().st_size < 1.5 * weight.nbytes
     (tmp_path / "main.c").write_text("""
         #include "m.h"

@@ -7,11 +7,10 @@ import sys
 
 import pytest
 from support import ROOT, command, ingot, sample
-from toolchain import TOOLCHAINS
+from toolchain import HOST
 
 FIXTURE, TENSOR_FIXTURE = (ROOT / "tests" / "ir" / f"version-1{part}.ir" for part in ("", "-tensors"))
 MODES = pytest.mark.parametrize("mode", [(), ("--interpret",)], ids=["compiled", "interpreted"])
-HOST = TOOLCHAINS["amd64-gcc"]
 
 
 def write(folder, text):

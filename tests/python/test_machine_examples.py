@@ -1,19 +1,28 @@
-import ctypes
 import random
 import runpy
 
 import pytest
-from support import ROOT, command, ingot
+from support import ROOT
+from toolchain import TOOLCHAINS
 
 P256 = ROOT / "examples" / "p256"
 COUNTER = ROOT / "examples" / "counter"
 PRIME = 0xFFFFFFFF00000001000000000000000000000000FFFFFFFFFFFFFFFFFFFFFFFF
 
 
-def load(folder, name):
-    ingot("build", P256 / f"{name}.ir", "-o", folder / f"{name}.o")
-    command("cc", "-shared", folder / f"{name}.o", "-o", folder / f"{name}.so")
-    return ctypes.CDLL(str(folder / f"{name}.so"))
+# Reads the words of two factors, and prints those of their product, until the input ends.
+MULTIPLIER = r"""#include "p256.h"
+#include <stdio.h>
+int main(void) {
+    for (unsigned long long factors[2 * WORDS], product[WORDS];;) {
+        for (int i = 0; i < 2 * WORDS; i++)
+            if (scanf("%llu", &factors[i]) != 1) return 0;
+        MULTIPLY(product, factors, factors + WORDS);
+        for (int i = 0; i < WORDS; i++) printf(i ? " %llu" : "%llu", product[i]);
+        puts("");
+    }
+}
+"""
 
 
 def factors():
@@ -25,24 +34,25 @@ def factors():
 
 
 def pack(numbers, bits, count):
-    words = [number >> bits * i & (1 << bits) - 1 for i in range(count) for number in numbers]
-    return (ctypes.c_uint64 * len(words))(*words)
+    return " ".join(str(number >> bits * i & (1 << bits) - 1) for i in range(count) for number in numbers)
 
 
 @pytest.mark.parametrize(
     ("name", "function", "bits", "count", "lanes"),
     [("scalar", "p256_multiply", 64, 4, 1), ("vector", "p256_multiply_four", 29, 9, 4)],
 )
-def test_p256_agrees_with_python(tmp_path, name, function, bits, count, lanes):
-    multiply = getattr(load(tmp_path, name), function)
-    inverse = pow(2, -bits * count, PRIME)
+@pytest.mark.parametrize("toolchain", TOOLCHAINS.values(), ids=TOOLCHAINS)
+def test_p256_agrees_with_python(tmp_path, toolchain, name, function, bits, count, lanes):
+    toolchain.build(P256 / f"{name}.ir", tmp_path / "p256.o")
+    (tmp_path / "main.c").write_text(MULTIPLIER)
     pairs = factors()
-    for start in range(0, len(pairs), lanes):
-        xs, ys = zip(*pairs[start : start + lanes], strict=True)
-        result = pack([0] * lanes, bits, count)
-        multiply(result, pack(xs, bits, count), pack(ys, bits, count))
-        expected = [x * y * inverse % PRIME for x, y in zip(xs, ys, strict=True)]
-        assert list(result) == list(pack(expected, bits, count)), (xs, ys)
+    batches = [tuple(zip(*pairs[start : start + lanes], strict=True)) for start in range(0, len(pairs), lanes)]
+    text = "".join(f"{pack(xs, bits, count)} {pack(ys, bits, count)}\n" for xs, ys in batches)
+    macros = [f"-DMULTIPLY={function}", f"-DWORDS={count * lanes}"]
+    printed = toolchain.link_and_run(tmp_path, *macros, tmp_path / "main.c", tmp_path / "p256.o", input=text)
+    inverse = pow(2, -bits * count, PRIME)
+    for (xs, ys), line in zip(batches, printed.splitlines(), strict=True):
+        assert line == pack([x * y * inverse % PRIME for x, y in zip(xs, ys, strict=True)], bits, count), (xs, ys)
 
 
 @pytest.mark.parametrize("name", ["scalar", "vector"])
@@ -50,8 +60,9 @@ def test_p256_is_what_its_generator_writes(name):
     assert runpy.run_path(str(P256 / "generate.py"))[name]() == (P256 / f"{name}.ir").read_text()
 
 
-def test_threads_lose_no_step_of_the_counter(tmp_path):
-    ingot("build", COUNTER / "counter.ir", "-o", tmp_path / "counter.o")
+@pytest.mark.parametrize("toolchain", TOOLCHAINS.values(), ids=TOOLCHAINS)
+def test_threads_lose_no_step_of_the_counter(tmp_path, toolchain):
+    toolchain.build(COUNTER / "counter.ir", tmp_path / "counter.o")
     flags = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror", "-pthread", "-I", tmp_path]
-    command("cc", *flags, COUNTER / "main.c", tmp_path / "counter.o", "-o", tmp_path / "counter")
-    assert command(tmp_path / "counter").stdout == "add: 1000000\nswap: 1000000\nlock: 1000000\n"
+    printed = toolchain.link_and_run(tmp_path, *flags, COUNTER / "main.c", tmp_path / "counter.o")
+    assert printed == "add: 1000000\nswap: 1000000\nlock: 1000000\n"

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from support import assert_close, ingot, make_model, node, run_model, run_onnxruntime, sample
-from toolchain import TOOLCHAINS
+from toolchain import each_toolchain_with
 
 
 def noise(*shape, dtype=np.float32):
@@ -172,8 +172,7 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize("toolchain", TOOLCHAINS.values(), ids=TOOLCHAINS)
-@pytest.mark.parametrize("op", OUT_OF_RANGE)
+@each_toolchain_with("op", OUT_OF_RANGE)
 def test_an_index_out_of_range_gives_a_status(op, toolchain, tmp_path):
     shape, updates, attributes, bad = OUT_OF_RANGE[op]
     model, _ = one_node(op, noise(3, 4), np.zeros(shape, np.int64), *updates, known=[2] * len(updates), **attributes)

@@ -9,7 +9,7 @@ import onnx
 import pytest
 from onnx import TensorProto, numpy_helper
 from support import FULL, ROOT, command, ingot, run_model, sample
-from toolchain import TOOLCHAINS
+from toolchain import each_toolchain_with
 
 PAGE = (ROOT / "docs/operators.md").read_text()
 DOUBTFUL = set(re.findall(r"^\| `(\w+)` \|", PAGE, re.MULTILINE))
@@ -90,14 +90,14 @@ def constant_flags(case, inputs, folder):
     return flags
 
 
-@pytest.mark.parametrize("toolchain", TOOLCHAINS.values(), ids=TOOLCHAINS)
-@each(PASSING, 20)
+@each_toolchain_with("case", sample(PASSING, 20), lambda case: case.name)
 def test_linked(case, toolchain, tmp_path):
     inputs, outputs = case.arrays("input"), case.arrays("output")
     flags = [f"--shape={name}={'x'.join(map(str, x.shape))}" for name, x in inputs.items()]
     flags += constant_flags(case, inputs, tmp_path)
-    ingot("build", case.model, *flags, "--target", toolchain.target, "-o", tmp_path / "m.o")
-    contents = [x.tobytes() for x in inputs.values()] + [b"\xa5" * y.nbytes for y in outputs.values()]
+    ingot("build", case.model, *flags, *toolchain.flags, "-o", tmp_path / "m.o")
+    contents = [x.astype(toolchain.ordered(x.dtype)).tobytes() for x in inputs.values()]
+    contents += [b"\xa5" * y.nbytes for y in outputs.values()]
     lines = ['#include "m.h"', "#include <stdio.h>", "static m_context context;"]
     lines += [f"_Alignas(8) unsigned char b{i}[] = {{{','.join(map(str, b + b'.'))}}};" for i, b in enumerate(contents)]
     arguments = "".join(f", (void *)b{i}" for i in range(len(contents)))
@@ -106,8 +106,10 @@ def test_linked(case, toolchain, tmp_path):
         lines += [f'for (size_t k = 0; k + 1 < sizeof b{i}; k++) printf("%02x", b{i}[k]);', 'puts("");']
     (tmp_path / "main.c").write_text("\n".join([*lines, "}"]))
     printed = toolchain.link_and_run(tmp_path, tmp_path / "main.c", tmp_path / "m.o").splitlines()
-    pairs = zip(outputs.items(), printed, strict=True)
-    case.check({name: np.frombuffer(bytes.fromhex(line), y.dtype).reshape(y.shape) for (name, y), line in pairs})
+    results = {}
+    for (name, y), line in zip(outputs.items(), printed, strict=True):
+        results[name] = np.frombuffer(bytes.fromhex(line), toolchain.ordered(y.dtype)).astype(y.dtype).reshape(y.shape)
+    case.check(results)
 
 
 @each([case for case in CASES if case.is_numeric and case.obstacle()], 12)

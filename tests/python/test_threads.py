@@ -113,7 +113,7 @@ def test_an_object_on_pthreads(tmp_path, toolchain):
     model = make_model(nodes, {}, {"table": normal(50, 256), "w": normal(256, 40)})
     model.graph.input.append(helper.make_tensor_value_info("pool", TensorProto.INT64, ["n"]))
     onnx.save(model, tmp_path / "net.onnx")
-    flags = ["--dim", "n=1,2000", "--threads", 3, "--target", toolchain.target]
+    flags = ["--dim", "n=1,2000", "--threads", 3, *toolchain.flags]
     ingot("build", tmp_path / "net.onnx", *flags, "-o", tmp_path / "net.o")
     (tmp_path / "main.c").write_text(PROGRAM)
     output = toolchain.link_and_run(tmp_path, "-Wall", "-Werror", "-pthread", tmp_path / "main.c", tmp_path / "net.o")

@@ -1,30 +1,72 @@
-"""The C compilers that generated objects are linked with, and how their programs are run. A new target adds a row."""
+"""The C compilers that generated objects are linked with, and how their programs are run: the rows of
+`tests/toolchains.txt` whose level the compiler has. INGOT_TARGET=TARGET or TARGET:LEVEL picks some of them."""
 
+import os
+import platform
 import shutil
+import subprocess
 from dataclasses import dataclass
 
 import pytest
-from support import command, ingot
+from support import FULL, INGOT, ROOT, command, ingot
 
 
 @dataclass(frozen=True)
 class Toolchain:
     target: str
+    level: str
     compiler: tuple[str, ...]
-    emulator: tuple[str, ...] = ()  # such as ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
+    emulator: tuple[str, ...]  # empty for this machine
+
+    @property
+    def flags(self):
+        return ("--target", self.target, "--cpu", self.level)
+
+    def ordered(self, dtype):
+        """The NumPy type in the target's byte order."""
+        return dtype.newbyteorder(">" if self.target == "s390x" else "<")
 
     def build(self, source, output):
-        ingot("build", source, "--target", self.target, "--verify", "-o", output)
+        ingot("build", source, *self.flags, "--verify", "-o", output)
 
-    def link_and_run(self, folder, *inputs):
+    def link_and_run(self, folder, *inputs, **options):
         """What the program prints."""
         for tool in (self.compiler[0], *self.emulator[:1]):
             if not shutil.which(tool):
                 pytest.skip(f"{tool} is not installed")
         command(*self.compiler, *inputs, "-o", folder / "program")
-        return command(*self.emulator, folder / "program").stdout
+        return command(*self.emulator, folder / "program", **options).stdout
 
 
+def read_toolchains():
+    for line in (ROOT / "tests" / "toolchains.txt").read_text().splitlines():
+        if line.startswith("#"):
+            continue
+        target, level, prefix, emulator, cpu, flag, _ = line.split()
+        probe = [INGOT, "opt", ROOT / "examples" / "counter" / "counter.ir", "--target", target, "--cpu", level]
+        if "no code generator" in subprocess.run(probe, capture_output=True, text=True).stderr:
+            continue
+        if emulator == f"qemu-{platform.machine()}":
+            yield Toolchain(target, level, ("gcc", flag), ())
+        else:
+            yield Toolchain(target, level, (f"{prefix}gcc", flag), (emulator, "-cpu", cpu, "-L", f"/usr/{prefix[:-1]}"))
+
+
+KNOWN = list(read_toolchains())
+HOST = next(toolchain for toolchain in KNOWN if not toolchain.emulator)
 TOOLCHAINS = {
-    "amd64-gcc": Toolchain("amd64", ("gcc", "-march=x86-64-v3")),
+    f"{toolchain.target}-{toolchain.level}": toolchain
+    for toolchain in KNOWN
+    if os.environ.get("INGOT_TARGET", "") in ("", toolchain.target, f"{toolchain.target}:{toolchain.level}")
 }
+
+
+def each_toolchain_with(name, cases, label=str):
+    """Parametrizes a test by `toolchain` and `name`. The emulated levels of a target share out the cases, unless
+    INGOT_FULL=1."""
+    pairs = []
+    for key, toolchain in TOOLCHAINS.items():
+        levels = [other for other in TOOLCHAINS.values() if other.target == toolchain.target]
+        share = list(cases)[levels.index(toolchain) :: len(levels)] if toolchain.emulator and not FULL else cases
+        pairs += [pytest.param(toolchain, case, id=f"{key}-{label(case)}") for case in share]
+    return pytest.mark.parametrize(("toolchain", name), pairs)

@@ -1,10 +1,14 @@
 // Every machine op of every target, at every type and with random registers, forms and attributes, is written both as
-// an object and as a listing. GNU as must make the same bytes of the listing.
+// an object and as a listing. GNU as must make the same bytes of the listing. It must also take the listings of
+// random programs when it is told to know no more than their level's instructions.
+#include "random_program.h"
+#include "runner.h"
 #include "signatures.h"
 #include "support.h"
 
 #include "codegen/emitter.h"
 #include "codegen/passes.h"
+#include "driver/passes.h"
 #include "ir/builder.h"
 #include "output/elf.h"
 #include "output/listing.h"
@@ -14,9 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SAMPLES = 12, TRIES = 400, FORM_DEPTH = 3 };
-
-static const struct { const char *target, *prefix; } binutils[] = {{"amd64", "x86_64-linux-gnu-"}};
+enum { SAMPLES = 12, TRIES = 400, FORM_DEPTH = 3, PROGRAMS = 30 };
 
 typedef struct Sampler {
     Emitter *emitter;
@@ -147,22 +149,26 @@ typedef struct SampledTarget {
     Target target;
     InstructionSet set;
     const InstructionSet *real;
+    bool is_richest;
+    bool *typed; // by op: whether it has a signature at some level
 } SampledTarget;
 
 static void emit_samples(Emitter *emitter) {
     Module *module = emitter->module;
-    Sampler sampler = {emitter, module, ((const SampledTarget *)module->target)->real, .seed = 1};
+    const SampledTarget *sampled = (const SampledTarget *)module->target;
+    Sampler sampler = {emitter, module, sampled->real, .seed = 1};
     Signatures signatures = {0};
     for (const Op *op = sampler.set->ops; op < sampler.set->ops + sampler.set->op_count; op++) {
         Signatures *list = op->flags & OP_FLAG_FORM ? &sampler.forms : &signatures;
         size_t before = list->count;
         signatures_find(module, op, list);
-        if (list->count == before) fail_msg("%s has no signature", op->name);
+        sampled->typed[op->code - OP_COUNT] |= list->count > before;
     }
     for (const Signature *each = signatures.items; each < signatures.items + signatures.count; each++) {
         int encoded = 0;
         for (int i = 0; i < TRIES && encoded < SAMPLES; i++) encoded += sample(&sampler, each);
-        if (!encoded) fail_msg("%s has no encoding at %s", each->op->name, type_text(module, each->result));
+        if (!encoded && sampled->is_richest)
+            fail_msg("%s has no encoding at %s", each->op->name, type_text(module, each->result));
     }
     sample_moves(&sampler);
     sample_frames(&sampler);
@@ -179,11 +185,28 @@ static void write_file(const Image *image, void (*write)(const Image *, Sink), c
     assert_int_equal(fclose(file), 0);
 }
 
-static void check_target(Module *module, const Target *target, const char *prefix) {
-    SampledTarget sampled = {*target, *target->instructions, target->instructions};
+// The script finds `ours.o` and `listing.s` in its folder, which stays if it fails.
+static void check_files(const Image *image, const Toolchain *toolchain, const char *script) {
+    char folder[] = "encoding_test.XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    write_file(image, write_elf, folder, "ours.o");
+    write_file(image, write_listing, folder, "listing.s");
+    const char *command = arena_format(
+        image->module->arena,
+        "(cd %s && tools=%s && ${tools}as %s --fatal-warnings listing.s -o theirs.o || exit\n%s) && rm -r %s", folder,
+        toolchain->prefix, toolchain->assembler_flag, script, folder);
+    // NOLINTNEXTLINE(cert-env33-c): the command is all the test's own
+    if (system(command)) fail_msg("%s %s: see %s", toolchain->target->name, toolchain->level->name, folder);
+}
+
+// The samples may have ops of a later level.
+static void check_samples(Module *module, const Toolchain *toolchain, bool *typed) {
+    const Target *target = toolchain->target;
+    SampledTarget sampled = {*target, *target->instructions, target->instructions, toolchain == toolchain->richest,
+                             typed};
     sampled.target.instructions = &sampled.set;
     sampled.set.enter = emit_samples;
-    target_configure(module, &sampled.target, &sampled.set.levels[0]);
+    target_configure(module, &sampled.target, toolchain->level);
     module_add_global(module, SOME_SYMBOL, LINKAGE_LOCAL, 64, 64);
     Function *function = module_add_function(module, "samples", LINKAGE_EXPORTED);
     function->stage = STAGE_SCALAR;
@@ -191,33 +214,45 @@ static void check_target(Module *module, const Target *target, const char *prefi
     build_return(&builder, NULL, 0);
     select_instructions(function);
     allocate_registers(function);
-    const Image *image = emit_module(module, true);
-
-    char folder[] = "encoding_test.XXXXXX";
-    assert_non_null(mkdtemp(folder));
-    write_file(image, write_elf, folder, "ours.o");
-    write_file(image, write_listing, folder, "listing.s");
-    // Linking brings in the relocations. The folder stays if there is a difference to look at.
-    const char *script = "cd $folder && ${tools}as --fatal-warnings listing.s -o theirs.o || exit\n"
-                         "for x in ours theirs; do\n"
-                         "    ${tools}ld -e samples $x.o -o $x && ${tools}objcopy -O binary $x $x.bin || exit\n"
-                         "done\n"
-                         "cmp ours.bin theirs.bin && cd .. && rm -r $folder && exit\n"
-                         "for x in ours theirs; do ${tools}objdump -d $x | cut -f2- > $x.txt; done\n"
-                         "diff ours.txt theirs.txt | head -n 40; exit 1";
-    // NOLINTNEXTLINE(cert-env33-c): the command is all the test's own
-    assert_int_equal(system(arena_format(module->arena, "folder=%s tools=%s\n%s", folder, prefix, script)), 0);
+    // Linking brings in the relocations.
+    check_files(emit_module(module, true), toolchain->richest,
+                "for x in ours theirs; do\n"
+                "    ${tools}ld -e samples $x.o -o $x && ${tools}objcopy -O binary $x $x.bin || exit\n"
+                "done\n"
+                "cmp ours.bin theirs.bin && exit\n"
+                "for x in ours theirs; do ${tools}objdump -d $x | cut -f2- > $x.txt; done\n"
+                "diff ours.txt theirs.txt | head -n 40; exit 1");
 }
 
 static void listings_assemble_to_the_same_bytes(Module *module) {
     for (size_t i = 0; target_at(i); i++) {
-        assert_in_range(i, 0, COUNT_OF(binutils) - 1);
-        assert_string_equal(binutils[i].target, target_at(i)->name);
-        check_target(module_create(module->session), target_at(i), binutils[i].prefix);
+        const InstructionSet *set = target_at(i)->instructions;
+        bool *typed = NEW_ARRAY(module->arena, bool, set->op_count);
+        size_t levels = 0;
+        EACH_TOOLCHAIN (toolchain) {
+            if (toolchain->target != target_at(i)) continue;
+            check_samples(module_create(module->session), toolchain, typed);
+            levels++;
+        }
+        for (size_t k = 0; levels == set->level_count && k < set->op_count; k++)
+            if (!typed[k]) fail_msg("%s has no signature", set->ops[k].name);
+    }
+}
+
+static void programs_keep_to_their_level(Module *first) {
+    EACH_TOOLCHAIN (toolchain) {
+        for (uint64_t seed = 1; seed <= (wants_every_case() ? 10 * PROGRAMS : PROGRAMS); seed++) {
+            Module *module = toolchain_module(toolchain, first->session);
+            module->relaxed = seed % 2;
+            random_program(module, seed, DIALECT_FULL);
+            run_passes(module, passes, pass_count, false);
+            check_files(emit_module(module, true), toolchain, "true");
+        }
     }
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {MODULE_TEST(listings_assemble_to_the_same_bytes)};
+    const struct CMUnitTest tests[] = {MODULE_TEST(listings_assemble_to_the_same_bytes),
+                                       MODULE_TEST(programs_keep_to_their_level)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

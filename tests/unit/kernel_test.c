@@ -1,11 +1,13 @@
 // Compares the kernels of seeded random graphs with the interpreter's result for the graph: closely under `fast`, and
 // bit for bit under `strict`. They run as machine code, and in the interpreter for vector units that this host lacks.
+#include "base/integer.h"
 #include "codegen/passes.h"
 #include "driver/passes.h"
 #include "ir/interpreter.h"
 #include "output/description.h"
 #include "output/loader.h"
 #include "random_graph.h"
+#include "runner.h"
 #include "support.h"
 #include "target/targets.h"
 
@@ -135,8 +137,7 @@ static void run_trial(void *context) {
 }
 
 static void check_graphs(GraphMaker *maker, bool native, uint64_t count) {
-    const char *full = getenv("INGOT_FULL");
-    if (full && !strcmp(full, "1")) count *= 4;
+    if (wants_every_case()) count *= 4;
     static const int threads[] = {1, 2, 1, 3, 4, 1, 6, 1, 2, 16, 1};
     for (uint64_t i = 0; i < 2 * count; i++) {
         Trial trial = {maker, i / 2, i % 2, native, session_create(), threads[i % COUNT_OF(threads)]};
@@ -196,6 +197,24 @@ static Value *make_layer(RandomGraph *graph) {
     return tensor_binary(builder, OP_MAX, x, build_float(builder, x->type, 0));
 }
 
+// The name of the op that a level selects for a product of floats in its widest registers, fused if that is allowed.
+static const char *product_op(const Toolchain *toolchain, Session *session, bool relaxed) {
+    Module *module = toolchain_module(toolchain, session);
+    Function *function = module_add_function(module, "product", LINKAGE_EXPORTED);
+    function->stage = STAGE_SCALAR;
+    const Type *type = type_vector(module, ELEMENT_F32, (int)larger(module->traits.vector_bytes / 4, 1));
+    Value *x = function_add_parameter(function, NULL, type);
+    function_add_result(function, NULL, type);
+    Builder builder = builder_at_end(function->first);
+    x = relaxed && module->traits.has_fma ? build_ternary(&builder, OP_FMA, x, x, x)
+                                          : build_binary(&builder, OP_MUL, x, x);
+    build_return(&builder, &x, 1);
+    select_instructions(function);
+    EACH_VALUE (value, function->first)
+        if (value->op->code >= OP_COUNT && value->op->flags & OP_FLAG_COMMUTATIVE) return value->op->name;
+    return operand(function->first->last, 0)->op->name;
+}
+
 static bool has_op(const Function *function, const char *name) {
     EACH_BLOCK (block, function)
         EACH_VALUE (value, block)
@@ -203,28 +222,35 @@ static bool has_op(const Function *function, const char *name) {
     return false;
 }
 
-static void inner_loops_have_no_spill_and_no_move(Module *first) {
-    for (uint64_t i = 0; i < 4 * COUNT_OF(layers); i++) {
-        Trial trial = {.relaxed = i % 2, .native = true, .session = first->session, .threads = i & 2 ? 4 : 1};
-        Module *module = configure(&trial);
-        module->no_winograd = true;
-        make_graph(module, make_layer, i / 4);
-        run_passes(module, passes, pass_count, true);
-        const char *product = trial.relaxed ? "fma" : "vmul";
-        size_t kernels = 0;
-        for (size_t k = 0; k < module->functions.count; k++) {
-            if (!has_op(module->functions.items[k], product)) continue;
-            MoveCounts counts = count_inner_loop_moves(module->functions.items[k], product);
-            if (counts.moves + counts.spills + counts.reloads)
-                fail_msg("layer %d, %s: %zu moves, %zu spills, %zu reloads", (int)(i / 4), product, counts.moves,
-                         counts.spills, counts.reloads);
-            kernels++;
-        }
-        assert_int_equal(kernels, 1);
+static void check_inner_loops(const Toolchain *toolchain, Session *session, uint64_t layer, bool relaxed, int threads) {
+    Module *module = toolchain_module(toolchain, session);
+    module->relaxed = relaxed;
+    module->threads = threads;
+    module->traits.dispatch_cycles = 0;
+    module->no_winograd = true;
+    make_graph(module, make_layer, layer);
+    run_passes(module, passes, pass_count, true);
+    const char *product = product_op(toolchain, session, relaxed);
+    size_t kernels = 0;
+    for (size_t k = 0; k < module->functions.count; k++) {
+        if (!has_op(module->functions.items[k], product)) continue;
+        MoveCounts counts = count_inner_loop_moves(module->functions.items[k], product);
+        if (counts.moves + counts.spills + counts.reloads)
+            fail_msg("%s %s, layer %d, %s: %zu moves, %zu spills, %zu reloads", toolchain->target->name,
+                     toolchain->level->name, (int)layer, product, counts.moves, counts.spills, counts.reloads);
+        kernels++;
     }
+    assert_int_equal(kernels, 1);
 }
 
-int main(void) {
+static void inner_loops_have_no_spill_and_no_move(Module *first) {
+    EACH_TOOLCHAIN (toolchain)
+        for (uint64_t i = 0; i < 4 * COUNT_OF(layers); i++)
+            check_inner_loops(toolchain, first->session, i / 4, i % 2, i & 2 ? 4 : 1);
+}
+
+// An argument picks tests by name, with `*` for any text.
+int main(int count, char **arguments) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_conv_on_other_vector_units),
         cmocka_unit_test(random_matmul_on_other_vector_units),
@@ -248,5 +274,6 @@ int main(void) {
         cmocka_unit_test(random_indexing_on_other_vector_units),
         MODULE_TEST(inner_loops_have_no_spill_and_no_move),
     };
+    if (count > 1) cmocka_set_test_filter(arguments[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,7 +35,6 @@ typedef struct Case {
     size_t runs;
 } Case;
 typedef ARRAY(Case) Cases;
-typedef ARRAY(Call) Calls;
 
 typedef struct Tester {
     Module *module;
@@ -210,10 +209,8 @@ static void fill_cells(const Case *test, Cells *cells, uint64_t *seed) {
     }
 }
 
-// From this machine's byte order to the target's, or back.
 static void swap_cells(const Module *module, const Case *test, Cells *cells) {
-    for (size_t i = 0; i < test->cell_count && module->traits.big_endian != HOST_IS_BIG_ENDIAN; i++)
-        swap_byte_order(cells->bytes[i], (size_t)test->types[i]->lanes, element_bytes(test->types[i]->element));
+    for (size_t i = 0; i < test->cell_count; i++) swap_for_target(module, test->types[i], cells->bytes[i]);
 }
 
 static void mark_covered(Tester *tester, const Value *value) {
@@ -231,8 +228,8 @@ static void prepare_case(Tester *tester, Case *test, Calls *calls) {
     test->given = NEW_ARRAY(module->arena, Cells, test->runs);
     for (size_t i = 0; i < test->runs; i++) {
         fill_cells(test, &test->expected[i], &tester->seed);
+        swap_cells(module, test, &test->expected[i]);
         test->given[i] = test->expected[i];
-        swap_cells(module, test, &test->given[i]);
         ARRAY_PUSH(module->arena, calls, (Call){test->function, &test->given[i], sizeof(Cells)});
         interpret(test->function, (const void *[]){&(uint64_t){(uintptr_t)&test->expected[i]}}, NULL);
     }
@@ -268,6 +265,7 @@ static bool cells_agree(const Type *type, const uint8_t *given, const uint8_t *e
 static void compare_case(Module *module, const Case *test) {
     for (size_t run = 0; run < test->runs; run++) {
         swap_cells(module, test, &test->given[run]);
+        swap_cells(module, test, &test->expected[run]);
         for (size_t i = 0; i < test->cell_count; i++)
             if (!cells_agree(test->types[i], test->given[run].bytes[i], test->expected[run].bytes[i]))
                 report(module, test, run, i);
@@ -276,8 +274,8 @@ static void compare_case(Module *module, const Case *test) {
 
 // ---- All ops
 
-// First without forms, if the op can do without, and then with random ones.
-static void choose_cases(Tester *tester, const Signature *signature, Cases *cases, uint64_t *seed) {
+// First without forms, if the op can do without, and then with random ones. False if the encoder takes none.
+static bool choose_cases(Tester *tester, const Signature *signature, Cases *cases, uint64_t *seed) {
     int found = 0;
     for (int i = 0; found < SAMPLES && i < (found ? 2 * SAMPLES : TRIES); i++) {
         Case test = {.signature = signature, .seed = random_next(seed), .plain = i == 0};
@@ -285,25 +283,22 @@ static void choose_cases(Tester *tester, const Signature *signature, Cases *case
         ARRAY_PUSH(tester->module->arena, cases, test);
         found++;
     }
-    if (!found)
-        session_fail(tester->module->session, "%s has no encoding at %s", signature->op->name,
-                     type_text(tester->module, signature->result));
+    return found;
 }
 
 typedef struct Job {
     Session *session;
-    const Target *target;
-    const CpuLevel *level;
-    Runner *run;
+    const Toolchain *toolchain;
     const Op *op;
     bool *covered;
 } Job;
 
+// A level's code may be given ops of a later one, so it runs on the richest CPU.
 static void check_op(void *context) {
     const Job *job = context;
-    Module *module = module_create(job->session);
-    target_configure(module, job->target, job->level);
-    Tester tester = {.module = module, .set = job->target->instructions, .covered = job->covered};
+    const Toolchain *richest = job->toolchain->richest;
+    Module *module = toolchain_module(job->toolchain, job->session);
+    Tester tester = {.module = module, .set = module->target->instructions, .covered = job->covered};
     for (const Op *op = tester.set->ops; op < tester.set->ops + tester.set->op_count; op++)
         if (op->flags & OP_FLAG_FORM && op->evaluate) signatures_find(module, op, &tester.forms);
     Signatures signatures = {0};
@@ -311,9 +306,12 @@ static void check_op(void *context) {
     Cases cases = {0};
     Calls calls = {0};
     uint64_t seed = (uint64_t)job->op->code;
-    for (size_t i = 0; i < signatures.count; i++) choose_cases(&tester, &signatures.items[i], &cases, &seed);
+    for (size_t i = 0; i < signatures.count; i++)
+        if (!choose_cases(&tester, &signatures.items[i], &cases, &seed) && job->toolchain == richest)
+            session_fail(job->session, "%s has no encoding at %s", job->op->name,
+                         type_text(module, signatures.items[i].result));
     for (size_t i = 0; i < cases.count; i++) prepare_case(&tester, &cases.items[i], &calls);
-    job->run(emit_module(module, false), calls.items, calls.count);
+    run_calls(richest, module, calls.items, calls.count);
     for (size_t i = 0; i < cases.count; i++) compare_case(module, &cases.items[i]);
 }
 
@@ -323,37 +321,48 @@ static bool must_be_covered(const Op *op) {
     return op->evaluate || !(names_symbol || op->flags & (OP_FLAG_FORM | OP_FLAG_TERMINATOR));
 }
 
-static size_t count_failures(Job job, Arena *arena) {
-    const InstructionSet *set = job.target->instructions;
-    job.covered = NEW_ARRAY(arena, bool, set->op_count);
+// An op that a richer level has run is only sampled.
+static size_t count_failures(Job job) {
+    const InstructionSet *set = job.toolchain->target->instructions;
     size_t failures = 0;
-    for (job.op = set->ops; job.op < set->ops + set->op_count; job.op++) {
+    for (size_t i = 0; i < set->op_count; i++) {
+        job.op = &set->ops[i];
         if (job.op->flags & OP_FLAG_FORM || !must_be_covered(job.op)) continue;
+        if (job.covered[i] && !wants_every_case() && (i + (size_t)(job.toolchain->level - set->levels)) % 6) continue;
         assert_non_null(job.session = session_create());
         if (!session_attempt(job.session, check_op, &job)) {
-            print_error("%s: %s\n", job.op->name, job.session->message);
+            print_error("%s %s, %s: %s\n", set->name, job.toolchain->level->name, job.op->name, job.session->message);
             failures++;
         }
         session_destroy(job.session);
     }
-    for (size_t i = 0; i < set->op_count; i++) {
-        if (job.covered[i] || !must_be_covered(&set->ops[i])) continue;
-        print_error("%s was not run\n", set->ops[i].name);
-        failures++;
-    }
     return failures;
 }
 
-// At a target's default level, which has all its ops.
-static void each_machine_op_does_what_it_means(Module *module) {
-    bool missed = false;
-    for (size_t i = 0; target_at(i); i++) {
-        Job job = {.target = target_at(i), .level = target_find_level(module->session, target_at(i), NULL)};
-        job.run = runner_find(module->session, job.target, job.level);
-        if (job.run) assert_int_equal(count_failures(job, module->arena), 0);
-        missed |= !job.run;
+static size_t count_missed(const InstructionSet *set, const bool *covered) {
+    size_t missed = 0;
+    for (size_t i = 0; i < set->op_count; i++) {
+        if (covered[i] || !must_be_covered(&set->ops[i])) continue;
+        print_error("%s of %s was not run\n", set->ops[i].name, set->name);
+        missed++;
     }
-    if (missed) skip();
+    return missed;
+}
+
+static void each_machine_op_does_what_it_means(Module *module) {
+    size_t failures = 0;
+    for (size_t i = 0; target_at(i); i++) {
+        const InstructionSet *set = target_at(i)->instructions;
+        bool *covered = NEW_ARRAY(module->arena, bool, set->op_count);
+        size_t levels = 0;
+        EACH_TOOLCHAIN (toolchain) {
+            if (toolchain->target != target_at(i)) continue;
+            failures += count_failures((Job){.toolchain = toolchain, .covered = covered});
+            levels++;
+        }
+        if (levels == set->level_count) failures += count_missed(set, covered);
+    }
+    assert_int_equal(failures, 0);
 }
 
 // The allocator puts such an op wherever its value is needed, and so inside a carry chain too.

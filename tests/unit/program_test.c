@@ -3,37 +3,30 @@
 // parsed.
 //
 // `program_test COUNT FIRST_SEED` chooses the programs. A failure prints the seed and the program.
-#include "codegen/passes.h"
+#include "base/integer.h"
 #include "driver/passes.h"
 #include "ir/interpreter.h"
 #include "ir/parser.h"
 #include "ir/printer.h"
 #include "ir/scalar.h"
-#include "output/loader.h"
 #include "random_program.h"
+#include "runner.h"
 #include "signatures.h"
 #include "support.h"
-#include "target/targets.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 typedef struct Seeds {
-    uint64_t count, first;
+    uint64_t count, first; // a count of 0 asks for the default
 } Seeds;
 
 typedef struct Trial {
     Session *session;
+    const Toolchain *toolchain;
     uint64_t seed;
 } Trial;
-
-static Module *host_module(Session *session) {
-    Module *module = module_create(session);
-    const Target *target = target_find(session, NULL);
-    target_configure(module, target, target_find_level(session, target, "native"));
-    return module;
-}
 
 static Buffer text_of(const Module *module) {
     Buffer text = {.arena = module->arena};
@@ -41,32 +34,34 @@ static Buffer text_of(const Module *module) {
     return text;
 }
 
-static void fill_memory(uint64_t *words, uint64_t seed) {
+static void fill_memory(const Module *module, uint64_t *words, uint64_t seed) {
     for (size_t i = 0; i < RANDOM_PROGRAM_BYTES / 8; i++) {
         Element element = i < 8 ? (Element)(1 + random_next(&seed) % (ELEMENT_COUNT - 1)) : ELEMENT_U64;
         for (size_t k = 0; k < 8 / element_bytes(element); k++)
             scalar_store(&words[i], k, (Scalar){element, i < 8 ? random_edge_bits(element, &seed) : seed + i});
+        if (module->traits.big_endian != HOST_IS_BIG_ENDIAN)
+            swap_byte_order(&words[i], 8 / element_bytes(element), element_bytes(element));
     }
 }
 
 static void run_trial(void *context) {
     const Trial *trial = context;
-    Module *module = host_module(trial->session);
+    Module *module = toolchain_module(trial->toolchain, trial->session);
     const Function *function = random_program(module, trial->seed, DIALECT_FULL);
     verify_module(module);
     uint64_t expected[RANDOM_PROGRAM_BYTES / 8], actual[RANDOM_PROGRAM_BYTES / 8], address = (uintptr_t)expected;
-    fill_memory(expected, trial->seed);
+    fill_memory(module, expected, trial->seed);
     memcpy(actual, expected, sizeof actual);
     interpret(function, (const void *[]){&address}, NULL);
 
     if (trial->seed % 2) {
         Buffer text = text_of(module);
-        module = host_module(trial->session);
+        module = toolchain_module(trial->toolchain, trial->session);
         parse_module(module, "random.ir", (const char *)text.bytes, text.size);
     }
     run_passes(module, passes, pass_count, true);
-    const LoadedImage *loaded = load_image(emit_module(module, false), NULL, NULL);
-    ((void (*)(uint64_t *))loaded_function(loaded, module_find_symbol(module, "random")))(actual);
+    Call call = {module_find_symbol(module, "random")->function, actual, sizeof actual};
+    run_calls(trial->toolchain, module, &call, 1);
     const uint8_t *ours = (const uint8_t *)actual, *right = (const uint8_t *)expected;
     for (size_t i = 0; i < RANDOM_PROGRAM_BYTES; i++)
         if (ours[i] != right[i]) session_fail(trial->session, "byte %zu is %#x, not %#x", i, ours[i], right[i]);
@@ -74,7 +69,7 @@ static void run_trial(void *context) {
 
 static void print_program(void *context) {
     const Trial *trial = context;
-    Module *module = host_module(trial->session);
+    Module *module = toolchain_module(trial->toolchain, trial->session);
     random_program(module, trial->seed, DIALECT_FULL);
     Buffer text = text_of(module);
     fprintf(stderr, "# Seed %" PRIu64 "\n%.*s", trial->seed, (int)text.size, (const char *)text.bytes);
@@ -88,18 +83,23 @@ typedef struct Run {
 
 static void programs_agree_with_the_interpreter(void **state) {
     Run *run = *state;
-    for (uint64_t i = 0; i < run->seeds.count; i++) {
-        run->trial = (Trial){session_create(), run->seeds.first + i};
-        if (!session_attempt(run->trial.session, run_trial, &run->trial)) fail_msg("%s", run->trial.session->message);
-        session_destroy(run->trial.session);
-        run->trial.session = NULL;
+    EACH_TOOLCHAIN (toolchain) {
+        uint64_t count = run->seeds.count ? run->seeds.count : toolchain->emulated && !wants_every_case() ? 60 : 400;
+        for (uint64_t i = 0; i < count; i++) {
+            run->trial = (Trial){session_create(), toolchain, run->seeds.first + i};
+            if (!session_attempt(run->trial.session, run_trial, &run->trial))
+                fail_msg("%s", run->trial.session->message);
+            session_destroy(run->trial.session);
+            run->trial.session = NULL;
+        }
     }
 }
 
 static int report_unfinished_trial(void **state) {
     Trial *trial = &((Run *)*state)->trial;
     if (!trial->session) return 0;
-    print_error("The program of seed %" PRIu64 " failed.\n", trial->seed);
+    print_error("The program of seed %" PRIu64 " failed on %s %s.\n", trial->seed, trial->toolchain->target->name,
+                trial->toolchain->level->name);
     session_destroy(trial->session);
     trial->session = session_create();
     session_attempt(trial->session, print_program, trial);
@@ -110,7 +110,7 @@ static int report_unfinished_trial(void **state) {
 static void programs_use_every_op(Module *outer) {
     bool used[OP_COUNT] = {0};
     for (uint64_t seed = 1; seed <= 300; seed++) {
-        Module *module = host_module(outer->session);
+        Module *module = toolchain_module(first_toolchain(), outer->session);
         random_program(module, seed, DIALECT_FULL);
         for (size_t i = 0; i < module->functions.count; i++)
             EACH_BLOCK (block, module->functions.items[i])
@@ -122,8 +122,8 @@ static void programs_use_every_op(Module *outer) {
 }
 
 int main(int count, char **arguments) {
-    Run run = {.seeds = {count > 1 ? strtoull(arguments[1], NULL, 10) : 400,
-                         count > 2 ? strtoull(arguments[2], NULL, 10) : 1}};
+    Run run = {
+        .seeds = {count > 1 ? strtoull(arguments[1], NULL, 10) : 0, count > 2 ? strtoull(arguments[2], NULL, 10) : 1}};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate_setup_teardown(programs_agree_with_the_interpreter, NULL, report_unfinished_trial,
                                                  &run),

@@ -1,9 +1,32 @@
-// Runs compiled code for a test. A target that this machine cannot run natively needs a row in `runner.c`.
+// The levels to test with their tools, from `tests/toolchains.txt`, and a way to run code for each: in this process if
+// the machine can, and otherwise under qemu-user.
+//
+// INGOT_TARGET=TARGET or TARGET:LEVEL picks some of them, and INGOT_EMULATE=1 emulates this machine's too.
 #ifndef INGOT_TESTS_RUNNER_H
 #define INGOT_TESTS_RUNNER_H
 
-#include "codegen/image.h"
 #include "codegen/target.h"
+
+enum { TOOL_NAME_BYTES = 64 };
+
+typedef struct Toolchain Toolchain;
+struct Toolchain {
+    const Target *target;
+    const CpuLevel *level;
+    char prefix[TOOL_NAME_BYTES], emulator[TOOL_NAME_BYTES], cpu[TOOL_NAME_BYTES], assembler_flag[TOOL_NAME_BYTES];
+    const Toolchain *richest; // the target's toolchain that has the instructions of all its levels
+    bool emulated;
+};
+
+// A target's richest level comes first. The test fails if the table lacks a level of this build.
+#define EACH_TOOLCHAIN(name) for (const Toolchain *name = first_toolchain(); name; name = toolchain_after(name))
+const Toolchain *first_toolchain(void);
+const Toolchain *toolchain_after(const Toolchain *toolchain);
+
+Module *toolchain_module(const Toolchain *toolchain, Session *session);
+
+// Whether INGOT_FULL=1 asks for every case.
+bool wants_every_case(void);
 
 // One call of a `function(ptr)` that works on some bytes, wherever they are. They are in the target's byte order.
 typedef struct Call {
@@ -11,11 +34,12 @@ typedef struct Call {
     void *bytes;
     size_t size;
 } Call;
+typedef ARRAY(Call) Calls;
 
-// Makes all the calls, so that an emulator need be started only once.
-typedef void Runner(const Image *image, const Call *calls, size_t count);
+// Emits the module and makes all the calls, so that an emulator need be started only once.
+void run_calls(const Toolchain *toolchain, Module *module, const Call *calls, size_t count);
 
-// Null if nothing here can run that level.
-Runner *runner_find(Session *session, const Target *target, const CpuLevel *level);
+// Turns the lanes of a value from this machine's byte order to the target's, or back.
+void swap_for_target(const Module *module, const Type *type, void *bytes);
 
 #endif

@@ -1,5 +1,6 @@
-// Every generic op, at every type that fits a register, is compiled for this machine and run on edge and random
+// Every generic op, at every type that fits a register, is compiled for each level and run on edge and random
 // operands. The result must be what the op's meaning gives, and so must what the meanings of the selected ops give.
+#include "runner.h"
 #include "signatures.h"
 #include "support.h"
 
@@ -8,13 +9,19 @@
 #include "ir/builder.h"
 #include "ir/interpreter.h"
 #include "ir/scalar.h"
-#include "output/loader.h"
-#include "target/targets.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_OPERANDS = 3, RUNS = 300, INTERPRET_EVERY = 4, CONSTANTS = 6, ROOM = 64, UNTOUCHED = 0xa5 };
+enum {
+    MAX_OPERANDS = 3,
+    RUNS = 300,
+    EMULATED_RUNS = 32,
+    INTERPRET_EVERY = 4,
+    CONSTANTS = 6,
+    ROOM = 64,
+    UNTOUCHED = 0xa5
+};
 
 // How the op meets its surroundings, which decides the rules that fire.
 typedef enum Setting {
@@ -39,6 +46,8 @@ typedef struct Case {
     uint64_t bits;
     bool same_operands; // the first two are one value
     Function *function;
+    Cells *given, *executed; // one for each run
+    size_t runs;
 } Case;
 typedef ARRAY(Case) Cases;
 
@@ -167,8 +176,8 @@ static void compare(Module *module, const Case *test, const Cells *given, const 
     const Type *type = signature->result;
     if (type->kind == TYPE_STRUCT) {
         if (memcmp(given->result, expected->result, ROOM) != 0)
-            fail_msg("%s -> %s, %s in setting %d, is wrong", signature->op->name, type_text(module, type), how,
-                     (int)test->setting);
+            session_fail(module->session, "-> %s, %s in setting %d, is wrong", type_text(module, type), how,
+                         (int)test->setting);
         return;
     }
     assert_int_equal(given->result[type_bytes(type)], UNTOUCHED);
@@ -180,23 +189,46 @@ static void compare(Module *module, const Case *test, const Cells *given, const 
         for (size_t i = 0; i < signature->op->operand_count; i++)
             print_error("operand %s %#" PRIx64 "\n", type_text(module, signature->operands[i]),
                         scalar_load(signature->operands[i]->element, given->operands[i], lane).bits);
-        fail_msg("%s[%" PRId64 "] -> %s, %s in setting %d: lane %zu is %#" PRIx64 ", not %#" PRIx64,
-                 signature->op->name, test->attribute.integer, type_text(module, type), how, (int)test->setting, lane,
-                 x.bits, y.bits);
+        session_fail(module->session,
+                     "%s[%" PRId64 "] -> %s, %s in setting %d: lane %zu is %#" PRIx64 ", not %#" PRIx64,
+                     signature->op->name, test->attribute.integer, type_text(module, type), how, (int)test->setting,
+                     lane, x.bits, y.bits);
     }
 }
 
-static void run_case(Module *module, const Case *test, const LoadedImage *loaded, uint64_t *seed) {
-    void (*code)(Cells *) = (void (*)(Cells *))loaded_function(loaded, &test->function->symbol);
-    for (int run = 0; run < RUNS / larger(test->signature.result->lanes, 1); run++) {
-        Cells expected;
-        fill_operands(test, &expected, seed);
-        Cells executed = expected, interpreted = expected;
+static void swap_cells(const Module *module, const Case *test, Cells *cells) {
+    const Signature *signature = &test->signature;
+    for (size_t i = 0; i < signature->op->operand_count; i++)
+        swap_for_target(module, signature->operands[i], cells->operands[i]);
+    if (signature->result->kind != TYPE_STRUCT) swap_for_target(module, signature->result, cells->result);
+    for (size_t i = 0, offset = 0; i < signature->result->field_count; i++) {
+        swap_for_target(module, signature->result->fields[i], cells->result + offset);
+        offset += type_bytes(signature->result->fields[i]);
+    }
+}
+
+static void prepare_case(Module *module, Case *test, int runs, Calls *calls, uint64_t *seed) {
+    test->runs = (size_t)larger(runs / larger(test->signature.result->lanes, 1), 1);
+    test->given = NEW_ARRAY(module->arena, Cells, test->runs);
+    test->executed = NEW_ARRAY(module->arena, Cells, test->runs);
+    for (size_t run = 0; run < test->runs; run++) {
+        fill_operands(test, &test->given[run], seed);
+        test->executed[run] = test->given[run];
+        swap_cells(module, test, &test->executed[run]);
+        ARRAY_PUSH(module->arena, calls, (Call){test->function, &test->executed[run], sizeof(Cells)});
+    }
+}
+
+static void compare_case(Module *module, const Case *test) {
+    for (size_t run = 0; run < test->runs; run++) {
+        Cells expected = test->given[run], interpreted = expected;
         evaluate_case(test, &expected);
-        code(&executed);
-        compare(module, test, &executed, &expected, "executed");
+        swap_cells(module, test, &test->executed[run]);
+        compare(module, test, &test->executed[run], &expected, "executed");
         if (run % INTERPRET_EVERY) continue;
+        swap_cells(module, test, &interpreted);
         interpret(test->function, (const void *[]){&(uint64_t){(uintptr_t)&interpreted}}, NULL);
+        swap_cells(module, test, &interpreted);
         compare(module, test, &interpreted, &expected, "interpreted");
     }
 }
@@ -204,48 +236,75 @@ static void run_case(Module *module, const Case *test, const LoadedImage *loaded
 // Without features, scalars get the plain instructions that stand beside those of a CPU level.
 typedef enum Mode { STRICT, RELAXED, WITHOUT_FEATURES } Mode;
 
-// Returns the number of cases, which is 0 for an op on tensors alone.
-static size_t check_op(Session *session, const Op *op, Mode mode) {
-    Module *module = module_create(session);
-    const Target *target = target_find(session, NULL);
-    target_configure(module, target, target_find_level(session, target, "native"));
-    module->relaxed = mode == RELAXED;
-    if (mode == WITHOUT_FEATURES) module->traits.features = 0;
-    uint64_t seed = (uint64_t)op->code;
+typedef struct Job {
+    const Toolchain *toolchain;
+    const Op *op;
+    Mode mode;
+    Session *session;
+    size_t count; // of the cases, which is 0 for an op on tensors alone
+} Job;
+
+// The emulated levels of a target share out the signatures.
+static void run_job(void *context) {
+    Job *job = context;
+    const Toolchain *toolchain = job->toolchain;
+    Module *module = toolchain_module(toolchain, job->session);
+    module->relaxed = job->mode == RELAXED;
+    if (job->mode == WITHOUT_FEATURES) module->traits.features = 0;
+    bool sampled = toolchain->emulated && !wants_every_case();
+    size_t step = sampled && job->mode == STRICT ? toolchain->target->instructions->level_count : 1;
+    uint64_t seed = (uint64_t)job->op->code;
     Signatures signatures = {0};
-    signatures_find(module, op, &signatures);
+    signatures_find(module, job->op, &signatures);
     Cases cases = {0};
-    for (size_t i = 0; i < signatures.count; i++)
+    for (size_t i = (size_t)(toolchain - toolchain->richest) % step; i < signatures.count; i += step)
         if (reaches_selection(&signatures.items[i]) &&
-            (mode != WITHOUT_FEATURES || signatures.items[i].result->kind != TYPE_VECTOR))
+            (job->mode != WITHOUT_FEATURES || signatures.items[i].result->kind != TYPE_VECTOR))
             add_cases(module, &signatures.items[i], &cases, &seed);
-    const LoadedImage *loaded = load_image(emit_module(module, false), NULL, NULL);
-    for (size_t i = 0; i < cases.count; i++) run_case(module, &cases.items[i], loaded, &seed);
-    return cases.count;
+    Calls calls = {0};
+    for (size_t i = 0; i < cases.count; i++)
+        prepare_case(module, &cases.items[i], sampled ? EMULATED_RUNS : RUNS, &calls, &seed);
+    run_calls(toolchain, module, calls.items, calls.count);
+    for (size_t i = 0; i < cases.count; i++) compare_case(module, &cases.items[i]);
+    job->count = cases.count;
 }
 
-static void each_op_computes_its_meaning(Module *module) {
-    size_t count = 0;
-    for (const Op *op = generic_ops; op < generic_ops + OP_COUNT; op++)
-        if (op->evaluate && !(op->flags & (OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_PRELUDE)))
-            count += check_op(module->session, op, STRICT);
-    assert_true(count > 5000);
+static size_t check_op(const Toolchain *toolchain, const Op *op, Mode mode) {
+    Job job = {toolchain, op, mode, session_create(), 0};
+    if (!session_attempt(job.session, run_job, &job))
+        fail_msg("%s %s, %s: %s", toolchain->target->name, toolchain->level->name, op->name, job.session->message);
+    session_destroy(job.session);
+    return job.count;
 }
 
-static void relaxed_extremes_keep_a_nan(Module *module) {
-    assert_true(check_op(module->session, &generic_ops[OP_MIN], RELAXED) > 0);
-    assert_true(check_op(module->session, &generic_ops[OP_MAX], RELAXED) > 0);
+static void each_op_computes_its_meaning(void **state) {
+    EACH_TOOLCHAIN (toolchain) {
+        size_t count = 0;
+        for (const Op *op = generic_ops; op < generic_ops + OP_COUNT; op++)
+            if (op->evaluate && !(op->flags & (OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_PRELUDE)))
+                count += check_op(toolchain, op, STRICT);
+        assert_true(count > (toolchain->emulated ? 1000 : 5000));
+    }
 }
 
-static void scalars_need_no_feature(Module *module) {
+static void relaxed_extremes_keep_a_nan(void **state) {
+    EACH_TOOLCHAIN (toolchain) {
+        assert_true(check_op(toolchain, &generic_ops[OP_MIN], RELAXED) > 0);
+        assert_true(check_op(toolchain, &generic_ops[OP_MAX], RELAXED) > 0);
+    }
+}
+
+static void scalars_need_no_feature(void **state) {
     static const Opcode gated[] = {OP_SHL,        OP_SHR,      OP_ROTL,    OP_ROTR, OP_LEADING_ZEROS, OP_TRAILING_ZEROS,
                                    OP_COUNT_ONES, OP_MUL_HIGH, OP_MUL_WIDE};
-    for (size_t i = 0; i < COUNT_OF(gated); i++)
-        assert_true(check_op(module->session, &generic_ops[gated[i]], WITHOUT_FEATURES) > 0);
+    EACH_TOOLCHAIN (toolchain)
+        for (size_t i = 0; toolchain == toolchain->richest && i < COUNT_OF(gated); i++)
+            assert_true(check_op(toolchain, &generic_ops[gated[i]], WITHOUT_FEATURES) > 0);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {MODULE_TEST(each_op_computes_its_meaning), MODULE_TEST(scalars_need_no_feature),
-                                       MODULE_TEST(relaxed_extremes_keep_a_nan)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_op_computes_its_meaning),
+                                       cmocka_unit_test(scalars_need_no_feature),
+                                       cmocka_unit_test(relaxed_extremes_keep_a_nan)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

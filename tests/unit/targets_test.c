@@ -14,7 +14,7 @@ static void names_aliases_and_triples_find_a_target(Module *module) {
 static void windows(Module *module) { target_find(module->session, "x86_64-pc-windows-msvc"); }
 static void apple(Module *module) { target_find(module->session, "x86_64-apple-darwin"); }
 static void other_abi(Module *module) { target_find(module->session, "x86_64-linux-gnux32"); }
-static void absent(Module *module) { target_find(module->session, "aarch64-linux-gnu"); }
+static void absent(Module *module) { target_find(module->session, "i686-linux-gnu"); }
 static void unknown(Module *module) { target_find(module->session, "amd6"); }
 static void find_level(Module *module, const char *name) {
     target_find_level(module->session, target_find(module->session, "amd64"), name);
@@ -31,7 +31,7 @@ static void refusals_say_why(Module *module) {
     assert_refused(module, windows, "Windows");
     assert_refused(module, apple, "Apple");
     assert_refused(module, other_abi, "not supported");
-    assert_refused(module, absent, "no code generator for arm64");
+    assert_refused(module, absent, "no code generator for 386");
     assert_refused(module, unknown, "unknown target 'amd6'");
     assert_refused(module, absent_level, "no code generator for level v1");
     assert_refused(module, unknown_level, "The levels are: v3, native");

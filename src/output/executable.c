@@ -1,0 +1,137 @@
+// Each section is a segment on pages of its own. After the text come the routine, and a word for each indirect
+// reference.
+#include "output/executable.h"
+
+#include "base/integer.h"
+#include "output/contents.h"
+
+#include <string.h>
+
+enum { ET_EXEC = 2, EV_CURRENT = 1, PT_LOAD = 1, PF_X = 1, PF_W = 2, PF_R = 4 };
+enum { FIRST_ADDRESS = 0x400000, LARGEST_PAGE = 0x10000, HEADER_ROOM = 512, ROUTINE_ALIGNMENT = 16 };
+
+typedef struct Linker {
+    Executable executable;
+    Session *session;
+    size_t word;
+    bool big_endian;
+    uint64_t offsets[SECTION_COUNT], sizes[SECTION_COUNT]; // in the file, and in memory
+    uint64_t routine_offset, word_offset;                  // in the text; the latter of the next free word
+    uint8_t *next;                                         // where the headers go on
+} Linker;
+
+static const RelocationKind *kind_of(const Image *image, const Relocation *relocation) {
+    return &image->target->instructions->relocations[relocation->kind];
+}
+
+static void place_sections(Linker *linker, Routine routine) {
+    const Image *image = linker->executable.image;
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) linker->sizes[kind] = image->sections[kind].size;
+    uint64_t *text_size = &linker->sizes[SECTION_TEXT];
+    linker->routine_offset = (uint64_t)round_up((int64_t)*text_size, ROUTINE_ALIGNMENT);
+    *text_size = (uint64_t)round_up((int64_t)(linker->routine_offset + routine.size), ROUTINE_ALIGNMENT);
+    linker->word_offset = *text_size;
+    for (size_t i = 0; i < image->relocations.count; i++)
+        if (kind_of(image, &image->relocations.items[i])->indirect) *text_size += linker->word;
+
+    int64_t offset = HEADER_ROOM, address = FIRST_ADDRESS;
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) {
+        if (linker->sizes[kind] > SIZE_MAX / 16) session_fail_out_of_memory(linker->session);
+        int64_t alignment = larger((int64_t)image->sections[kind].alignment, ROUTINE_ALIGNMENT);
+        offset = round_up(offset, smaller(alignment, LARGEST_PAGE));
+        address = round_up(address, larger(alignment, LARGEST_PAGE)) + offset % LARGEST_PAGE;
+        linker->offsets[kind] = (uint64_t)offset;
+        linker->executable.sections[kind] = (uint64_t)address;
+        address += (int64_t)linker->sizes[kind];
+        if (kind != SECTION_ZERO) offset += (int64_t)linker->sizes[kind];
+    }
+    linker->executable.size = (size_t)offset;
+}
+
+static uint8_t *place_in(const Linker *linker, SectionKind section, uint64_t offset) {
+    return linker->executable.bytes + linker->offsets[section] + offset;
+}
+
+static void fill_sections(const Linker *linker, Routine routine) {
+    const Image *image = linker->executable.image;
+    memcpy(place_in(linker, SECTION_TEXT, 0), image->text, image->sections[SECTION_TEXT].size);
+    memcpy(place_in(linker, SECTION_TEXT, linker->routine_offset), routine.code, routine.size);
+    for (const PlacedSymbol *placed = image->symbols.items; placed < image->symbols.items + image->symbols.count;
+         placed++)
+        if (has_contents(placed)) write_contents(image, placed, place_in(linker, placed->section, placed->offset));
+}
+
+static void relocate(Linker *linker, const Relocation *relocation, Routine routine) {
+    const Executable *executable = &linker->executable;
+    const Symbol *symbol = relocation->symbol;
+    if (symbol->linkage == LINKAGE_EXTERNAL && symbol != routine.symbol)
+        session_fail(linker->session, "the external symbol '%s' is not defined under emulation\n%s", symbol->name,
+                     "Build an object, and link it with the symbol's definition.");
+    uint64_t text = executable->sections[SECTION_TEXT];
+    uint64_t to = symbol == routine.symbol ? text + linker->routine_offset : executable_address(executable, symbol);
+    const RelocationKind *kind = kind_of(executable->image, relocation);
+    if (kind->indirect) {
+        write_integer(place_in(linker, SECTION_TEXT, linker->word_offset), linker->word, linker->big_endian, to);
+        to = text + linker->word_offset;
+        linker->word_offset += linker->word;
+    }
+    if (!kind->apply(place_in(linker, relocation->section, relocation->offset),
+                     executable->sections[relocation->section] + relocation->offset, to + (uint64_t)relocation->addend))
+        session_fail(linker->session, "'%s' lies too far from the code that refers to it\n%s", symbol->name,
+                     "Make the model's weights or the program's data smaller.");
+}
+
+static void put(Linker *linker, size_t size, uint64_t value) {
+    write_integer(linker->next, size, linker->big_endian, value);
+    linker->next += size;
+}
+
+static void put_segment(Linker *linker, SectionKind kind) {
+    uint64_t flags = PF_R | (kind == SECTION_TEXT ? PF_X : kind == SECTION_DATA || kind == SECTION_ZERO ? PF_W : 0);
+    put(linker, 4, PT_LOAD);
+    if (linker->word == 8) put(linker, 4, flags);
+    put(linker, linker->word, linker->offsets[kind]);
+    put(linker, linker->word, linker->executable.sections[kind]);
+    put(linker, linker->word, linker->executable.sections[kind]);
+    put(linker, linker->word, kind == SECTION_ZERO ? 0 : linker->sizes[kind]);
+    put(linker, linker->word, linker->sizes[kind]);
+    if (linker->word == 4) put(linker, 4, flags);
+    put(linker, linker->word, LARGEST_PAGE);
+}
+
+static void put_headers(Linker *linker, const Symbol *start) {
+    const ElfFormat *format = linker->executable.image->target->elf;
+    const uint8_t identity[16] = {0x7f,      'E', 'L', 'F', linker->word == 8 ? 2 : 1, linker->big_endian ? 2 : 1,
+                                  EV_CURRENT};
+    size_t header_size = 40 + 3 * linker->word, segments = 0;
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) segments += linker->sizes[kind] != 0;
+    memcpy(linker->executable.bytes, identity, sizeof identity);
+    linker->next = linker->executable.bytes + sizeof identity;
+    put(linker, 2, ET_EXEC);
+    put(linker, 2, format->machine);
+    put(linker, 4, EV_CURRENT);
+    put(linker, linker->word, executable_address(&linker->executable, start));
+    put(linker, linker->word, header_size); // offset of the program headers
+    put(linker, linker->word, 0);           // and of the section headers
+    put(linker, 4, format->flags);
+    put(linker, 2, header_size);
+    put(linker, 2, 8 + 6 * linker->word); // size of a program header
+    put(linker, 2, segments);
+    put(linker, 6, 0); // there are no section headers
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
+        if (linker->sizes[kind]) put_segment(linker, kind);
+}
+
+Executable link_executable(const Image *image, const Symbol *start, Routine routine) {
+    const Module *module = image->module;
+    Linker linker = {.executable.image = image,
+                     .session = module->session,
+                     .word = (size_t)module->traits.pointer_bytes,
+                     .big_endian = module->traits.big_endian};
+    place_sections(&linker, routine);
+    linker.executable.bytes = arena_allocate(module->arena, linker.executable.size, 1);
+    fill_sections(&linker, routine);
+    for (size_t i = 0; i < image->relocations.count; i++) relocate(&linker, &image->relocations.items[i], routine);
+    put_headers(&linker, start);
+    return linker.executable;
+}
