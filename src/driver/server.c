@@ -101,7 +101,7 @@ Server server_create(Module *module, size_t room_bytes, bool verify) {
     const Image *image = emit_module(module, false);
     announce_step(module, "link", NULL);
     Routine routine = {&system_call->symbol, system->system_call, system->system_call_bytes};
-    Executable executable = link_executable(image, &start->symbol, routine);
+    Executable executable = link_executable(image, system->entry, &start->symbol, routine);
     return (Server){executable, executable_address(&executable, &room->symbol) + REQUEST_HEADER_BYTES};
 }
 

@@ -1,5 +1,5 @@
-// Each section is a segment on pages of its own. After the text come the routine, and a word for each indirect
-// reference.
+// Each section is a segment on pages of its own. After the text come the entry code, the routine, and a word for each
+// indirect reference.
 #include "output/executable.h"
 
 #include "base/integer.h"
@@ -24,11 +24,12 @@ static const RelocationKind *kind_of(const Image *image, const Relocation *reloc
     return &image->target->instructions->relocations[relocation->kind];
 }
 
-static void place_sections(Linker *linker, Routine routine) {
+static void place_sections(Linker *linker, size_t entry_bytes, Routine routine) {
     const Image *image = linker->executable.image;
     for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) linker->sizes[kind] = image->sections[kind].size;
     uint64_t *text_size = &linker->sizes[SECTION_TEXT];
-    linker->routine_offset = (uint64_t)round_up((int64_t)*text_size, ROUTINE_ALIGNMENT);
+    linker->routine_offset =
+        (uint64_t)round_up((int64_t)(*text_size + entry_bytes + MAX_FAR_JUMP_BYTES), ROUTINE_ALIGNMENT);
     *text_size = (uint64_t)round_up((int64_t)(linker->routine_offset + routine.size), ROUTINE_ALIGNMENT);
     linker->word_offset = *text_size;
     for (size_t i = 0; i < image->relocations.count; i++)
@@ -81,6 +82,17 @@ static void relocate(Linker *linker, const Relocation *relocation, Routine routi
                      "Make the model's weights or the program's data smaller.");
 }
 
+// Gives the address at which the process starts.
+static uint64_t write_entry(const Linker *linker, const char *entry, const Symbol *start) {
+    const Executable *executable = &linker->executable;
+    if (!entry) return executable_address(executable, start);
+    size_t offset = executable->image->sections[SECTION_TEXT].size;
+    uint8_t *next = place_in(linker, SECTION_TEXT, offset);
+    while (*entry) *next++ = (uint8_t)*entry++;
+    executable->image->target->instructions->write_far_jump(next, executable_address(executable, start));
+    return executable->sections[SECTION_TEXT] + offset;
+}
+
 static void put(Linker *linker, size_t size, uint64_t value) {
     write_integer(linker->next, size, linker->big_endian, value);
     linker->next += size;
@@ -99,7 +111,7 @@ static void put_segment(Linker *linker, SectionKind kind) {
     put(linker, linker->word, LARGEST_PAGE);
 }
 
-static void put_headers(Linker *linker, const Symbol *start) {
+static void put_headers(Linker *linker, uint64_t entry) {
     const ElfFormat *format = linker->executable.image->target->elf;
     const uint8_t identity[16] = {0x7f,      'E', 'L', 'F', linker->word == 8 ? 2 : 1, linker->big_endian ? 2 : 1,
                                   EV_CURRENT};
@@ -110,7 +122,7 @@ static void put_headers(Linker *linker, const Symbol *start) {
     put(linker, 2, ET_EXEC);
     put(linker, 2, format->machine);
     put(linker, 4, EV_CURRENT);
-    put(linker, linker->word, executable_address(&linker->executable, start));
+    put(linker, linker->word, entry);
     put(linker, linker->word, header_size); // offset of the program headers
     put(linker, linker->word, 0);           // and of the section headers
     put(linker, 4, format->flags);
@@ -122,16 +134,16 @@ static void put_headers(Linker *linker, const Symbol *start) {
         if (linker->sizes[kind]) put_segment(linker, kind);
 }
 
-Executable link_executable(const Image *image, const Symbol *start, Routine routine) {
+Executable link_executable(const Image *image, const char *entry, const Symbol *start, Routine routine) {
     const Module *module = image->module;
     Linker linker = {.executable.image = image,
                      .session = module->session,
                      .word = (size_t)module->traits.pointer_bytes,
                      .big_endian = module->traits.big_endian};
-    place_sections(&linker, routine);
+    place_sections(&linker, entry ? strlen(entry) : 0, routine);
     linker.executable.bytes = arena_allocate(module->arena, linker.executable.size, 1);
     fill_sections(&linker, routine);
     for (size_t i = 0; i < image->relocations.count; i++) relocate(&linker, &image->relocations.items[i], routine);
-    put_headers(&linker, start);
+    put_headers(&linker, write_entry(&linker, entry, start));
     return linker.executable;
 }

@@ -18,8 +18,8 @@ typedef struct Executable {
     size_t size;
 } Executable;
 
-// `start` takes no arguments and must not return.
-Executable link_executable(const Image *image, const Symbol *start, Routine routine);
+// `start` takes no arguments and must not return. The code in the string `entry`, if there is one, runs before it.
+Executable link_executable(const Image *image, const char *entry, const Symbol *start, Routine routine);
 
 static inline uint64_t executable_address(const Executable *executable, const Symbol *symbol) {
     const PlacedSymbol *placed = image_symbol(executable->image, symbol);

@@ -2,13 +2,14 @@
 
 #include <string.h>
 
-#define CODE(bytes) bytes, sizeof(bytes) - 1
+#define CODE(bytes) .system_call = (bytes), .system_call_bytes = sizeof(bytes) - 1
 
 static const System systems[] = {
     {"amd64", "qemu-x86_64", "max", 0, 1, 60,
-     CODE("\x89\xc8" // mov %ecx, %eax
-          "\x0f\x05" // syscall
-          "\xc3")},  // ret
+     .entry = "\x50", // push %rax, for the return address
+     CODE("\x89\xc8"  // mov %ecx, %eax
+          "\x0f\x05"  // syscall
+          "\xc3")},   // ret
     {"arm64", "qemu-aarch64", "cortex-a76", 63, 64, 93,
      CODE("\xe8\x03\x03\xaa"    // mov x8, x3
           "\x01\x00\x00\xd4"    // svc 0

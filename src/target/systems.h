@@ -11,6 +11,8 @@ typedef struct System {
     // The C function `long (long first, long second, long third, long number)`, which is negative after a failure.
     const char *system_call;
     size_t system_call_bytes;
+    // Makes a new process's stack what a function expects, in bytes that are not zero. Null if it is so already.
+    const char *entry;
 } System;
 
 // Null if the target has none.
