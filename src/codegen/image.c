@@ -34,6 +34,8 @@ static void place_global(Image *image, const Global *global) {
                                           : (global->addresses.count ? SECTION_RELOCATED : SECTION_READ_ONLY);
         Section *section = &image->sections[placed.section];
         size_t alignment = global->alignment ? global->alignment : 1;
+        size_t least = (size_t)image->target->instructions->data_alignment;
+        if (alignment < least) alignment = least;
         if (alignment > section->alignment) section->alignment = alignment;
         placed.offset = (section->size + alignment - 1) / alignment * alignment;
         placed.size = global->size;
