@@ -213,9 +213,19 @@ static const Type *widened(const Passing *passing, const Type *type, bool unname
     return unsigned_type(passing->module, bytes);
 }
 
+static bool pass_as_vector(Passing *passing, Passage *passage, bool unnamed) {
+    if (type_leaf(passage->type, 0).type->kind != TYPE_VECTOR || !cut_into_members(passing, passage, false))
+        return false;
+    if (!unnamed && take_all_registers(passing, passage)) return true;
+    size_t size = (size_t)round_up((int64_t)size_of(passing, passage->type), passing->abi->word_bytes);
+    place_on_stack(passage, 0, reserve_stack(passing, size, 1));
+    return true;
+}
+
 Passage pass_argument(Passing *passing, const Type *type, bool unnamed) {
     const Abi *abi = passing->abi;
     Passage passage = {.type = widened(passing, type, unnamed)};
+    if (abi->vectors_apart && pass_as_vector(passing, &passage, unnamed)) return passage;
     bool has_members = cut_into_members(passing, &passage, unnamed);
     if (abi->save_area) {
         pass_in_save_area(passing, &passage);

@@ -43,6 +43,8 @@ typedef struct Abi {
     int extended_bytes;                  // whoever sends a narrower integer extends it to this size
     bool u32_extends_sign;
     int unnamed_float_bytes; // the widest register under rule 1 for an argument that stands for `...`
+    // A vector under rule 1 never travels as words: if it gets no register it lies at the start of its stack words.
+    bool vectors_apart;
 
     const Register *callee;         // holds the address in an indirect call
     const Register *result_address; // of a result in memory; if null, that is the first argument
