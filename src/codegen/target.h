@@ -56,8 +56,7 @@ typedef struct InstructionSet {
     int function_alignment, loop_alignment; // in bytes
     uint32_t padding_word; // what a listing asks for as padding, where the assembler would choose otherwise; or 0
     const char *comment;   // starts one in assembly text
-    int data_alignment;                     // the least that a global needs for code to refer to it; 0 if none
-    const char *comment;                    // starts one in assembly text
+    int data_alignment;    // the least that a global needs for code to refer to it; 0 if none
 
     // The encoder. Each of these adds code, and its text if there is a listing, through `emitter.h`.
     // A machine op that is no terminator, or a call. It may become any number of instructions, and use labels.

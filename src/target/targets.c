@@ -2,6 +2,7 @@
 
 #include "target/amd64/amd64.h"
 #include "target/ppc64le/ppc64le.h"
+#include "target/s390x/s390x.h"
 
 #include <string.h>
 
@@ -17,14 +18,16 @@ typedef struct Architecture {
 static const Architecture architectures[] = {
     {"amd64", "x86_64 x86-64 x64", "v3 v1", &amd64_target, amd64_host_features},
     {.name = "ppc64le", .aliases = "powerpc64le ppc64el", .levels = "power8 power9 power10", .target = &ppc64le_target},
+    {"s390x", "systemz", "z14 z13", &s390x_target, s390x_host_features},
     {.name = "386", .aliases = "i386 i486 i586 i686 x86"},
     {.name = "arm64", .aliases = "aarch64"},
     {.name = "riscv64", .aliases = "riscv64gc"},
-    {.name = "s390x", .aliases = "systemz"},
 };
 
 #if defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__)
 static const Target *const host = &amd64_target;
+#elif defined(__s390x__) && defined(__ELF__)
+static const Target *const host = &s390x_target;
 #else
 static const Target *const host = NULL;
 #endif
