@@ -339,18 +339,19 @@ static void allocate_machine_op(Allocator *allocator, const Node *node) {
 }
 
 // What outlives a call moves to a free register that the callee preserves, the soonest needed first, or gives way.
-static void shelter_from_call(Allocator *allocator, RegisterClass kind) {
+// A preserved register that carries an argument is no shelter.
+static void shelter_from_call(Allocator *allocator, RegisterClass kind, RegisterSet arguments) {
     RegisterSet exposed = 0;
     for (RegisterSet set = allocator->occupied[kind]; set; set &= set - 1) {
         Variable *variable = allocator->occupants[lowest_register(kind, set)];
         RegisterSet destroyed = destroyed_by_call(allocator->abi, kind, register_bytes(variable->value->type));
-        if (!(destroyed & ONLY(variable->reg))) continue;
+        if (!((destroyed | arguments) & ONLY(variable->reg))) continue;
         if (variable->repeatable || !~destroyed)
             release(allocator, variable);
         else
             exposed |= ONLY(variable->reg);
     }
-    RegisterSet shelters = free_registers(allocator, kind) & allocator->abi->preserved[kind];
+    RegisterSet shelters = free_registers(allocator, kind) & allocator->abi->preserved[kind] & ~arguments;
     while (__builtin_popcountll(exposed) > __builtin_popcountll(shelters)) {
         Register victim = shelters ? choose_victim(allocator, kind, exposed, allocator->position + 1)
                                    : lowest_register(kind, exposed);
@@ -369,10 +370,14 @@ static void shelter_from_call(Allocator *allocator, RegisterClass kind) {
 
 static void allocate_call_or_return(Allocator *allocator, const Node *node) {
     const Value *value = node->value;
-    for (size_t i = 0; i < node->input_count; i++)
-        add_transfer(allocator, node->inputs[i].variable, operand_place(value, i));
+    RegisterSet arguments[CLASS_COUNT] = {0};
+    for (size_t i = 0; i < node->input_count; i++) {
+        Location place = operand_place(value, i);
+        add_transfer(allocator, node->inputs[i].variable, place);
+        if (place.kind == LOCATION_REGISTER) arguments[register_class(place.reg)] |= ONLY(place.reg);
+    }
     release_dying_inputs(allocator, node);
-    for (RegisterClass kind = 0; kind < CLASS_COUNT; kind++) shelter_from_call(allocator, kind);
+    for (RegisterClass kind = 0; kind < CLASS_COUNT; kind++) shelter_from_call(allocator, kind, arguments[kind]);
     flush_transfers(allocator);
     ARRAY_PUSH(allocator->arena, &allocator->steps, (Step){.value = value});
     for (size_t i = 0; i < result_count(value); i++) {
