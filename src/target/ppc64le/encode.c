@@ -92,19 +92,21 @@ static void load_pooled(Emitter *emitter, int32_t to, const uint8_t *bytes, size
 
 static void load_constant(const Walk *walk, int32_t to) {
     const Value *value = walk->instruction->value;
-    const Type *type = value->type;
-    if (value->op->attributes[0].kind == ATTRIBUTE_SYMBOL) {
-        power_symbol(walk->emitter, to, value->attributes[0].symbol, 0);
-        return;
-    }
-    if (value_is(value, PPC64LE_ICONST)) {
+    if (value_is(value, PPC64LE_ICONST))
         power_number(walk->emitter, to, signed_attribute(value));
-        return;
-    }
+    else
+        power_symbol(walk->emitter, to, value->attributes[0].symbol, 0);
+}
+
+static void load_form(const Walk *walk, int32_t to) {
+    const Operand *form = walk->instruction->operands;
+    if (form->reg != NO_REGISTER) refuse(walk);
+    const Value *value = form->value;
+    const Type *type = value->type;
     uint8_t bytes[VECTOR_BYTES];
     size_t size = (size_t)lane_bytes(type), step = element_bytes(type->element);
     for (size_t lane = 0; lane < (size_t)type->lanes; lane++) {
-        uint64_t bits = value_is(value, PPC64LE_VLITERAL)
+        uint64_t bits = value_is(value, PPC64LE_POOL_LITERAL)
                             ? read_integer(value->attributes[0].data->bytes + lane * step, step, false)
                             : value->attributes[0].bits;
         write_integer(bytes + lane * size, size, false, type->element == ELEMENT_BOOL && bits ? UINT64_MAX : bits);
@@ -146,6 +148,7 @@ static void take_step(const Walk *walk, const Step *step) {
     case STEP_COMPARE: compare(walk); break;
     case STEP_JUMP: power_jump_if(emitter, walk->when ? IF_SET : IF_CLEAR, *operands, walk->target); break;
     case STEP_CONSTANT: load_constant(walk, *operands); break;
+    case STEP_POOLED: load_form(walk, *operands); break;
     case STEP_ORDER: load_order(walk, *operands); break;
     default: power_write(emitter, mnemonic, operands, NULL);
     }

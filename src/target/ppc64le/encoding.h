@@ -37,6 +37,7 @@ typedef enum StepKind {
     STEP_COMPARE,  // X with Y, into cr0
     STEP_JUMP,     // takes the first edge if this bit of cr0 is set
     STEP_CONSTANT, // puts what the op's attribute says in its operand
+    STEP_POOLED,   // the same for the constant that its form stands for
     STEP_ORDER,    // the same for the bytes with which `vperm` moves lanes
 } StepKind;
 
