@@ -214,10 +214,11 @@ static void check_samples(Module *module, const Toolchain *toolchain, bool *type
     build_return(&builder, NULL, 0);
     select_instructions(function);
     allocate_registers(function);
-    // Linking brings in the relocations.
+    // Linking brings in the relocations. Some assemblers pad the end of the text, as `end.o` does for both.
     check_files(emit_module(module, true), toolchain->richest,
+                "echo '.balign 64; .quad 0' | ${tools}as --noexecstack -o end.o || exit\n"
                 "for x in ours theirs; do\n"
-                "    ${tools}ld -e samples $x.o -o $x && ${tools}objcopy -O binary $x $x.bin || exit\n"
+                "    ${tools}ld -e samples $x.o end.o -o $x && ${tools}objcopy -O binary $x $x.bin || exit\n"
                 "done\n"
                 "cmp ours.bin theirs.bin && exit\n"
                 "for x in ours theirs; do ${tools}objdump -d $x | cut -f2- > $x.txt; done\n"
