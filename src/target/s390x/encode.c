@@ -40,14 +40,37 @@ static S390xOperand as_address(S390xOperand operand, S390xKind kind) {
     return operand;
 }
 
+// One lane of a constant, all lanes of a literal, or the byte indices of a shuffle.
+static S390xOperand pooled(Emitter *emitter, const Value *value) {
+    const Type *type = value->type;
+    size_t size = (size_t)lane_bytes(type), lanes = (size_t)type->lanes, stored = element_bytes(type->element);
+    uint8_t bytes[16] = {0};
+    bool is_constant = value_is(value, S390X_VCONST);
+    if (is_constant) write_integer(bytes, size, true, value->attributes[0].bits);
+    for (size_t lane = 0; !is_constant && lane < lanes; lane++) {
+        if (value_is(value, S390X_POOL_LITERAL)) {
+            uint64_t bits = read_integer(value->attributes[0].data->bytes + lane * stored, stored, false);
+            write_integer(bytes + lane * size, size, true, type->element == ELEMENT_BOOL && bits ? UINT64_MAX : bits);
+            continue;
+        }
+        size_t index = (size_t)value->attributes[0].list->items[lane];
+        for (size_t i = 0; i < size; i++)
+            bytes[lane * size + i] = (uint8_t)((index & lanes ? 16 : 0) + index % lanes * size + i);
+    }
+    // `larl` reaches only even addresses.
+    int64_t offset = emit_constant(emitter, bytes, is_constant ? (size_t)larger((int64_t)size, 2) : sizeof bytes);
+    return s390x_symbol(emitter->pool, offset);
+}
+
 // Forms that no instruction can hold give S390X_NOTHING.
-static S390xOperand operand_of(const Operand *source) {
+static S390xOperand operand_of(Emitter *emitter, const Operand *source) {
     if (source->reg != NO_REGISTER) return s390x_register(source->reg);
     const Value *value = source->value;
     if (value_is(value, S390X_IMM)) return typed_number(value);
+    if (value_is(value, S390X_POOL_LITERAL)) return pooled(emitter, value);
     if (value_is(value, S390X_SP))
         return (S390xOperand){S390X_ADDRESS, S390X_STACK, .number = value->attributes[0].integer};
-    S390xOperand address = operand_of(&source->parts[0]);
+    S390xOperand address = operand_of(emitter, &source->parts[0]);
     if (address.kind == S390X_NUMBER) return (S390xOperand){0};
     if (value_is(value, S390X_MEM)) return as_address(address, S390X_MEMORY);
     if (value_is(value, S390X_AT_INDEX)) {
@@ -58,33 +81,10 @@ static S390xOperand operand_of(const Operand *source) {
     return as_address(address, S390X_ADDRESS);
 }
 
-// One lane of a constant, all lanes of a literal, or the byte indices of a shuffle.
-static S390xOperand pooled(const Walk *walk) {
-    const Value *value = walk->value;
-    const Type *type = value->type;
-    size_t size = (size_t)lane_bytes(type), lanes = (size_t)type->lanes, stored = element_bytes(type->element);
-    uint8_t bytes[16] = {0};
-    bool is_constant = value_is(value, S390X_VCONST);
-    if (is_constant) write_integer(bytes, size, true, value->attributes[0].bits);
-    for (size_t lane = 0; !is_constant && lane < lanes; lane++) {
-        if (value_is(value, S390X_VLITERAL)) {
-            uint64_t bits = read_integer(value->attributes[0].data->bytes + lane * stored, stored, false);
-            write_integer(bytes + lane * size, size, true, type->element == ELEMENT_BOOL && bits ? UINT64_MAX : bits);
-            continue;
-        }
-        size_t index = (size_t)value->attributes[0].list->items[lane];
-        for (size_t i = 0; i < size; i++)
-            bytes[lane * size + i] = (uint8_t)((index & lanes ? 16 : 0) + index % lanes * size + i);
-    }
-    // `larl` reaches only even addresses.
-    int64_t offset = emit_constant(walk->emitter, bytes, is_constant ? (size_t)larger((int64_t)size, 2) : sizeof bytes);
-    return s390x_symbol(walk->emitter->pool, offset);
-}
-
 static S390xOperand resolve(Walk *walk, int32_t name) {
     if (name < FIRST_DISPLACEMENT) return s390x_number(name);
     if (name < FIRST_SOURCE) return s390x_memory(0, name - FIRST_DISPLACEMENT);
-    if (name == POOLED) return pooled(walk);
+    if (name == POOLED) return pooled(walk->emitter, walk->value);
     const Source *source = source_of(walk, name);
     switch ((name - FIRST_SOURCE) / VIEW) {
     case AS_ADDRESS:
@@ -150,7 +150,8 @@ static S390xOperand first_attribute(const Value *value) {
 static void walk_instruction(Walk *walk, const Instruction *instruction) {
     const Value *value = walk->value = instruction->value;
     for (size_t i = 0; i < value->operand_count; i++)
-        walk->sources[i] = (Source){operand_of(&instruction->operands[i]), instruction->operands[i].value->type};
+        walk->sources[i] =
+            (Source){operand_of(walk->emitter, &instruction->operands[i]), instruction->operands[i].value->type};
     const Type *type = value->type->kind == TYPE_STRUCT ? value->type->fields[0] : value->type;
     for (int i = 0; i < 2; i++) {
         *source_of(walk, R + i) = (Source){s390x_register(instruction->results[i]), type};
