@@ -5,6 +5,7 @@
 #include "amd64_select_rules.h"
 #include "base/integer.h"
 #include "target/amd64/encode.h"
+#include "widen_rules.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -38,7 +39,7 @@ static const Constraints constraints[AMD64_OP_COUNT] = {
 #include "amd64_registers.inc"
 };
 
-static const RuleSet *const rules[] = {&amd64_lower_rules, &amd64_select_rules};
+static const RuleSet *const rules[] = {&widen_rules, &amd64_lower_rules, &amd64_select_rules};
 
 static const char *const general_names[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
                                             "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
