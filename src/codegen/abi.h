@@ -58,6 +58,7 @@ typedef struct Abi {
     int linkage_bytes;                  // what a caller keeps free at its stack pointer, below the stack arguments
     bool back_chain;          // any function that has a frame keeps those bytes free, even if it calls nothing
     int return_address_bytes; // what the call instruction, or else `enter`, puts on top of a frame
+    bool has_link_register;   // only a function that calls keeps that address there, and every frame is aligned
     int probe_interval;       // `enter` touches a larger frame at least this often, from the top down
 } Abi;
 

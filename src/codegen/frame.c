@@ -102,13 +102,14 @@ static int32_t *assign_slots(const Allocator *allocator, int64_t *top) {
 
 static void lay_out_frame(const Allocator *allocator, Frame *frame, int64_t local_bytes) {
     const Abi *abi = allocator->abi;
-    int64_t above = abi->return_address_bytes;
+    int64_t above = abi->has_link_register && !frame->makes_calls ? 0 : abi->return_address_bytes;
     for (int kind = 0; kind < CLASS_COUNT; kind++) {
         frame->saved[kind] = allocator->touched[kind] & abi->preserved[kind];
         above += (int64_t)__builtin_popcountll(frame->saved[kind]) * abi->preserved_bytes[kind];
     }
     if (abi->back_chain && !above && local_bytes == abi->linkage_bytes && !frame->makes_calls) local_bytes = 0;
-    int64_t size = local_bytes || frame->makes_calls ? round_up(above + local_bytes, abi->stack_alignment) : above;
+    bool aligns = local_bytes || frame->makes_calls || abi->has_link_register;
+    int64_t size = aligns ? round_up(above + local_bytes, abi->stack_alignment) : above;
     frame->size = (int32_t)size;
     frame->local_bytes = (int32_t)(size - above);
 }
