@@ -113,6 +113,7 @@ static void relocate(const Loader *loader) {
     const Image *image = loader->image;
     const InstructionSet *instructions = image->target->instructions;
     uint8_t *next_stub = loader->loaded->sections[SECTION_TEXT] + loader->sizes[SECTION_TEXT];
+    uint8_t **words = NEW_ARRAY(image->module->scratch, uint8_t *, image->module->symbol_count);
     uint8_t **jumps = NEW_ARRAY(image->module->scratch, uint8_t *, image->module->symbol_count);
     for (size_t i = 0; i < image->relocations.count; i++) {
         const Relocation *relocation = &image->relocations.items[i];
@@ -120,9 +121,9 @@ static void relocate(const Loader *loader) {
         uintptr_t external = loader->externals[symbol->id];
         uintptr_t address = external ? external : (uintptr_t)loaded_address(loader->loaded, symbol);
         if (kind_of(image, relocation)->indirect) {
-            next_stub -= MAX_FAR_JUMP_BYTES;
-            memcpy(next_stub, &address, sizeof address);
-            address = (uintptr_t)next_stub;
+            if (!words[symbol->id]) words[symbol->id] = next_stub -= MAX_FAR_JUMP_BYTES;
+            memcpy(words[symbol->id], &address, sizeof address);
+            address = (uintptr_t)words[symbol->id];
         }
         if (patch(loader, relocation, address)) continue;
 
