@@ -1,6 +1,7 @@
 #include "target/targets.h"
 
 #include "target/amd64/amd64.h"
+#include "target/arm64/arm64.h"
 #include "target/ppc64le/ppc64le.h"
 #include "target/s390x/s390x.h"
 
@@ -17,10 +18,10 @@ typedef struct Architecture {
 // Those with a target come first.
 static const Architecture architectures[] = {
     {"amd64", "x86_64 x86-64 x64", "v3 v1", &amd64_target, amd64_host_features},
+    {"arm64", "aarch64", "v8.0 v8.2", &arm64_target, arm64_host_features},
     {.name = "ppc64le", .aliases = "powerpc64le ppc64el", .levels = "power8 power9 power10", .target = &ppc64le_target},
     {"s390x", "systemz", "z14 z13", &s390x_target, s390x_host_features},
     {.name = "386", .aliases = "i386 i486 i586 i686 x86"},
-    {.name = "arm64", .aliases = "aarch64"},
     {.name = "riscv64", .aliases = "riscv64gc"},
 };
 
@@ -28,6 +29,8 @@ static const Architecture architectures[] = {
 static const Target *const host = &amd64_target;
 #elif defined(__s390x__) && defined(__ELF__)
 static const Target *const host = &s390x_target;
+#elif defined(__AARCH64EL__) && defined(__ELF__) && !defined(__ILP32__)
+static const Target *const host = &arm64_target;
 #else
 static const Target *const host = NULL;
 #endif
