@@ -60,6 +60,10 @@ void arm64_symbol_address(Emitter *emitter, uint32_t to, const Symbol *symbol, i
 }
 
 void arm64_linked_address(Emitter *emitter, uint32_t to, const Symbol *symbol) {
+    if (symbol->linkage == LINKAGE_LOCAL) {
+        arm64_symbol_address(emitter, to, symbol, 0);
+        return;
+    }
     emit_reference(emitter, ARM64_RELOCATION_LINKED_PAGE, symbol, 0);
     ARM64_EMIT(emitter, 0x90000000 | to, "adrp x%u, :got:%s", to, symbol_text(emitter, symbol, 0));
     emit_reference(emitter, ARM64_RELOCATION_LINKED_LOAD, symbol, 0);

@@ -97,6 +97,10 @@ static void put_form(const Walk *walk, Draft *draft, const Operand *form) {
         draft->word |= (uint32_t)(code - ARM64_LSL) << 22 | register_of(walk, form->parts) << 16 | number << 10;
         name_register(draft, form->parts->reg, value->type, 0);
         PRINT(draft, ", %s #%u", value->op->name, number);
+    } else if (code >= ARM64_UXTB_OPERAND && code <= ARM64_SXTW_OPERAND && draft->kind == ARITHMETIC) {
+        uint32_t option = (uint32_t)(code >= ARM64_SXTB_OPERAND) << 2 | lane_order(form->parts->value->type);
+        draft->word |= 1 << 21 | register_of(walk, form->parts) << 16 | option << 13;
+        PRINT(draft, "w%d, %.4s", form->parts->reg, value->op->name);
     } else if ((code == ARM64_BY_SCALAR || code == ARM64_BY_LANE) && draft->kind == MULTIPLY_ADD) {
         uint32_t words = number << (lane_order(value->type) - 2), subtracts = draft->word >> 23 & 1;
         draft->word = 0x4f801000 | (draft->word & 0x3ff) | subtracts << 14 | words % 2 << 21 | words / 2 << 11 |
@@ -203,18 +207,18 @@ static uint8_t constant_byte(const Value *value, StepKind kind, int at) {
     const Attribute *attribute = value->attributes;
     int size = lane_bytes(type), lane = at / size % type->lanes, within = at % size;
     bool is_mask = type->element == ELEMENT_BOOL;
-    if (kind == VECTOR_CONSTANT) return (uint8_t)(is_mask ? -attribute->bits : attribute->bits >> 8 * within);
-    if (kind == LITERAL)
+    if (value_is(value, ARM64_POOL)) return (uint8_t)(is_mask ? -attribute->bits : attribute->bits >> 8 * within);
+    if (value_is(value, ARM64_POOL_LITERAL))
         return (uint8_t)(is_mask ? -(attribute->data->bytes[lane] != 0) : attribute->data->bytes[lane * size + within]);
     int64_t index = attribute->list->items[lane];
     if (kind == SECOND_INDICES && !(index & type->lanes)) return 0xff;
     return (uint8_t)((index & (type->lanes - 1)) * size + within);
 }
 
-static void emit_vector_constant(const Walk *walk, StepKind kind, Register to) {
+static void emit_vector_constant(Emitter *emitter, const Value *value, StepKind kind, Register to) {
     uint8_t bytes[16];
-    for (int i = 0; i < 16; i++) bytes[i] = constant_byte(walk->instruction->value, kind, i);
-    arm64_vector_constant(walk->emitter, to, bytes);
+    for (int i = 0; i < 16; i++) bytes[i] = constant_byte(value, kind, i);
+    arm64_vector_constant(emitter, to, bytes);
 }
 
 static void emit_step(Walk *walk, const EncodingStep *step) {
@@ -226,9 +230,11 @@ static void emit_step(Walk *walk, const EncodingStep *step) {
     switch (step->kind) {
     case CONSTANT: arm64_constant(emitter, result, value->attributes[0].bits, register_bytes(value->type) == 8); break;
     case VECTOR_CONSTANT:
-    case LITERAL: emit_vector_constant(walk, step->kind, result); break;
+        if (operands->reg != NO_REGISTER || operands->value->op->operand_count) refuse(walk);
+        emit_vector_constant(emitter, operands->value, step->kind, result);
+        break;
     case INDICES:
-    case SECOND_INDICES: emit_vector_constant(walk, step->kind, walk->instruction->temporaries[0]); break;
+    case SECOND_INDICES: emit_vector_constant(emitter, value, step->kind, walk->instruction->temporaries[0]); break;
     case LOCAL_ADDRESS: arm64_symbol_address(emitter, result, value->attributes[0].symbol, 0); break;
     case LINKED_ADDRESS: arm64_linked_address(emitter, result, value->attributes[0].symbol); break;
     case ADDRESS: arm64_address(emitter, result, address_of(walk, operands)); break;

@@ -16,7 +16,7 @@ typedef enum StepKind {
     END,
     // An instruction, and what else goes into its word. The lane size is the smallest of its named vector registers.
     PLAIN,
-    ARITHMETIC,   // Y may be `imm` or shifted
+    ARITHMETIC,   // Y may be `imm`, shifted or extended
     LOGICAL,      // Y may be `bitmask` or shifted
     SHIFT_LEFT,   // by A, as are the next two
     SHIFT_RIGHT,  //
@@ -30,7 +30,6 @@ typedef enum StepKind {
     // What takes a choice of instructions. An address is X.
     CONSTANT,
     VECTOR_CONSTANT,
-    LITERAL,
     INDICES,        // puts in T the bytes that the list picks from either operand
     SECOND_INDICES, // the same for the second operand alone
     LOCAL_ADDRESS,
