@@ -256,7 +256,10 @@ static void start(Checker *checker) {
         const Value *parameter = checker->value = parameters->items[i];
         Location place = code->own.arguments[i];
         if (place.kind == LOCATION_STACK) place.kind = LOCATION_INCOMING;
-        write_place(checker, place, parameter->type, parameter);
+        if (place.kind == LOCATION_REGISTER) // which may be a preserved one, since the caller wrote it
+            checker->places[place.reg] = parameter;
+        else
+            write_place(checker, place, parameter->type, parameter);
     }
     flow_into(checker, function->first);
 }

@@ -44,7 +44,6 @@ static void enter_function(Allocator *allocator) {
         if (!parameter->use_count) continue;
         if (place.kind == LOCATION_REGISTER) {
             occupy(allocator, parameter, parameter->first = place.reg);
-            allocator->touched[register_class(place.reg)] |= ONLY(place.reg);
         } else {
             parameter->memory = (Location){LOCATION_INCOMING, NO_REGISTER, place.offset};
             parameter->born_in_memory = true;
