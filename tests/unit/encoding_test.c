@@ -106,8 +106,10 @@ static bool sample(Sampler *sampler, const Signature *signature) {
             random_register(sampler, class_of(sampler, result->fields[i]), constraints->results[i]);
     sampler->emitter->carry_is_live = random_below(sampler, 2);
     if (constraints->tied) {
-        size_t tied = random_below(sampler, signature->op->operand_count);
-        if (!(constraints->tied & OPERAND(tied)) || tree.parts[tied].reg == NO_REGISTER) return false;
+        size_t tied;
+        do tied = random_below(sampler, signature->op->operand_count);
+        while (!(constraints->tied & OPERAND(tied)));
+        if (tree.parts[tied].reg == NO_REGISTER) return false;
         instruction.results[0] = tree.parts[tied].reg;
     } else if (result->kind != TYPE_VOID && result->kind != TYPE_STRUCT) {
         instruction.results[0] = random_register(sampler, class_of(sampler, result), constraints->results[0]);
