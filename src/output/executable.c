@@ -1,5 +1,5 @@
 // Each section is a segment on pages of its own. After the text come the entry code, the routine, and a word for each
-// indirect reference.
+// symbol, which indirect references to it share, since two may each hold half of its address.
 #include "output/executable.h"
 
 #include "base/integer.h"
@@ -16,7 +16,7 @@ typedef struct Linker {
     size_t word;
     bool big_endian;
     uint64_t offsets[SECTION_COUNT], sizes[SECTION_COUNT]; // in the file, and in memory
-    uint64_t routine_offset, word_offset;                  // in the text; the latter of the next free word
+    uint64_t routine_offset, word_offset;                  // in the text; the latter of the first word
     uint8_t *next;                                         // where the headers go on
 } Linker;
 
@@ -32,8 +32,7 @@ static void place_sections(Linker *linker, size_t entry_bytes, Routine routine) 
         (uint64_t)round_up((int64_t)(*text_size + entry_bytes + MAX_FAR_JUMP_BYTES), ROUTINE_ALIGNMENT);
     *text_size = (uint64_t)round_up((int64_t)(linker->routine_offset + routine.size), ROUTINE_ALIGNMENT);
     linker->word_offset = *text_size;
-    for (size_t i = 0; i < image->relocations.count; i++)
-        if (kind_of(image, &image->relocations.items[i])->indirect) *text_size += linker->word;
+    *text_size += image->module->symbol_count * linker->word;
 
     int64_t offset = HEADER_ROOM, address = FIRST_ADDRESS;
     for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) {
@@ -72,9 +71,9 @@ static void relocate(Linker *linker, const Relocation *relocation, Routine routi
     uint64_t to = symbol == routine.symbol ? text + linker->routine_offset : executable_address(executable, symbol);
     const RelocationKind *kind = kind_of(executable->image, relocation);
     if (kind->indirect) {
-        write_integer(place_in(linker, SECTION_TEXT, linker->word_offset), linker->word, linker->big_endian, to);
-        to = text + linker->word_offset;
-        linker->word_offset += linker->word;
+        uint64_t word = linker->word_offset + symbol->id * linker->word;
+        write_integer(place_in(linker, SECTION_TEXT, word), linker->word, linker->big_endian, to);
+        to = text + word;
     }
     if (!kind->apply(place_in(linker, relocation->section, relocation->offset),
                      executable->sections[relocation->section] + relocation->offset, to + (uint64_t)relocation->addend))
