@@ -50,6 +50,11 @@ static void add_piece(const Passing *passing, Passage *passage, const Type *type
 
 // ---- Cutting a value into pieces
 
+// The lanes of a vector do not matter.
+static bool are_alike(const Type *x, const Type *y) {
+    return x == y || (x->kind == TYPE_VECTOR && y->kind == TYPE_VECTOR && register_bytes(x) == register_bytes(y));
+}
+
 static bool cut_into_members(const Passing *passing, Passage *passage, bool unnamed) {
     const Convention *convention = passing->convention;
     const Type *type = passage->type;
@@ -59,7 +64,7 @@ static bool cut_into_members(const Passing *passing, Passage *passage, bool unna
         const Type *member = type_leaf(type, i).type;
         if (member == type ? !has_register(passing, member) : !stays_whole(passing, member)) return false;
         if (member->kind == TYPE_VECTOR && register_bytes(member) < passing->abi->word_bytes) return false;
-        if (member != type_leaf(type, 0).type && !convention->mixed_members) return false;
+        if (!are_alike(member, type_leaf(type, 0).type) && !convention->mixed_members) return false;
         if (unnamed && register_bytes(member) > passing->abi->unnamed_float_bytes) return false;
         integers += list_of(passing, member) == CLASS_GENERAL;
     }
@@ -176,7 +181,8 @@ static void copy_to_stack(Passing *passing, Passage *passage) {
 static void pass_in_save_area(Passing *passing, Passage *passage) {
     const Abi *abi = passing->abi;
     const Type *type = passage->type;
-    int64_t start = reserve_stack(passing, size_of(passing, type), alignment_of(passing, type));
+    int64_t alignment = smaller(alignment_of(passing, type), 2 * (int64_t)abi->word_bytes);
+    int64_t start = reserve_stack(passing, size_of(passing, type), alignment);
     size_t members = take_registers(passing, passage, 0);
     if (members && members == passage->pieces.count) return;
     size_t rest = members ? passage->pieces.items[members].offset : 0;
@@ -228,13 +234,14 @@ Passage pass_argument(Passing *passing, const Type *type, bool unnamed) {
     Passage passage = {.type = widened(passing, type, unnamed)};
     if (abi->vectors_apart && pass_as_vector(passing, &passage, unnamed)) return passage;
     bool has_members = cut_into_members(passing, &passage, unnamed);
-    if (abi->save_area) {
+    bool is_wide = type->kind == TYPE_VECTOR && size_of(passing, type) > 2 * (size_t)abi->word_bytes;
+    if (abi->save_area && !(is_wide && abi->by_reference)) {
         pass_in_save_area(passing, &passage);
         return passage;
     }
     if (has_members && take_all_registers(passing, &passage)) return passage;
     bool in_words = !has_members || abi->shortage == SHORTAGE_SPLIT;
-    if (in_words && is_small(passing, passage.type)) {
+    if (in_words && !abi->save_area && is_small(passing, passage.type)) {
         pass_in_words(passing, &passage, unnamed);
     } else if (in_words && abi->by_reference) {
         passage = pass_argument(passing, type_scalar(passing->module, ELEMENT_PTR), unnamed);

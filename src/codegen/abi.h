@@ -37,7 +37,7 @@ typedef enum Shortage {
 typedef struct Abi {
     Convention arguments, results;
     Shortage shortage;
-    bool by_reference; // under rule 3. A result always is
+    bool by_reference; // under rule 3, or with a save area a vector of over two words. A result always is
     bool save_area;    // every argument has its words on the stack, and uses up the general registers of those words
     bool even_pairs, unnamed_even_pairs; // an argument that is aligned to two words starts in an even register
     int extended_bytes;                  // whoever sends a narrower integer extends it to this size

@@ -10,10 +10,10 @@
 
 #define TRAITS(latency, level1_kilobytes, level_features)                                                              \
     {                                                                                                                  \
-        .pointer_bytes = 8, .vector_alignment = 16, .vector_bytes = 16, .smallest_vector_bytes = 16,                   \
-        .general_registers = 27, .vector_registers = 31, .has_fma = true, .fma_latency = (latency),                    \
-        .fmas_per_cycle = 2, .loads_per_cycle = 2, .level1_bytes = (level1_kilobytes) << 10,                           \
-        .level2_bytes = 512 << 10, .dispatch_cycles = 8000, .features = (level_features)                               \
+        .pointer_bytes = 8, .vector_bytes = 16, .smallest_vector_bytes = 16, .general_registers = 27,                  \
+        .vector_registers = 31, .has_fma = true, .fma_latency = (latency), .fmas_per_cycle = 2, .loads_per_cycle = 2,  \
+        .level1_bytes = (level1_kilobytes) << 10, .level2_bytes = 512 << 10, .dispatch_cycles = 8000,                  \
+        .features = (level_features)                                                                                   \
     }
 
 static const CpuLevel levels[] = {
@@ -141,6 +141,7 @@ static const Abi elf_v2 = {
                   .small_bytes = SIZE_MAX},
     .results = {.registers = {{generals, 2}, {vectors, 8}, {floats, 8}}, .members = 8, .small_bytes = 16},
     .shortage = SHORTAGE_SPLIT,
+    .by_reference = true,
     .save_area = true,
     .extended_bytes = 8,
     .callee = &(const Register){12},
