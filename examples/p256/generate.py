@@ -93,11 +93,14 @@ def vector() -> str:
     def multiply_add(name: str, column: int, x: str, y: str) -> None:
         add(name, column, body.value(f"{name}.product", "mul_even", x, y, of_type="u64x4"))
 
+    def factor(name: str, base: str, limb: int) -> str:
+        return body.value(name, "reinterpret", body.load(f"{name}.wide", base, 32 * limb, "u64x4"), of_type="u32x8")
+
     for i in range(count):
         body.comment(f"Add x times limb {i} of y.")
-        y = body.load(f"y{i}", "%y", 32 * i, "u32x8")
+        y = factor(f"y{i}", "%y", i)
         for k in range(count):
-            multiply_add(f"sum{i}.{k}", i + k, y, body.load(f"x{i}.{k}", "%x", 32 * k, "u32x8"))
+            multiply_add(f"sum{i}.{k}", i + k, y, factor(f"x{i}.{k}", "%x", k))
 
         body.comment("Add the prime plus one times the lowest limb, and drop that limb.")
         lowest = body.value(
@@ -127,7 +130,7 @@ def vector() -> str:
         body.store("%result", 32 * k, body.value(f"result{k}", "select", fits, less[k], total[k]))
     summary = (
         "# Four times x * y / 2^261 modulo the prime. Each number is below the prime, in nine 29-bit limbs from the\n"
-        "# lowest. Limb i of number n is the little-endian `uint64_t` at index 4 * i + n."
+        "# lowest. Limb i of number n is the `uint64_t` at index 4 * i + n."
     )
     return body.function(summary, "p256_multiply_four")
 
