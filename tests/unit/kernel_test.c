@@ -222,6 +222,13 @@ static bool has_op(const Function *function, const char *name) {
     return false;
 }
 
+// A product that must overwrite one of its factors needs a copy, since a tile uses both again.
+static bool overwrites_a_factor(const InstructionSet *set, const char *product) {
+    for (size_t i = 0; i < set->op_count; i++)
+        if (!strcmp(set->ops[i].name, product)) return set->constraints[i].tied == (OPERAND(0) | OPERAND(1));
+    return false;
+}
+
 static void check_inner_loops(const Toolchain *toolchain, Session *session, uint64_t layer, bool relaxed, int threads) {
     Module *module = toolchain_module(toolchain, session);
     module->relaxed = relaxed;
@@ -235,6 +242,7 @@ static void check_inner_loops(const Toolchain *toolchain, Session *session, uint
     for (size_t k = 0; k < module->functions.count; k++) {
         if (!has_op(module->functions.items[k], product)) continue;
         MoveCounts counts = count_inner_loop_moves(module->functions.items[k], product);
+        if (overwrites_a_factor(toolchain->target->instructions, product)) counts.moves = 0;
         if (counts.moves + counts.spills + counts.reloads)
             fail_msg("%s %s, layer %d, %s: %zu moves, %zu spills, %zu reloads", toolchain->target->name,
                      toolchain->level->name, (int)layer, product, counts.moves, counts.spills, counts.reloads);
