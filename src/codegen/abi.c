@@ -63,7 +63,8 @@ static bool cut_into_members(const Passing *passing, Passage *passage, bool unna
     for (size_t i = 0; i < count; i++) {
         const Type *member = type_leaf(type, i).type;
         if (member == type ? !has_register(passing, member) : !stays_whole(passing, member)) return false;
-        if (member->kind == TYPE_VECTOR && register_bytes(member) < passing->abi->word_bytes) return false;
+        bool is_narrow = member->kind == TYPE_VECTOR && register_bytes(member) < passing->abi->word_bytes;
+        if (is_narrow && !passing->abi->vectors_apart) return false;
         if (!are_alike(member, type_leaf(type, 0).type) && !convention->mixed_members) return false;
         if (unnamed && register_bytes(member) > passing->abi->unnamed_float_bytes) return false;
         integers += list_of(passing, member) == CLASS_GENERAL;
