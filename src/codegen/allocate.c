@@ -17,7 +17,7 @@
 enum { OBSTACLES_SEEN = 6, HINTS_FOLLOWED = 3 };
 
 RegisterSet registers_to_avoid(const Allocator *allocator, const Variable *variable) {
-    RegisterSet avoided = 0;
+    RegisterSet avoided = variable->unfit;
     size_t end = allocator->next_obstacle + OBSTACLES_SEEN;
     for (size_t i = allocator->next_obstacle; i < end && i < allocator->obstacles.count; i++) {
         if (allocator->obstacles.items[i].position >= variable->end) break;

@@ -16,11 +16,12 @@ struct Variable {
     RegisterClass kind;
     bool repeatable; // computed anew where it is needed, and so never spilled
 
-    Register reg;    // where it is now, if in any
-    Register first;  // where it is defined; for a parameter not yet reached, where an argument of it is
-    Register home;   // where the header of the loop around has it
-    Register wanted; // by a later use
-    Variable *hint;  // a parameter that it flows into
+    Register reg;      // where it is now, if in any
+    Register first;    // where it is defined; for a parameter not yet reached, where an argument of it is
+    Register home;     // where the header of the loop around has it
+    Register wanted;   // by a later use
+    RegisterSet unfit; // for a use that takes only some registers
+    Variable *hint;    // a parameter that it flows into
 
     Location memory;     // its spill slot
     bool born_in_memory; // a parameter that arrives there

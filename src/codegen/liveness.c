@@ -201,6 +201,7 @@ static void hint_arguments(Allocator *allocator, const Node *jump) {
 // An input that dies would like what the result would, so that a whole chain of ops stays in one register.
 static void hint_input(const Input *input, const Variable *result) {
     Variable *variable = input->variable;
+    if (input->allowed && !is_single(input->allowed)) variable->unfit |= ~input->allowed;
     if (is_single(input->allowed)) {
         variable->wanted = lowest_register(variable->kind, input->allowed);
     } else if (input->last && result && result->kind == variable->kind && !variable->hint) {
