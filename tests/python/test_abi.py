@@ -44,7 +44,8 @@ def bits(element):
 
 
 class Program:
-    def __init__(self, seed):
+    def __init__(self, seed, extends):
+        self.extends = extends  # whether the ABI has a caller extend a narrow integer that is named
         self.random = random.Random(seed)
         self.ir = ["version 1", "extern data @seen"]
         self.c = []
@@ -127,16 +128,17 @@ class Program:
 
     def add_callee(self, case, types, names, fixed, result):
         # A narrow parameter is declared as an int, to see that the caller has extended it.
-        def promoted(type):
-            return "int" if type.ir in ("bool", "i8", "i16", "u8", "u16") else type.c
+        def promoted(type, unnamed=False):
+            return "int" if (self.extends or unnamed) and type.ir in ("bool", "i8", "i16", "u8", "u16") else type.c
 
         parameters = [f"{promoted(type)} p{i}" for i, type in enumerate(types[:fixed])] + ["..."] * bool(fixed)
         self.c.append(f"{result.c if result else 'void'} c{case}({', '.join(parameters) or 'void'}) {{")
         if fixed:
             self.c.append(f"va_list rest; va_start(rest, p{fixed - 1});")
         for i, (name, type) in enumerate(zip(names, types, strict=True)):
-            passed = promoted(type)
-            if fixed and i >= fixed:
+            unnamed = bool(fixed) and i >= fixed
+            passed = promoted(type, unnamed)
+            if unnamed:
                 passed = "double" if passed == "float" else passed
                 self.c.append(f"{passed} p{i} = va_arg(rest, {passed});")
             self.c.append(self.same(f"p{i}", name, type) if passed == type.c else f"CHECK(p{i} == {name});")
@@ -182,7 +184,7 @@ CASES = 40
 @pytest.mark.parametrize("seed", range(40 if FULL else 3))
 @pytest.mark.parametrize("toolchain", TOOLCHAINS.values(), ids=TOOLCHAINS)
 def test_random_signatures(tmp_path, toolchain, seed):
-    program = Program(seed)
+    program = Program(seed, extends=toolchain.target != "arm64")
     for case in range(CASES):
         program.add_case(case)
     main = "int main(void) {" + "".join(f" case{case}();" for case in range(CASES)) + ' printf("%d", calls); }\n'
