@@ -71,6 +71,31 @@ static void delay_all_steps(Function *function) {
     }
 }
 
+static bool is_constant_index(const Value *value) {
+    return !value->operand_count && !value->op->flags && value->op->attribute_count == 1 &&
+           value->op->attributes[0].kind == ATTRIBUTE_NUMBER && value->type->element == ELEMENT_PTR &&
+           value->type->kind == TYPE_SCALAR && value_has_one_use(value) && value_has(value->uses->user, OP_FLAG_FORM);
+}
+
+// A rule makes a constant where it is used. Those in addresses are defined once, at the entry, so that the allocator
+// loads them before a loop that has room for them.
+static void share_constant_indices(Function *function) {
+    Table shared = {.arena = function->module->scratch};
+    EACH_BLOCK (block, function) {
+        EACH_VALUE (value, block) {
+            if (block == function->first || !is_constant_index(value)) continue;
+            Value *first = map_get(&shared, &value->attributes->bits, sizeof(uint64_t));
+            if (!first) {
+                Builder entry = builder_before(function->first->first);
+                first = build(&entry, value->op->code, value->type, NULL, 0, value->attributes);
+                map_set(&shared, &first->attributes->bits, sizeof(uint64_t), first);
+            }
+            value_replace(value, first);
+            value_remove(value);
+        }
+    }
+}
+
 void select_instructions(Function *function) {
     const InstructionSet *instructions = function->module->target->instructions;
     function->machine = NEW(function->module->arena, MachineCode);
@@ -85,5 +110,6 @@ void select_instructions(Function *function) {
         if (splits == MAX_SPLITS) refuse_unselected(function, unselected);
         split_into_lanes(function);
     }
+    share_constant_indices(function);
     function->stage = STAGE_MACHINE;
 }

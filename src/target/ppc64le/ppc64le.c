@@ -1,6 +1,7 @@
 #include "target/ppc64le/ppc64le.h"
 
 #include "base/integer.h"
+#include "ppc64le_index_rules.h"
 #include "ppc64le_lower_rules.h"
 #include "ppc64le_ops.h"
 #include "ppc64le_select_rules.h"
@@ -29,7 +30,7 @@ static const Constraints constraints[PPC64LE_OP_COUNT] = {
 #include "ppc64le_registers.inc"
 };
 
-static const RuleSet *const rules[] = {&ppc64le_lower_rules, &ppc64le_select_rules};
+static const RuleSet *const rules[] = {&ppc64le_lower_rules, &ppc64le_select_rules, &ppc64le_index_rules};
 
 #define TEN(prefix)                                                                                                    \
     prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", prefix "5", prefix "6", prefix "7", prefix "8",        \
