@@ -87,7 +87,7 @@ static void put_form(const Walk *walk, Draft *draft, const Operand *form) {
     int code = value->op->code;
     uint32_t number = small_attribute(value);
     if (code == ARM64_IMM && draft->kind == ARITHMETIC) {
-        draft->word ^= 0x1a000000 | number << 10;
+        draft->word ^= 0x1a000000 | (number >> 12 ? 1 << 22 | number >> 2 : number << 10);
         PRINT(draft, "#%u", number);
     } else if (code == ARM64_BITMASK && draft->kind == LOGICAL) {
         uint64_t pattern = repeated(value->type, value->attributes[0].bits);
