@@ -3,6 +3,7 @@
 #include "codegen/calls.h"
 #include "codegen/legalize.h"
 #include "codegen/passes.h"
+#include "codegen/schedule.h"
 #include "codegen/switches.h"
 #include "ir/builder.h"
 #include "rewrite/rewrite.h"
@@ -111,5 +112,6 @@ void select_instructions(Function *function) {
         split_into_lanes(function);
     }
     share_constant_indices(function);
+    schedule_loads(function);
     function->stage = STAGE_MACHINE;
 }

@@ -32,7 +32,7 @@ static int registers_needed(const Estimator *estimator, Tile tile) {
     const Contraction *contraction = estimator->contraction;
     int64_t held =
         contraction_has_vector_input(contraction) ? estimator->shared_taps : smaller(tile.rows, tile.vectors);
-    int temporaries = contraction_fuses_multiply(contraction) ? 1 : 2;
+    int temporaries = (contraction_fuses_multiply(contraction) ? 1 : 2) + estimator->traits->loads_ahead;
     return tile.rows * tile.vectors * tile.sets + (contraction->has_weights ? (int)held : 1) + temporaries;
 }
 
@@ -47,6 +47,8 @@ static double tile_cycles(const Estimator *estimator, int64_t rows, int64_t vect
         loads = (double)(vectors * ((rows - 1) * advance + 2 * taps)) / (double)taps;
     }
     double step = longer(products / traits->fmas_per_cycle, loads / traits->loads_per_cycle);
+    // A core that runs in order hides no load behind a product.
+    if (traits->loads_ahead) step = products / traits->fmas_per_cycle + loads / traits->loads_per_cycle;
     step = longer(step, (double)traits->fma_latency / sets) + loads / 16;
     if (estimator->column_bytes * contraction->column.size > traits->level1_bytes / 2) {
         double fetch = (double)(vectors * traits->vector_bytes) / OUTER_CACHE_BYTES_PER_CYCLE;

@@ -18,8 +18,8 @@
     {                                                                                                                  \
         .pointer_bytes = 8, .vector_alignment = 16, .vector_bytes = 16, .smallest_vector_bytes = 16,                   \
         .general_registers = 26, .vector_registers = 32, .has_fma = true, .fma_latency = 8, .fmas_per_cycle = 1,       \
-        .loads_per_cycle = 1, .level1_bytes = 32 << 10, .level2_bytes = 256 << 10, .dispatch_cycles = 8000,            \
-        .features = (level_features)                                                                                   \
+        .loads_per_cycle = 1, .loads_ahead = 3, .level1_bytes = 32 << 10, .level2_bytes = 256 << 10,                   \
+        .dispatch_cycles = 8000, .features = (level_features)                                                          \
     }
 
 static const CpuLevel levels[] = {{"v8.0", LEVEL(0)}, {"v8.2", LEVEL(ARM64_FEATURE_LSE)}};
