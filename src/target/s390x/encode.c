@@ -43,14 +43,14 @@ static S390xOperand as_address(S390xOperand operand, S390xKind kind) {
 // One lane of a constant, all lanes of a literal, or the byte indices of a shuffle.
 static S390xOperand pooled(Emitter *emitter, const Value *value) {
     const Type *type = value->type;
-    size_t size = (size_t)lane_bytes(type), lanes = (size_t)type->lanes, stored = element_bytes(type->element);
+    size_t size = (size_t)lane_bytes(type), lanes = (size_t)type->lanes;
     uint8_t bytes[16] = {0};
     bool is_constant = value_is(value, S390X_VCONST);
     if (is_constant) write_integer(bytes, size, true, value->attributes[0].bits);
     for (size_t lane = 0; !is_constant && lane < lanes; lane++) {
         if (value_is(value, S390X_POOL_LITERAL)) {
-            uint64_t bits = read_integer(value->attributes[0].data->bytes + lane * stored, stored, false);
-            write_integer(bytes + lane * size, size, true, type->element == ELEMENT_BOOL && bits ? UINT64_MAX : bits);
+            uint64_t bits = read_integer(value->attributes[0].data->bytes + lane * size, size, false);
+            write_integer(bytes + lane * size, size, true, bits);
             continue;
         }
         size_t index = (size_t)value->attributes[0].list->items[lane];
