@@ -17,6 +17,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Without contraction, whatever is computed at compile time has the same bits on every host.
 add_compile_options(-ffp-contract=off -fno-math-errno)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES s390 AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-fexcess-precision=fast) # or strict C computes floats as doubles there
+endif()
 add_compile_definitions(_DEFAULT_SOURCE INGOT_CHECKED=$<BOOL:${INGOT_CHECKED}>)
 if(INGOT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
