@@ -394,9 +394,18 @@ static Value *rewrite(Builder *builder, const Plan *plan, const Value *conv) {
     return lower_move_axis(builder, result, plan->axes + 1, 1);
 }
 
+// Each size would pick its own tiles, and so have its own copy of the weights.
+static bool has_several_entries(const Module *module) {
+    size_t count = 0;
+    for (size_t i = 0; i < module->functions.count && count < 2; i++)
+        count += module->functions.items[i]->stage == STAGE_TENSOR &&
+                 module->functions.items[i]->symbol.linkage == LINKAGE_EXPORTED;
+    return count > 1;
+}
+
 void apply_winograd(Function *function) {
     const Module *module = function->module;
-    if (!module->relaxed || module->no_winograd) return;
+    if (!module->relaxed || module->no_winograd || has_several_entries(module)) return;
     EACH_VALUE (conv, function->first) {
         Plan plan;
         if (!is_candidate(conv) || !choose_plan(&module->traits, conv, &plan)) continue;

@@ -121,3 +121,10 @@ def test_a_refusal_inside_a_branch_names_a_cut_before_the_branch(tmp_path):
     message = ingot("build", path, "-o", tmp_path / "model.o", status=1).stderr
     assert "shape depends on data" in message
     assert message.endswith("with --output a\n")
+
+
+def test_sizes_of_a_convolution_share_its_weights(tmp_path):
+    weight = np.random.default_rng(0).standard_normal((128, 128, 3, 3), np.float32)
+    path = saved(tmp_path, [node("Conv", "x w", pads=[1] * 4)], {"x": [1, 128, "side", "side"]}, {"w": weight})
+    ingot("build", path, "--dim", "side=6,14,56", "-o", tmp_path / "m.o")
+    assert (tmp_path / "m.o").stat().st_size < 1.5 * weight.nbytes
