@@ -22,6 +22,7 @@ enum { NOT_GENERATED = 2 << STAGE_ALLOCATED };
 const Pass passes[] = {
     FUNCTION_PASS("integer-products", TENSOR, use_integer_products, "Multiply quantized tensors as integers"),
     FUNCTION_PASS("simplify-graph", TENSOR, simplify_graph, "Compose views, and fold scales and pads into weights"),
+    FUNCTION_PASS("forward-slices", TENSOR, forward_slices, "Read slices of a concat from its parts"),
     FUNCTION_PASS("one-hot", TENSOR, gather_one_hot_products, "Replace products of one-hot rows by gathers"),
     FUNCTION_PASS("bands", TENSOR, split_into_bands, "Run attention one band of rows at a time"),
     FUNCTION_PASS("widen", TENSOR, widen_narrow_products, "Find other lanes for products with few outputs"),

@@ -13,6 +13,8 @@ void gather_one_hot_products(Function *function);
 void widen_narrow_products(Function *function);
 // Under `--fp fast`, turns the dense convolutions that gain by it into transforms around a smaller matmul.
 void apply_winograd(Function *function);
+// Reads slices of a `concat` from its parts.
+void forward_slices(Function *function);
 // Puts attention with large scores into loops over bands of rows.
 void split_into_bands(Function *function);
 // Rewrites what the kernel generators do not take: `pad`, wide window borders, and 16-bit float arithmetic.

@@ -156,6 +156,7 @@ GRAPH_TESTS(random_winograd_conv, 20)
 GRAPH_TESTS(random_matmul, 160)
 GRAPH_TESTS(random_narrow_product, 80)
 GRAPH_TESTS(random_attention, 64)
+GRAPH_TESTS(random_cache, 80)
 GRAPH_TESTS(random_window, 120)
 GRAPH_TESTS(random_indexing, 240)
 GRAPH_TESTS(random_quantized_product, 200)
@@ -244,6 +245,8 @@ int main(void) {
         cmocka_unit_test(random_narrow_product_on_other_vector_units),
         cmocka_unit_test(random_attention_as_machine_code),
         cmocka_unit_test(random_attention_on_other_vector_units),
+        cmocka_unit_test(random_cache_as_machine_code),
+        cmocka_unit_test(random_cache_on_other_vector_units),
         cmocka_unit_test(random_indexing_as_machine_code),
         cmocka_unit_test(random_indexing_on_other_vector_units),
         MODULE_TEST(inner_loops_have_no_spill_and_no_move),

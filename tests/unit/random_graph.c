@@ -209,6 +209,31 @@ Value *random_narrow_product(RandomGraph *graph) {
     return add_epilogue(graph, x);
 }
 
+static Value *rows_of(RandomGraph *graph, Value *x, int64_t start, int64_t end) {
+    return tensor_slice(&graph->builder, x, (int64_t[]){0, start}, (int64_t[]){1, 1},
+                        (int64_t[]){tensor_dimension(x, 0), end - start});
+}
+
+Value *random_cache(RandomGraph *graph) {
+    Builder *builder = &graph->builder;
+    int64_t outer = between(graph, 1, 3), rows = between(graph, 3, 8), width = between(graph, 1, 9);
+    int64_t total = rows * width, unit = one_in(graph, 4) ? 1 : width;
+    Value *x = any_tensor(graph, (int64_t[]){outer, total}, 2, 20);
+    for (int64_t i = between(graph, 1, 4); i--;) {
+        int64_t start = between(graph, 0, total / unit - 1) * unit;
+        int64_t end = between(graph, start / unit + 1, total / unit) * unit;
+        Value *parts[3];
+        parts[0] = rows_of(graph, x, 0, start);
+        parts[1] = tensor_unary(builder, OP_NEG, rows_of(graph, x, total - (end - start), total));
+        parts[2] = rows_of(graph, x, end, total);
+        x = tensor_concat(builder, parts, 3, 1);
+    }
+    int64_t first = between(graph, 0, rows - 1), count = between(graph, 1, rows - first);
+    x = tensor_reshape(builder, x, (int64_t[]){outer, rows, width}, 3);
+    return tensor_slice(builder, x, (int64_t[]){0, first, width - 1}, (int64_t[]){1, 1, -1},
+                        (int64_t[]){outer, count, width});
+}
+
 Value *random_attention(RandomGraph *graph) {
     Builder *builder = &graph->builder;
     int64_t heads = between(graph, 1, 3), rows = between(graph, 48, 72), keys = between(graph, 180, 200) / heads;

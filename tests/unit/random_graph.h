@@ -19,6 +19,8 @@ Value *random_matmul(RandomGraph *graph);
 // A product with few outputs, or of one-hot rows.
 Value *random_narrow_product(RandomGraph *graph);
 Value *random_attention(RandomGraph *graph);
+// A tensor that is updated piece by piece, through slices and concats.
+Value *random_cache(RandomGraph *graph);
 Value *random_window(RandomGraph *graph);
 // A scatter, a scan or a sort, between element-wise ops.
 Value *random_indexing(RandomGraph *graph);
