@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
@@ -146,32 +147,60 @@ def fetch(name: str, folder: Path) -> None:
         np.savez(folder / "inputs.npz", **inputs)
 
 
-def run_reference(folder: Path) -> Arrays:
-    """Without the optimizer, whose fused operators only approximate the model."""
+def run_reference(folder: Path, inner: list[str] | None = None, optimize: bool = False) -> Arrays:
+    """By default without the optimizer, whose fused operators only approximate the model. `inner` adds outputs."""
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+    if not optimize:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    source: Path | bytes = folder / "model.onnx"
+    if inner:
+        model = onnx.load(folder / "model.onnx")
+        model.graph.output.extend(onnx.helper.make_empty_tensor_value_info(name) for name in inner)
+        source = model.SerializeToString()
+    session = onnxruntime.InferenceSession(source, options)
     names = [output.name for output in session.get_outputs()]
     return dict(zip(names, session.run(names, dict(np.load(folder / "inputs.npz"))), strict=True))
 
 
-def check(name: str, folder: Path, ingot: Path) -> tuple[bool, str]:
+def run_ingot(ingot: Path, folder: Path, inputs: Arrays, *flags: str) -> Arrays:
     with tempfile.TemporaryDirectory() as scratch:
-        saved = Path(scratch) / "outputs.npz"
-        command = [ingot, "run", folder / "model.onnx", folder / "inputs.npz", "--save", saved]
-        result = subprocess.run([str(word) for word in command], capture_output=True, text=True)
-        if result.returncode:
-            return False, f"status {result.returncode}: {result.stderr.strip()}"
-        actual = dict(np.load(saved))
+        given, saved = Path(scratch) / "inputs.npz", Path(scratch) / "outputs.npz"
+        np.savez(given, allow_pickle=False, **inputs)
+        subprocess.run([ingot, "run", folder / "model.onnx", given, "--save", saved, *flags], check=True)
+        return dict(np.load(saved))
+
+
+def least_cosine(actual: Arrays, expected: Arrays) -> float:
+    pairs = [(actual[key].astype(np.float64), expected[key].astype(np.float64)) for key in actual]
+    return float(np.min([np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b)) for a, b in pairs]))
+
+
+def check_layers(folder: Path, ingot: Path) -> tuple[bool, str]:
+    """Gives each layer of MiniLM the reference's own input, so that no flipped rounding is passed on."""
+    parts = ["/embeddings", *(f"/encoder/layer.{i}/output" for i in range(5))]
+    cuts = [f"{part}/LayerNorm/Add_1_output_0" for part in parts]
+    inputs, expected = dict(np.load(folder / "inputs.npz")), run_reference(folder, cuts)
+    cosines = [least_cosine(run_ingot(ingot, folder, inputs, "--output", cuts[0]), expected)]
+    for before, after in zip(cuts, [*cuts[1:], "last_hidden_state"], strict=True):
+        given = {before: expected[before], "attention_mask": inputs["attention_mask"]}
+        flags = ["--input", before, "--input", "attention_mask", "--output", after]
+        cosines.append(least_cosine(run_ingot(ingot, folder, given, *flags), expected))
+    return min(cosines) >= LEAST_COSINE, f"least cosine {min(cosines):.6f}"
+
+
+def check(name: str, folder: Path, ingot: Path) -> tuple[bool, str]:
+    try:
+        actual = run_ingot(ingot, folder, dict(np.load(folder / "inputs.npz")))
+    except subprocess.CalledProcessError as error:
+        return False, f"status {error.returncode}"
     expected = run_reference(folder)
     if [(key, x.shape) for key, x in actual.items()] != [(key, x.shape) for key, x in expected.items()]:
         return False, "the outputs have other names or shapes"
-    pairs = [(actual[key].astype(np.float64), expected[key].astype(np.float64)) for key in expected]
     if name.endswith("quantized"):
-        cosine = np.min([np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b)) for a, b in pairs])
-        return bool(cosine >= LEAST_COSINE), f"cosine {cosine:.6f}"
-    error = np.max([np.abs(a - b).max() / np.abs(b).max() for a, b in pairs])
-    return bool(error <= TOLERANCE), f"error {error:.1e} of the largest magnitude"
+        cosine, own = least_cosine(actual, expected), least_cosine(run_reference(folder, optimize=True), expected)
+        return cosine >= LEAST_COSINE, f"cosine {cosine:.6f}; ONNX Runtime's own optimizer gives {own:.6f}"
+    worst = np.max([np.abs(actual[key].astype(np.float64) - y).max() / np.abs(y).max() for key, y in expected.items()])
+    return bool(worst <= TOLERANCE), f"error {worst:.1e} of the largest magnitude"
 
 
 def main() -> int:
@@ -186,9 +215,12 @@ def main() -> int:
         if arguments.step == "fetch":
             fetch(name, arguments.folder / name)
             continue
-        agrees, detail = check(name, arguments.folder / name, arguments.ingot)
-        print(f"{name:34}{'ok' if agrees else 'FAILED':8}{detail}", flush=True)
-        failures += not agrees
+        verdicts = {name: check(name, arguments.folder / name, arguments.ingot)}
+        if name == "minilm-quantized":
+            verdicts[f"{name}, layer by layer"] = check_layers(arguments.folder / name, arguments.ingot)
+        for title, (agrees, detail) in verdicts.items():
+            print(f"{title:34}{'ok' if agrees else 'FAILED':8}{detail}", flush=True)
+            failures += not agrees
     return 1 if failures else 0
 
 
