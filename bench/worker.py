@@ -47,6 +47,7 @@ class Ingot:
 
     def load(self, task: Task) -> None:
         library = ctypes.CDLL(str(task.model))
+        self.team = ctypes.c_void_p()
         library.model_describe.restype = ctypes.c_char_p
         description = json.loads(library.model_describe())
         entry = description["entries"][0]
@@ -59,8 +60,24 @@ class Ingot:
         if task.threads == 1:
             self.call = partial(library[entry["symbol"]], context, *ports)
         else:
-            pool = ctypes.pointer(ctypes.c_int(task.threads))
-            self.call = partial(library[entry["parallel_symbol"]], context, library.run_tasks, pool, *ports)
+            self.call = partial(library[entry["parallel_symbol"]], context, library.run_tasks, self.team, *ports)
+        self.lead_team, self.threads = library.lead_team if task.threads > 1 else None, task.threads
+
+    def with_threads(self, work: Callable[[], None]) -> None:
+        """The command's threads last for one call of `lead_team`, so all the work is done inside it."""
+        if not self.lead_team:
+            return work()
+        errors: list[Exception] = []
+
+        def lead(team: int, _: int) -> None:
+            self.team.value = team
+            try:
+                work()
+            except Exception as error:  # which cannot pass through C
+                errors.append(error)
+
+        self.lead_team(self.threads, ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(lead), None)
+        raise errors[0]
 
     def first_result(self) -> Arrays:
         if status := self.call():
@@ -193,13 +210,20 @@ def serve() -> None:
         start = perf_counter()
         runtime.load(task)
         load = perf_counter() - start
-        outputs = runtime.first_result()
-        first = perf_counter() - start
-        memory = resident_bytes("VmHWM") - before
-        library_bytes = sum(path.stat().st_size for path in runtime.libraries)
-        send(answers, Start(outputs, runtime.version, load, first, memory, library_bytes))
-        call = runtime.bind()
-        while True:
-            send(answers, time_round(call, pickle.load(sys.stdin.buffer)))
+
+        def answer() -> None:
+            outputs = runtime.first_result()
+            first = perf_counter() - start
+            memory = resident_bytes("VmHWM") - before
+            library_bytes = sum(path.stat().st_size for path in runtime.libraries)
+            send(answers, Start(outputs, runtime.version, load, first, memory, library_bytes))
+            call = runtime.bind()
+            while True:
+                send(answers, time_round(call, pickle.load(sys.stdin.buffer)))
+
+        if isinstance(runtime, Ingot):
+            runtime.with_threads(answer)
+        else:
+            answer()
     except Exception as error:
         send(answers, f"{type(error).__name__}: {error}")

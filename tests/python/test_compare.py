@@ -7,10 +7,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import onnx
+import pytest
 from support import INGOT, ROOT, command, make_model, node
 
 
-def compare(tmp_path, settings, status):
+def compare(tmp_path, settings, status, threads=1):
     folder = tmp_path / "a|<b>"
     folder.mkdir()
     inputs = {"x": np.arange(12, dtype=np.float32).reshape(3, 4), "k": np.array(2, np.float32)}
@@ -18,14 +19,16 @@ def compare(tmp_path, settings, status):
     np.savez(folder / "inputs.npz", **inputs)
     (folder / "case.json").write_text(json.dumps(settings))
     flags = ["--ingot", INGOT, "--peers", "onnxruntime", "--starts", 1, "--rounds", 1, "--output", tmp_path / "out"]
+    flags += ["--threads", threads]
     text = command(sys.executable, ROOT / "bench" / "compare.py", tmp_path, *flags, status=status).stdout
     assert text == (tmp_path / "out.md").read_text() and r"| a\|\<b\> |" in text
     assert folder.name in ElementTree.parse(tmp_path / "out.svg").getroot().itertext()
     return json.loads((tmp_path / "out.json").read_text())["models"][folder.name]
 
 
-def test_every_measure_is_taken(tmp_path):
-    figures = compare(tmp_path, {"const": ["k"]}, status=0)
+@pytest.mark.parametrize("threads", [1, 2])
+def test_every_measure_is_taken(tmp_path, threads):
+    figures = compare(tmp_path, {"const": ["k"]}, status=0, threads=threads)
     for runtime in ("ingot", "onnxruntime"):
         assert set(figures[runtime]["values"]) == {"latency", "load", "first", "memory", "size"}
 
