@@ -1,6 +1,6 @@
-// Fresh memory costs more than most of what is done with it: a page fault for every 4 KB. So past a small first chunk
-// an arena grows by huge pages, each of which costs what a hundred such faults do, and keeps the chunks it is given
-// back.
+// Fresh memory costs more than most of what is done with it: a page fault for every 4 KB. So past a first chunk that
+// holds a small job, an arena grows by huge pages, each of which costs what a hundred such faults do, and keeps the
+// chunks it is given back.
 #include "base/arena.h"
 
 #include "base/session.h"
@@ -26,7 +26,7 @@ enum { GAP = 16 };
 enum { GAP = 0 };
 #endif
 
-enum { FIRST_CHUNK = 128 * 1024, HUGE_PAGE = 2 * 1024 * 1024, ALIGNMENT = alignof(max_align_t) };
+enum { FIRST_CHUNK = 768 * 1024, HUGE_PAGE = 2 * 1024 * 1024, ALIGNMENT = alignof(max_align_t) };
 
 struct Chunk {
     Chunk *previous;

@@ -1,13 +1,20 @@
 # The `ingot` command. Of the library it sees only `ingot.h`.
+#
+# A small build takes two milliseconds, and loading a shared library a tenth of that. So libraries are linked statically
+# where they can be, and the math library only if it is needed.
 find_package(ZLIB REQUIRED)
+find_library(STATIC_ZLIB libz.a)
+if(STATIC_ZLIB)
+  set_target_properties(ZLIB::ZLIB PROPERTIES IMPORTED_LOCATION_RELEASE ${STATIC_ZLIB})
+endif()
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.c)
 add_executable(ingot ${command_sources})
 set_target_properties(ingot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(ingot PRIVATE ${INGOT_WARNINGS})
-target_link_libraries(ingot PRIVATE ingot_library ZLIB::ZLIB m ${CMAKE_DL_LIBS})
+target_link_libraries(ingot PRIVATE ingot_library ZLIB::ZLIB c m ${CMAKE_DL_LIBS})
+target_link_options(ingot PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--as-needed>)
 
-# Loading a shared OpenMP library would slow the start of every command, so GCC's is linked statically where it can be.
 find_package(OpenMP COMPONENTS C)
 if(OpenMP_C_FOUND)
   include(CheckCSourceCompiles)

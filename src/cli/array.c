@@ -83,7 +83,9 @@ static Number half_decode(HalfFormat half, unsigned bits) {
 static uint16_t half_encode(HalfFormat half, Number number) {
     unsigned magnitude = isnan(number) ? HALF_SIGN - 1 : half.infinity;
     if (fabsl(number) < ldexpl(2, half.bias)) {
-        int exponent = ilogbl(fmaxl(fabsl(number), ldexpl(1, 1 - half.bias)));
+        int exponent = 2 - half.bias;
+        if (fabsl(number) >= ldexpl(1, 1 - half.bias)) frexpl(number, &exponent);
+        exponent--;
         // The leading one adds itself to the exponent, as does a carry out of the fraction.
         magnitude = ((unsigned)(exponent + half.bias - 1) << half.fraction_bits) +
                     (unsigned)rintl(ldexpl(fabsl(number), half.fraction_bits - exponent));

@@ -6,8 +6,14 @@
 
 static uintptr_t find_symbol(void *context, const char *name) {
     (void)context;
-    void *program = dlopen(NULL, RTLD_LAZY);
-    return program ? (uintptr_t)dlsym(program, name) : 0;
+    // The command itself may have started without the math library.
+    static const char *const libraries[] = {NULL, "libm.so.6"};
+    void *address = NULL;
+    for (size_t i = 0; i < 2 && !address; i++) {
+        void *library = dlopen(libraries[i], RTLD_LAZY);
+        if (library) address = dlsym(library, name);
+    }
+    return (uintptr_t)address;
 }
 
 void resolve_in_c_library(const Job *job) { check(ingot_options_set_resolver(job->options, find_symbol, NULL)); }

@@ -80,8 +80,10 @@ static void print_result(const Array *array) {
 
 static Number largest_finite(const Array *array) {
     Number largest = 0;
-    for (size_t i = 0; i < array->count; i++)
-        if (isfinite(array_get(array, i))) largest = fmaxl(largest, fabsl(array_get(array, i)));
+    for (size_t i = 0; i < array->count; i++) {
+        Number magnitude = fabsl(array_get(array, i));
+        if (isfinite(magnitude) && magnitude > largest) largest = magnitude;
+    }
     return largest;
 }
 
