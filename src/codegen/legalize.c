@@ -175,6 +175,18 @@ static Value *compute_lane(Splitter *splitter, Value *value, Value **const *inpu
     case OP_REINTERPRET: return reinterpret_lane(builder, type, inputs[0], lane);
     case OP_MUL_EVEN: return wide_product(builder, type, inputs, 2 * lane);
     case OP_MUL_ODD: return wide_product(builder, type, inputs, 2 * lane + 1);
+    case OP_DOT_BYTES: {
+        const Type *wide = type_scalar(splitter->module, ELEMENT_I32);
+        Value *sum = build_integer(builder, wide, 0);
+        for (int i = 2 * lane; i < 2 * lane + 2; i++) {
+            Value *x = build_convert(builder, build_convert(builder, inputs[0][i], ELEMENT_U8), ELEMENT_I32);
+            sum = build_binary(builder, OP_ADD, sum,
+                               build_binary(builder, OP_MUL, x, build_convert(builder, inputs[1][i], ELEMENT_I32)));
+        }
+        sum = build_binary(builder, OP_MAX, sum, build_integer(builder, wide, INT16_MIN));
+        return build_convert(builder, build_binary(builder, OP_MIN, sum, build_integer(builder, wide, INT16_MAX)),
+                             ELEMENT_I16);
+    }
     case OP_DOT_PAIRS: {
         Value *even = wide_product(builder, type, inputs, 2 * lane);
         return build_binary(builder, OP_ADD, even, wide_product(builder, type, inputs, 2 * lane + 1));

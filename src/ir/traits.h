@@ -13,7 +13,8 @@ typedef struct Traits {
     int smallest_vector_bytes;               // narrower vectors gain nothing over scalars
     int general_registers, vector_registers; // that may hold values
     bool has_fma;
-    int fma_latency; // in cycles
+    bool has_byte_dots; // `dot_bytes` is one instruction
+    int fma_latency;    // in cycles
     int fmas_per_cycle;
     int loads_per_cycle;
     int level1_bytes, level2_bytes; // data caches of a typical core of the level, never of the host

@@ -1,6 +1,7 @@
 #include "kernel/contraction.h"
 
 #include "base/integer.h"
+#include "tensor/integer_products.h"
 
 int64_t border_first_tap(const Border *border, int64_t p) {
     return larger(0, divide_up(border->low - p * border->stride, border->dilation));
@@ -89,21 +90,26 @@ static size_t add_operand(Kernel *kernel, const View *view, const Value *value) 
     return stream;
 }
 
-// Takes two steps of the sum at once, where i16 inputs that lie side by side meet known i8 weights.
-static void pair_up(Contraction *contraction) {
+// Takes several steps of the sum at once, where inputs that lie side by side meet known i8 weights: two of i16, or four
+// of u8 if the weights are too small to make `dot_bytes` saturate.
+static void pack_steps(Contraction *contraction) {
     Kernel *kernel = contraction->kernel;
     Stream *input = &kernel->streams[contraction->input], *weights = &kernel->streams[contraction->weights];
     Axis *tap = &ARRAY_LAST(&contraction->taps);
-    if (!contraction->has_weights || kernel->lanes == 1 || contraction_has_vector_input(contraction) ||
-        input->loaded_as != ELEMENT_I32 || input->element != ELEMENT_I16 || input->storage->kind == STORAGE_KNOWN ||
-        weights->element != ELEMENT_I8 || weights->storage->kind != STORAGE_KNOWN || tap->border || tap->size % 2 ||
-        tap->strides[contraction->input] != 2 || !tap->strides[contraction->weights])
+    int parts = input->element == ELEMENT_I16                                          ? 2
+                : input->element == ELEMENT_U8 && kernel->module->traits.has_byte_dots ? 4
+                                                                                       : 0;
+    if (!parts || !contraction->has_weights || kernel->lanes == 1 || contraction_has_vector_input(contraction) ||
+        input->loaded_as != ELEMENT_I32 || input->storage->kind == STORAGE_KNOWN || weights->element != ELEMENT_I8 ||
+        weights->storage->kind != STORAGE_KNOWN || tap->border || tap->size % parts ||
+        tap->strides[contraction->input] != 4 / parts || !tap->strides[contraction->weights] ||
+        (parts == 4 && !suits_byte_dots(weights->storage->value)))
         return;
-    input->pair_distance = tap->strides[contraction->input];
+    input->parts = weights->parts = parts;
     input->element = ELEMENT_I32;
-    weights->pair_distance = tap->strides[contraction->weights];
-    weights->element = ELEMENT_I16;
-    *tap = axis_scaled(kernel, *tap, 2, tap->size / 2);
+    weights->part_distance = tap->strides[contraction->weights];
+    weights->element = parts == 2 ? ELEMENT_I16 : ELEMENT_I32;
+    *tap = axis_scaled(kernel, *tap, parts, tap->size / parts);
 }
 
 Contraction contraction_describe(Kernel *kernel) {
@@ -124,6 +130,6 @@ Contraction contraction_describe(Kernel *kernel) {
     if (!contraction.taps.count) add_tap(&contraction, 1, 0, 0, NULL);
     kernel->lanes = kernel_lanes_for(kernel, contraction.column.size);
     kernel->lane_strides = contraction.column.strides;
-    pair_up(&contraction);
+    pack_steps(&contraction);
     return contraction;
 }

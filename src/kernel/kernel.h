@@ -15,9 +15,10 @@ typedef struct Stream {
     int64_t offset;   // in bytes
     Element element;
     Element loaded_as; // what a load converts it to
-    // Not 0 if each element is two numbers, which are loaded as two lanes of i16. In the storage they lie this far
+    // Not 0 if each element is two or four narrow numbers, for a dot product. In the storage they lie `part_distance`
     // apart.
-    int64_t pair_distance;
+    int parts;
+    int64_t part_distance;
     bool is_parameter; // or else it has no storage, or lies at a fixed distance from an earlier stream
     Value *start;      // the address in the kernel
 } Stream;

@@ -60,12 +60,11 @@ static Value *load(Kernel *kernel, size_t index, Pointer pointer, int count) {
     if (stride == (int64_t)element_bytes(stream->element) && stream->element != ELEMENT_BOOL &&
         (count == kernel->lanes || may_overrun)) {
         if (count < kernel->lanes && stream->weight) weight_allow_overrun(stream->weight);
-        const Type *type = stream->pair_distance ? type_vector(kernel->module, ELEMENT_I8, 2 * kernel->lanes)
-                                                 : type_vector(kernel->module, stream->element, kernel->lanes);
+        const Type *type = stream->parts ? type_vector(kernel->module, ELEMENT_I8, stream->parts * kernel->lanes)
+                                         : type_vector(kernel->module, stream->element, kernel->lanes);
         Value *vector = build_load(&kernel->builder, type, pointer_address(kernel, pointer));
-        return build_convert(&kernel->builder, vector,
-                             stream->pair_distance ? ELEMENT_I16
-                                                   : kernel_vector_type(kernel, stream->loaded_as)->element);
+        if (stream->parts) return stream->parts == 2 ? build_convert(&kernel->builder, vector, ELEMENT_I16) : vector;
+        return build_convert(&kernel->builder, vector, kernel_vector_type(kernel, stream->loaded_as)->element);
     }
     Value *scalars[MAX_LANES];
     int lane = 0;
@@ -76,9 +75,10 @@ static Value *load(Kernel *kernel, size_t index, Pointer pointer, int count) {
         pointer.offset += stride;
     } while (++lane < count && stride);
     Value *vector = assemble_lanes(kernel, scalars, lane);
-    if (!stream->pair_distance) return vector;
-    return build(&kernel->builder, OP_REINTERPRET, type_vector(kernel->module, ELEMENT_I16, 2 * kernel->lanes), &vector,
-                 1, NULL);
+    if (!stream->parts) return vector;
+    const Type *parts =
+        type_vector(kernel->module, stream->parts == 2 ? ELEMENT_I16 : ELEMENT_I8, stream->parts * kernel->lanes);
+    return build(&kernel->builder, OP_REINTERPRET, parts, &vector, 1, NULL);
 }
 
 int transposed_together(const Kernel *kernel, Element element, int lanes, int64_t available) {

@@ -108,6 +108,16 @@ static Value *load_operand(TileWriter *writer, const Product *product, size_t st
     return load_lanes(kernel, stream, pointer, lanes_in(writer, product->vector));
 }
 
+// Sums the products of the two or four parts of each lane.
+static Value *dot_product(Builder *builder, const Type *type, Value *input, Value *weight) {
+    if (input->type->element == ELEMENT_I8) {
+        const Type *pairs = type_vector(builder_module(builder), ELEMENT_I16, 2 * type->lanes);
+        input = build(builder, OP_DOT_BYTES, pairs, (Value *[]){input, weight}, 2, NULL);
+        weight = build_integer(builder, pairs, 1);
+    }
+    return build(builder, OP_DOT_PAIRS, type, (Value *[]){input, weight}, 2, NULL);
+}
+
 static void write_products(TileWriter *writer, size_t level, Cursor cursor, int64_t count, Rows rows) {
     const Contraction *contraction = writer->contraction;
     Builder *builder = &writer->kernel->builder;
@@ -127,8 +137,7 @@ static void write_products(TileWriter *writer, size_t level, Cursor cursor, int6
         if (contraction_fuses_multiply(contraction))
             *sum = build_ternary(builder, OP_FMA, input, weight, *sum);
         else if (input->type != (*sum)->type)
-            *sum = build_binary(builder, OP_ADD, *sum,
-                                build(builder, OP_DOT_PAIRS, (*sum)->type, (Value *[]){input, weight}, 2, NULL));
+            *sum = build_binary(builder, OP_ADD, *sum, dot_product(builder, (*sum)->type, input, weight));
         else
             *sum = build_binary(builder, contraction->combine, *sum,
                                 weight ? build_binary(builder, OP_MUL, input, weight) : input);

@@ -12,7 +12,7 @@ enum { MAX_PACKED_AXES = 2 * MAX_RANK + 2 };
 typedef struct Packing {
     int64_t value, offset; // the value by its mark: see `number_known_values`
     int64_t first_inner, width, lanes, count;
-    int64_t pair_distance; // of the second number that follows each, or 0
+    int64_t parts, part_distance; // see `Stream`
     struct {
         int64_t size, stride;
     } axes[MAX_PACKED_AXES];
@@ -45,7 +45,7 @@ static void pack_inner(Packer *packer, int64_t level, const uint8_t *source) {
         return;
     }
     CopyAxis axes[MAX_RANK];
-    int64_t bytes = (int64_t)packer->element_size * (packing->pair_distance ? 2 : 1),
+    int64_t bytes = (int64_t)packer->element_size * larger(packing->parts, 1),
             room = round_up(packer->columns, packing->lanes);
     for (int i = rank; i--;) {
         int64_t size = i + 1 < rank ? packing->axes[level + i].size : packer->columns;
@@ -54,9 +54,8 @@ static void pack_inner(Packer *packer, int64_t level, const uint8_t *source) {
     }
     if (room > packer->columns) memset(packer->next, 0, (size_t)bytes);
     copy_strided(packer->next, source, axes, rank, packer->element_size);
-    if (packing->pair_distance)
-        copy_strided(packer->next + packer->element_size, source + packing->pair_distance, axes, rank,
-                     packer->element_size);
+    for (int64_t i = 1; i < packing->parts; i++)
+        copy_strided(packer->next + i, source + i * packing->part_distance, axes, rank, 1);
     packer->next += bytes;
 }
 
@@ -82,8 +81,9 @@ static void produce(const Global *global, uint8_t *destination) {
     Packer packer = {&weight->packing, element_bytes(type->element), destination, 0};
     pack_outer(&packer, 0, (const uint8_t *)evaluate_known_unaligned(weight->value) + weight->packing.offset);
     memset(packer.next, 0, global->size - weight->bytes);
-    // A big-endian target loads a pair of inputs as one number, whose low half is the second.
-    if (weight->packing.pair_distance && module->traits.big_endian) swap_byte_order(destination, weight->bytes / 2, 2);
+    // A big-endian target loads several inputs as one number, whose low part is the last.
+    size_t parts = (size_t)weight->packing.parts;
+    if (parts && module->traits.big_endian) swap_byte_order(destination, weight->bytes / parts, parts);
     if (module->traits.big_endian != HOST_IS_BIG_ENDIAN)
         swap_byte_order(destination, weight->bytes / packer.element_size, packer.element_size);
     arena_release(module->scratch, mark);
@@ -120,7 +120,8 @@ static void pack(Kernel *kernel, size_t index, const Axis *axes, size_t count, s
     Packing packing = {.value = value->mark,
                        .offset = stream->offset,
                        .lanes = width ? kernel->lanes : 1,
-                       .pair_distance = stream->pair_distance};
+                       .parts = stream->parts,
+                       .part_distance = stream->part_distance};
     int64_t *strides[MAX_PACKED_AXES], unused;
     for (size_t i = 0; i < count; i++) {
         if (!axes[i].strides[index] && !(width && i + 1 == count)) continue;

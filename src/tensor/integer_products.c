@@ -5,7 +5,13 @@
 // zero. Weights stay 8 bits, shifted to be signed; their zero point is taken off afterwards, times the sum of the
 // activations. If only the weights are quantized, the product stays a float one.
 //
+// Where the target multiplies bytes faster, the weights allow it and there is no padding, activations stay bytes too,
+// and their zero point is taken off in the same way.
+//
 // The operands are left as `convert`s of those narrow tensors, which a kernel does as it loads them.
+#include "tensor/integer_products.h"
+
+#include "ir/evaluate.h"
 #include "ir/tensor_builder.h"
 #include "tensor/passes.h"
 #include "tensor/view.h"
@@ -15,6 +21,7 @@ enum { LONGEST_EXACT_SUM = 32768, MAX_VIEWS = 8 };
 
 typedef struct Quantized {
     Value *centered;         // `q - zero` in i16; null if the operand is not quantized
+    Value *bytes;            // `q`, if its zero point does not vary along the sum
     Value *weights;          // `q`, if it is known
     Value *zero, *scale;     // with the shape of `q`, or null
     Value *views[MAX_VIEWS]; // the outermost first
@@ -53,8 +60,8 @@ static Quantized find_quantized(Value *x, unsigned summed) {
         x = operand(x, 0);
     }
     if (!is_widened_byte(x)) return (Quantized){0};
-    if (value_is(operand(x, 0), OP_OPAQUE) && is_steady(&found, found.zero, summed))
-        found.weights = operand(operand(x, 0), 0);
+    if (is_steady(&found, found.zero, summed)) found.bytes = operand(x, 0);
+    if (found.bytes && value_is(found.bytes, OP_OPAQUE)) found.weights = operand(found.bytes, 0);
     return found;
 }
 
@@ -112,55 +119,112 @@ static Value *sum_activations(Builder *builder, const Value *product, size_t sid
     return tensor_reshape(builder, tensor_expand(builder, sums, split, 4), product->type->shape->items, rank);
 }
 
-static bool is_zero(const Value *value) { return value_is(value, OP_CONST) && !value->attributes[CONST_VALUE].bits; }
+// For known numbers of i8 or i16.
+static bool lies_within(const Value *known, int limit) {
+    Arena *scratch = known->block->function->module->scratch;
+    ArenaMark mark = arena_mark(scratch);
+    const void *elements = evaluate_known(known);
+    bool within = true, bytes = known->type->element == ELEMENT_I8;
+    for (size_t i = 0, count = (size_t)known->type->element_count; i < count && within; i++)
+        within = (unsigned)((bytes ? ((const int8_t *)elements)[i] : ((const int16_t *)elements)[i]) + limit) <=
+                 2U * (unsigned)limit;
+    arena_release(scratch, mark);
+    return within;
+}
 
-// Returns the weights as i8, and sets `zero` to what goes with that, for the result.
-static Value *signed_weights(Builder *builder, const Value *product, size_t side, const Quantized *quantized,
-                             Value **zero) {
-    Module *module = builder_module(builder);
-    Value *weights = quantized->weights;
+bool suits_byte_dots(const Value *weights) { return weights->known && lies_within(weights, 64); }
+
+// An operand as bytes of the given sign. `zero` is set to what goes with that, for the result, or to null for 0.
+static Value *as_bytes(Builder *builder, const Value *product, size_t side, const Quantized *quantized, Element element,
+                       Value **zero) {
+    Value *bytes = quantized->weights && element == ELEMENT_I8 ? quantized->weights : quantized->bytes;
     *zero = quantized->zero ? for_result(builder, product, side, quantized, quantized->zero)
-                            : build_integer(builder, type_tensor(module, ELEMENT_I16, NULL, 0), 0);
-    if (weights->type->element == ELEMENT_U8) {
-        weights = tensor_convert(
-            builder, tensor_binary(builder, OP_XOR, weights, build_integer(builder, weights->type, 128)), ELEMENT_I8);
-        *zero = tensor_binary(builder, OP_SUB, *zero, build_integer(builder, (*zero)->type, 128));
+                            : build_integer(builder, type_tensor(builder_module(builder), ELEMENT_I16, NULL, 0), 0);
+    if (bytes->type->element != element) {
+        bytes = tensor_convert(builder, tensor_binary(builder, OP_XOR, bytes, build_integer(builder, bytes->type, 128)),
+                               element);
+        *zero = tensor_binary(builder, OP_ADD, *zero,
+                              build_integer(builder, (*zero)->type, element == ELEMENT_I8 ? -128 : 128));
     }
-    return build_unary(builder, OP_OPAQUE, through_views(builder, quantized, weights));
+    if ((*zero)->known && lies_within(*zero, 0)) *zero = NULL;
+    return through_views(builder, quantized, bytes);
+}
+
+static bool is_padded(const Value *product) {
+    for (int axis = 0; value_is(product, OP_CONV) && axis + 2 < tensor_rank(product); axis++)
+        if (product->attributes[CONV_LOW].list->items[axis] || product->attributes[CONV_HIGH].list->items[axis])
+            return true;
+    return false;
+}
+
+// The sum of the weights of each output, with axes that broadcast to the product's.
+static Value *sum_weights(Builder *builder, const Value *product, const Value *weights, int64_t length) {
+    Module *module = builder_module(builder);
+    int rank = tensor_rank(product);
+    int64_t sizes[MAX_RANK] = {0}, inner = value_is(product, OP_CONV) ? 1 : tensor_dimension(weights, rank - 1);
+    for (int axis = 0; axis < rank; axis++)
+        sizes[axis] = value_is(product, OP_CONV) ? (axis == 1 ? tensor_dimension(weights, 0) : 1)
+                      : axis == rank - 2         ? 1
+                                                 : tensor_dimension(weights, axis);
+    const Type *type = type_tensor(module, ELEMENT_I32, sizes, rank);
+    ArenaMark mark = arena_mark(module->scratch);
+    int32_t *sums = NEW_ARRAY(module->scratch, int32_t, (size_t)type->element_count);
+    const int8_t *next = evaluate_known(weights);
+    for (int32_t *row = sums; row < sums + type->element_count; row += inner)
+        for (int64_t k = 0; k < length; k++)
+            for (int64_t i = 0; i < inner; i++) row[i] += *next++;
+    Value *literal = build_literal_copy(builder, type, sums);
+    arena_release(module->scratch, mark);
+    return literal;
 }
 
 static void use_integers(Value *product) {
     Element element = product->type->element;
     Quantized sides[2];
     for (size_t i = 0; i < 2; i++) sides[i] = find_quantized(operand(product, i), summed_axes(product, i));
-    size_t kept = sides[1].weights || value_is(product, OP_CONV); // the side that may stay 8 bits
+    size_t kept = sides[1].weights || value_is(product, OP_CONV), other = !kept; // the weights, and the activations
     const Type *right = operand(product, 1)->type;
-    int64_t length = value_is(product, OP_CONV) ? right->element_count / type_dimension(right, 0)
-                                                : type_dimension(right, type_rank(right) - 2);
+    int64_t depth = type_dimension(right, value_is(product, OP_CONV) ? 1 : type_rank(right) - 2);
+    int64_t length = value_is(product, OP_CONV) ? right->element_count / type_dimension(right, 0) : depth;
     bool integral = sides[0].centered && sides[1].centered && (element == ELEMENT_I32 || length <= LONGEST_EXACT_SUM);
     if (!integral && (element == ELEMENT_I32 || !sides[kept].weights)) return;
-    if (!integral) sides[!kept] = (Quantized){0};
+    if (!integral) sides[other] = (Quantized){0};
 
     Builder builder = builder_before(product);
+    Module *module = builder_module(&builder);
     Element working = integral ? ELEMENT_I32 : element;
-    Value *operands[2], *zero = NULL;
+    Value *operands[2] = {operand(product, 0), operand(product, 1)}, *zeros[2] = {0}, *sums[2] = {0};
+    Value *weights =
+        sides[kept].weights ? as_bytes(&builder, product, kept, &sides[kept], ELEMENT_I8, &zeros[kept]) : NULL;
+    bool bytes = weights && kept == 1 && sides[other].bytes && module->traits.has_byte_dots && depth % 4 == 0 &&
+                 length <= LONGEST_EXACT_SUM && !is_padded(product) && suits_byte_dots(weights);
     for (size_t i = 0; i < 2; i++) {
-        Value *narrow = i == kept && sides[i].weights ? signed_weights(&builder, product, i, &sides[i], &zero)
-                        : sides[i].centered           ? through_views(&builder, &sides[i], sides[i].centered)
-                                                      : operand(product, i);
-        operands[i] = build_convert(&builder, narrow, working);
+        if (i == kept && weights)
+            operands[i] = build_unary(&builder, OP_OPAQUE, weights);
+        else if (bytes)
+            operands[i] = as_bytes(&builder, product, i, &sides[i], ELEMENT_U8, &zeros[i]);
+        else if (sides[i].centered)
+            operands[i] = through_views(&builder, &sides[i], sides[i].centered);
+        operands[i] = build_convert(&builder, operands[i], working);
+        if (zeros[i]) zeros[i] = tensor_convert(&builder, zeros[i], working);
     }
-    Value *sums = zero && !is_zero(zero) ? sum_activations(&builder, product, !kept, operands[!kept]) : NULL;
-    if (sums) zero = tensor_convert(&builder, zero, working);
+    // Each zero point counts once for each number of the other side, less that side's own zero point in one of the two.
+    if (bytes && zeros[other]) sums[other] = sum_weights(&builder, product, weights, length);
+    if (zeros[kept]) sums[kept] = sum_activations(&builder, product, other, operands[other]);
+    if (zeros[kept] && zeros[other]) {
+        Value *all = tensor_binary(&builder, OP_MUL, zeros[other], build_integer(&builder, zeros[other]->type, length));
+        sums[kept] = tensor_binary(&builder, OP_SUB, sums[kept], all);
+    }
     Value *scale = NULL;
     for (size_t i = 0; i < 2; i++) {
         Value *own = sides[i].scale ? for_result(&builder, product, i, &sides[i], sides[i].scale) : NULL;
         scale = scale && own ? tensor_binary(&builder, OP_MUL, scale, own) : own ? own : scale;
     }
-    Value *result =
-        build(&builder, product->op->code, type_with_element(builder_module(&builder), product->type, working),
-              operands, 2, product->attributes);
-    if (sums) result = tensor_binary(&builder, OP_SUB, result, tensor_binary(&builder, OP_MUL, sums, zero));
+    Value *result = build(&builder, product->op->code, type_with_element(module, product->type, working), operands, 2,
+                          product->attributes);
+    for (size_t i = 0; i < 2; i++)
+        if (zeros[i])
+            result = tensor_binary(&builder, OP_SUB, result, tensor_binary(&builder, OP_MUL, sums[i], zeros[i]));
     result = build_convert(&builder, result, element);
     value_replace(product, scale ? tensor_binary(&builder, OP_MUL, result, scale) : result);
     value_remove(product);

@@ -103,3 +103,19 @@ def test_sums_of_halves_are_rounded_once(flags):
     inputs = {"x": np.ones((1, 3000), np.float16)}
     model = make_model([node("MatMul", "x w")], inputs, {"w": np.eye(3000, 2, dtype=np.float16) + np.float16(1)})
     assert run_model(model, inputs, *flags)["y"].tolist() == [[3000, 3000]]
+
+
+@pytest.mark.parametrize("largest", [64, 65, -128])
+@pytest.mark.parametrize("kind", [np.uint8, np.int8])
+@pytest.mark.parametrize("op", ["MatMulInteger", "ConvInteger"])
+def test_products_of_bytes_never_saturate(op, kind, largest, tmp_path):
+    x, w = integers(kind, 7, 64), integers(np.int8, 64, 21) // 2
+    x[0], w[:, 0], w[:, 1] = np.iinfo(kind).max, largest, -64
+    expected = (x.astype(np.int32) - 3) @ (w.astype(np.int32) - 2)
+    if op == "ConvInteger":
+        x, w, expected = x.T[None].copy(), w.T[..., None].copy(), expected.T[None]
+    model = make_model([node(op, "x w xz wz")], {"x": x}, {"w": w, "xz": kind(3), "wz": np.int8(2)})
+    np.testing.assert_array_equal(run_model(model, {"x": x})["y"], expected)
+    onnx.save(model, tmp_path / "model.onnx")
+    kernels = ingot("opt", "model.onnx", "--target", "amd64", "--until", "generate-kernels", cwd=tmp_path).stdout
+    assert ("dot_bytes" in kernels) == (largest == 64)

@@ -412,6 +412,8 @@ static Value *any_dequantized(RandomGraph *graph, Value *x) {
     Value *scale = any_tensor(graph, sizes, rank, 2);
     scale = tensor_binary(&graph->builder, OP_MUL, scale, number_like(graph, scale, 0.01));
     Value *zero = one_in(graph, 3) ? NULL : to_bytes(graph, any_tensor(graph, sizes, rank, 2), element);
+    // Half the weights have seven bits, as quantizers make them for processors whose products of bytes saturate.
+    if (x->known && one_in(graph, 2)) x = tensor_binary(&graph->builder, OP_MUL, x, number_like(graph, x, 0.249));
     return lower_dequantize(&graph->builder, to_bytes(graph, x, element), scale, zero);
 }
 

@@ -21,6 +21,7 @@ static const CpuLevel levels[] = {
          .general_registers = 15,
          .vector_registers = 16,
          .has_fma = true,
+         .has_byte_dots = true,
          .fma_latency = 4,
          .fmas_per_cycle = 2,
          .loads_per_cycle = 2,
