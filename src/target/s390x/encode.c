@@ -84,7 +84,7 @@ static S390xOperand operand_of(Emitter *emitter, const Operand *source) {
 static S390xOperand resolve(Walk *walk, int32_t name) {
     if (name < FIRST_DISPLACEMENT) return s390x_number(name);
     if (name < FIRST_SOURCE) return s390x_memory(0, name - FIRST_DISPLACEMENT);
-    if (name == POOLED) return pooled(walk->emitter, walk->value);
+    if (name == POOLED && walk->value) return pooled(walk->emitter, walk->value);
     const Source *source = source_of(walk, name);
     switch ((name - FIRST_SOURCE) / VIEW) {
     case AS_ADDRESS:

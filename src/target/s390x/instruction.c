@@ -71,7 +71,7 @@ static bool is_within(int64_t number, bool is_signed, int width) {
 }
 
 static int64_t extended(const Field *field, const S390xOperand *operand) {
-    uint64_t top = UINT64_C(1) << (8 * operand->bytes - 1), sign = field->kind == SIGNED ? top : 0;
+    uint64_t top = UINT64_C(1) << (8 * larger(operand->bytes, 1) - 1), sign = field->kind == SIGNED ? top : 0;
     return (int64_t)((((uint64_t)operand->number & (2 * top - 1)) ^ sign) - sign);
 }
 
