@@ -76,11 +76,12 @@ ingot_error *ingot_options_set_dimension(ingot_options *options, const char *nam
 static void store_state(void *context) {
     const Change *change = context;
     ImportRequest *request = &change->options->request;
-    StateRequest state = {keep_string(change->options, change->state.input),
-                          keep_string(change->options, change->state.output)};
+    Arena *arena = &change->options->session->arena;
+    StateRequest state = {arena_format(arena, "%s", change->state.input),
+                          arena_format(arena, "%s", change->state.output)};
     size_t index = 0;
     while (index < request->states.count && strcmp(request->states.items[index].input, state.input) != 0) index++;
-    if (index == request->states.count) ARRAY_PUSH(&change->options->session->arena, &request->states, state);
+    if (index == request->states.count) ARRAY_PUSH(arena, &request->states, state);
     request->states.items[index] = state;
 }
 

@@ -421,7 +421,7 @@ static void combine_halves(const Job *job, void (*loop)(const Job *job)) {
     const Type *type = job->value->type;
     Value value = *job->value;
     value.type = type_with_element(job->module, type, ELEMENT_F32);
-    void *operands[2];
+    void *operands[2] = {0};
     for (size_t i = 0; i < value.operand_count; i++) {
         int64_t count = operand(&value, i)->type->element_count;
         operands[i] = NEW_ARRAY(scratch, float, (size_t)count);
