@@ -13,7 +13,10 @@ add_executable(ingot ${command_sources})
 set_target_properties(ingot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(ingot PRIVATE ${INGOT_WARNINGS})
 target_link_libraries(ingot PRIVATE ingot_library ZLIB::ZLIB c m ${CMAKE_DL_LIBS})
-target_link_options(ingot PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--as-needed>)
+# At a fixed address, the targets' op tables need no relocation when it starts.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_link_options(ingot PRIVATE LINKER:--as-needed -no-pie)
+endif()
 
 find_package(OpenMP COMPONENTS C)
 if(OpenMP_C_FOUND)

@@ -1,7 +1,6 @@
 #include "target/s390x/instruction.h"
 
 #include "base/integer.h"
-
 #include "codegen/assembly_name.h"
 
 #include <inttypes.h>
