@@ -4,6 +4,7 @@ project(ingot VERSION 0.1.0 LANGUAGES C)
 option(INGOT_CHECKED "Verify the IR after every pass and check every register allocation" OFF)
 option(INGOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(INGOT_WERROR "Treat warnings as errors" OFF)
+option(INGOT_ZLIB "Read and write .npz files, which needs zlib" ON)
 option(INGOT_TESTS "Build the tests, which need cmocka" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -2,17 +2,23 @@
 #
 # A small build takes two milliseconds, and loading a shared library a tenth of that. So libraries are linked statically
 # where they can be, and the math library only if it is needed.
-find_package(ZLIB REQUIRED)
-find_library(STATIC_ZLIB libz.a)
-if(STATIC_ZLIB)
-  set_target_properties(ZLIB::ZLIB PROPERTIES IMPORTED_LOCATION_RELEASE ${STATIC_ZLIB})
-endif()
-
 file(GLOB command_sources CONFIGURE_DEPENDS *.c)
+list(FILTER command_sources EXCLUDE REGEX "/npz[^/]*$")
 add_executable(ingot ${command_sources})
+if(INGOT_ZLIB)
+  find_package(ZLIB REQUIRED)
+  find_library(STATIC_ZLIB libz.a)
+  if(STATIC_ZLIB)
+    set_target_properties(ZLIB::ZLIB PROPERTIES IMPORTED_LOCATION_RELEASE ${STATIC_ZLIB})
+  endif()
+  target_sources(ingot PRIVATE npz.c)
+  target_link_libraries(ingot PRIVATE ZLIB::ZLIB)
+else()
+  target_sources(ingot PRIVATE npz_refusal.c)
+endif()
 set_target_properties(ingot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(ingot PRIVATE ${INGOT_WARNINGS})
-target_link_libraries(ingot PRIVATE ingot_library ZLIB::ZLIB c m ${CMAKE_DL_LIBS})
+target_link_libraries(ingot PRIVATE ingot_library c m ${CMAKE_DL_LIBS})
 # At a fixed address, the targets' op tables need no relocation when it starts.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(ingot PRIVATE LINKER:--as-needed -no-pie)

@@ -23,10 +23,10 @@ def sample(cases, count):
     return [cases[i] for i in sorted(random.Random(0).sample(range(len(cases)), count))]
 
 
-def command(*arguments, status=0, **options):
+def command(*arguments, status=0, timeout=300, **options):
     """Runs a program, asserts its exit status, and returns the finished process with its output as text."""
     words = [str(argument) for argument in arguments]
-    result = subprocess.run(words, capture_output=True, text=True, errors="replace", timeout=300, **options)
+    result = subprocess.run(words, capture_output=True, text=True, errors="replace", timeout=timeout, **options)
     assert result.returncode == status, f"{' '.join(words)}\n{result.stdout}{result.stderr}"
     return result
 

@@ -16,6 +16,7 @@ class Toolchain:
     target: str
     level: str
     compiler: tuple[str, ...]
+    assembler: tuple[str, ...]
     emulator: tuple[str, ...]  # empty for this machine
 
     @property
@@ -42,14 +43,15 @@ def read_toolchains():
     for line in (ROOT / "tests" / "toolchains.txt").read_text().splitlines():
         if line.startswith("#"):
             continue
-        target, level, prefix, emulator, cpu, flag, _ = line.split()
+        target, level, prefix, emulator, cpu, flag, level_flag = line.split()
         probe = [INGOT, "opt", ROOT / "examples" / "counter" / "counter.ir", "--target", target, "--cpu", level]
         if "no code generator" in subprocess.run(probe, capture_output=True, text=True).stderr:
             continue
         if emulator == f"qemu-{platform.machine()}":
-            yield Toolchain(target, level, ("gcc", flag), ())
+            yield Toolchain(target, level, ("gcc", flag), ("as", level_flag), ())
         else:
-            yield Toolchain(target, level, (f"{prefix}gcc", flag), (emulator, "-cpu", cpu, "-L", f"/usr/{prefix[:-1]}"))
+            tools = (f"{prefix}gcc", flag), (f"{prefix}as", level_flag)
+            yield Toolchain(target, level, *tools, (emulator, "-cpu", cpu, "-L", f"/usr/{prefix[:-1]}"))
 
 
 KNOWN = list(read_toolchains())

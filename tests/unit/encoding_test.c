@@ -1,6 +1,7 @@
 // Every machine op of every target, at every type and with random registers, forms and attributes, is written both as
 // an object and as a listing. GNU as must make the same bytes of the listing. It must also take the listings of
 // random programs when it is told to know no more than their level's instructions.
+#include "assembler.h"
 #include "random_program.h"
 #include "runner.h"
 #include "signatures.h"
@@ -10,12 +11,8 @@
 #include "codegen/passes.h"
 #include "driver/passes.h"
 #include "ir/builder.h"
-#include "output/elf.h"
-#include "output/listing.h"
 #include "target/targets.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { SAMPLES = 12, TRIES = 400, FORM_DEPTH = 3, PROGRAMS = 30 };
@@ -176,31 +173,6 @@ static void emit_samples(Emitter *emitter) {
     sample_frames(&sampler);
 }
 
-static void write_bytes(void *file, const void *bytes, size_t size) {
-    assert_int_equal(fwrite(bytes, 1, size, file), size);
-}
-
-static void write_file(const Image *image, void (*write)(const Image *, Sink), const char *folder, const char *name) {
-    FILE *file = fopen(arena_format(image->module->arena, "%s/%s", folder, name), "wb");
-    assert_non_null(file);
-    write(image, (Sink){write_bytes, file});
-    assert_int_equal(fclose(file), 0);
-}
-
-// The script finds `ours.o` and `listing.s` in its folder, which stays if it fails.
-static void check_files(const Image *image, const Toolchain *toolchain, const char *script) {
-    char folder[] = "encoding_test.XXXXXX";
-    assert_non_null(mkdtemp(folder));
-    write_file(image, write_elf, folder, "ours.o");
-    write_file(image, write_listing, folder, "listing.s");
-    const char *command = arena_format(
-        image->module->arena,
-        "(cd %s && tools=%s && ${tools}as %s --fatal-warnings listing.s -o theirs.o || exit\n%s) && rm -r %s", folder,
-        toolchain->prefix, toolchain->assembler_flag, script, folder);
-    // NOLINTNEXTLINE(cert-env33-c): the command is all the test's own
-    if (system(command)) fail_msg("%s %s: see %s", toolchain->target->name, toolchain->level->name, folder);
-}
-
 // The samples may have ops of a later level.
 static void check_samples(Module *module, const Toolchain *toolchain, bool *typed) {
     const Target *target = toolchain->target;
@@ -217,14 +189,14 @@ static void check_samples(Module *module, const Toolchain *toolchain, bool *type
     select_instructions(function);
     allocate_registers(function);
     // Linking brings in the relocations. Some assemblers pad the end of the text, as `end.o` does for both.
-    check_files(emit_module(module, true), toolchain->richest,
-                "echo '.balign 64; .quad 0' | ${tools}as --noexecstack -o end.o || exit\n"
-                "for x in ours theirs; do\n"
-                "    ${tools}ld -e samples $x.o end.o -o $x && ${tools}objcopy -O binary $x $x.bin || exit\n"
-                "done\n"
-                "cmp ours.bin theirs.bin && exit\n"
-                "for x in ours theirs; do ${tools}objdump -d $x | cut -f2- > $x.txt; done\n"
-                "diff ours.txt theirs.txt | head -n 40; exit 1");
+    assemble_listing(emit_module(module, true), toolchain->richest,
+                     "echo '.balign 64; .quad 0' | ${tools}as --noexecstack -o end.o || exit\n"
+                     "for x in ours theirs; do\n"
+                     "    ${tools}ld -e samples $x.o end.o -o $x && ${tools}objcopy -O binary $x $x.bin || exit\n"
+                     "done\n"
+                     "cmp ours.bin theirs.bin && exit\n"
+                     "for x in ours theirs; do ${tools}objdump -d $x | cut -f2- > $x.txt; done\n"
+                     "diff ours.txt theirs.txt | head -n 40; exit 1");
 }
 
 static void listings_assemble_to_the_same_bytes(Module *module) {
@@ -249,7 +221,7 @@ static void programs_keep_to_their_level(Module *first) {
             module->relaxed = seed % 2;
             random_program(module, seed, DIALECT_FULL);
             run_passes(module, passes, pass_count, false);
-            check_files(emit_module(module, true), toolchain, "true");
+            assemble_listing(emit_module(module, true), toolchain, "true");
         }
     }
 }

@@ -1,5 +1,6 @@
 // Every generic op, at every type that fits a register, is compiled for each level and run on edge and random
 // operands. The result must be what the op's meaning gives, and so must what the meanings of the selected ops give.
+#include "assembler.h"
 #include "runner.h"
 #include "signatures.h"
 #include "support.h"
@@ -266,6 +267,8 @@ static void run_job(void *context) {
         prepare_case(module, &cases.items[i], sampled ? EMULATED_RUNS : RUNS, &calls, &seed);
     run_calls(toolchain, module, calls.items, calls.count);
     for (size_t i = 0; i < cases.count; i++) compare_case(module, &cases.items[i]);
+    // QEMU's models also run some instructions of later levels.
+    if (cases.count && wants_every_case()) assemble_listing(emit_module(module, true), toolchain, "true");
     job->count = cases.count;
 }
 
