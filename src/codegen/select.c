@@ -1,6 +1,7 @@
 // The rules alone say what a target can do. Whatever vector op they leave is restated in simpler ones, and they run
 // again.
 #include "codegen/calls.h"
+#include "codegen/halves.h"
 #include "codegen/legalize.h"
 #include "codegen/passes.h"
 #include "codegen/schedule.h"
@@ -103,6 +104,7 @@ void select_instructions(Function *function) {
     lower_switches(function);
     expand_calls(function);
     place_slots(function);
+    split_into_halves(function);
     delay_all_steps(function);
     for (int splits = 0;; splits++) {
         for (size_t i = 0; i < instructions->rule_set_count; i++) rewrite_function(function, instructions->rules[i]);

@@ -35,11 +35,12 @@ static const Type *struct_type(Writer *writer, bool may_nest) {
 
 void choose_types(Writer *writer) {
     Module *module = writer->module;
+    bool has_wide_vectors = one_in(writer, 4);
     for (Element element = ELEMENT_I8; element < ELEMENT_COUNT; element++) {
         ARRAY_PUSH(module->arena, &writer->types, type_scalar(module, element));
         for (int lanes = 2; (size_t)lanes * element_bytes(element) <= REGION_BYTES; lanes *= 2) {
             const Type *type = type_vector(module, element, lanes);
-            if (class_of_type(module, type) == CLASS_COUNT) continue;
+            if (class_of_type(module, type) == CLASS_COUNT && !(has_wide_vectors && type_bytes(type) > 16)) continue;
             ARRAY_PUSH(module->arena, &writer->types, type);
             if (element_is_signed(element)) ARRAY_PUSH(module->arena, &writer->types, type_mask(module, type));
         }
