@@ -13,8 +13,8 @@ typedef struct Mark {
     size_t position;     // in the emitter's code
     size_t offset, size; // in the text
     size_t subject;      // a label, an alignment, or the index of a relocation
-    uint64_t condition;
-    size_t listed; // the size of the listing so far
+    uint64_t condition;  // of a jump; of an alignment, unless 0, the least gap that is not filled
+    size_t listed;       // the size of the listing so far
 } Mark;
 
 // An entry of a table, which is written once the labels have their places.
@@ -72,6 +72,11 @@ void emit_alignment(Emitter *emitter, int alignment) {
     if (emitter->listing) list_alignment(emitter->listing, emitter->module->target->instructions, alignment);
 }
 
+void emit_unbroken(Emitter *emitter, int size, int boundary) {
+    add_mark(emitter, MARK_ALIGNMENT, (size_t)boundary, (uint64_t)size);
+    emit_text(emitter, ".balign %d, , %d", boundary, size - 1);
+}
+
 void emit_reference(Emitter *emitter, int kind, const Symbol *symbol, int64_t addend) {
     Assembly *assembly = emitter->assembly;
     add_mark(emitter, MARK_REFERENCE, assembly->relocations.count, 0);
@@ -121,7 +126,10 @@ static void place_marks(Assembly *assembly, size_t start) {
         Mark *mark = &assembly->marks.items[i];
         mark->offset = mark->position + shift;
         if (mark->kind == MARK_LABEL) assembly->labels.items[mark->subject] = mark->offset;
-        if (mark->kind == MARK_ALIGNMENT) mark->size = padding(mark->offset, mark->subject);
+        if (mark->kind == MARK_ALIGNMENT) {
+            size_t gap = padding(mark->offset, mark->subject);
+            mark->size = mark->condition && gap >= mark->condition ? 0 : gap;
+        }
         shift += mark->size;
     }
 }

@@ -66,6 +66,9 @@ void emit_label(Emitter *emitter, Label label);
 // up to the target. It adds no text.
 void emit_jump(Emitter *emitter, uint64_t condition, Label target);
 
+// Pads if the next `size` bytes would cross a multiple of `boundary`, which must divide the functions' alignment.
+void emit_unbroken(Emitter *emitter, int size, int boundary);
+
 // Says that the bytes that are emitted next refer to `symbol + addend`. `kind` indexes the target's `relocations`.
 void emit_reference(Emitter *emitter, int kind, const Symbol *symbol, int64_t addend);
 

@@ -26,6 +26,8 @@ typedef struct RelocationKind {
     bool (*apply)(uint8_t *place, uint64_t from, uint64_t to);
     bool relative; // only `to - from` matters, so a reference within the text needs no linker
     bool indirect; // `to` counts from a word that holds the symbol's address, which the linker or loader provides
+    // The base is an address that code keeps in a register; where Ingot does the linking, the start of the text.
+    bool from_base, to_base; // it stands in for `from`; for the symbol
 } RelocationKind;
 
 enum { MAX_JUMP_BYTES = 16, MAX_FAR_JUMP_BYTES = 32 };
@@ -89,10 +91,9 @@ typedef struct ElfFormat {
     uint16_t machine;
     uint32_t flags;
     const uint32_t *relocation_types; // one for each of the instruction set's `relocations`
-    bool addends_in_place;   // REL, not RELA: `apply` puts each addend in the text, as a reference from address 0
-    uint8_t function_other;  // the `st_other` of each function that is defined
-    const char *base_symbol; // one that the linker defines, and that some relocations name in place of their own
-    uint32_t base_kinds;     // a bit for each kind that does
+    bool addends_in_place; // REL, not RELA: `apply` puts each addend in the text, as a reference from address 0
+    uint8_t (*function_other)(const Traits *traits); // the `st_other` of each function that is defined; null for 0
+    const char *base_symbol;                         // the linker's name for the base of relocations, if there is one
 } ElfFormat;
 
 typedef struct Target {

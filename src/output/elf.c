@@ -87,7 +87,9 @@ static void put_symbol(Writer *writer, Buffer *table, const PlacedSymbol *placed
         put(writer, table, 4, placed->size);
     }
     put(writer, table, 1, binding << 4 | type);
-    put(writer, table, 1, type == STT_FUNC ? writer->image->target->elf->function_other : 0);
+    const ElfFormat *format = writer->image->target->elf;
+    put(writer, table, 1,
+        type == STT_FUNC && format->function_other ? format->function_other(&writer->image->module->traits) : 0);
     put(writer, table, 2, writer->section_numbers[placed->section]);
     if (writer->word == 8) {
         put(writer, table, 8, placed->offset);
@@ -99,7 +101,11 @@ static void put_symbol(Writer *writer, Buffer *table, const PlacedSymbol *placed
 static uint32_t add_symbols(Writer *writer) {
     const Image *image = writer->image;
     bool *referred_to = NEW_ARRAY(writer->scratch, bool, image->module->symbol_count);
-    for (size_t i = 0; i < image->relocations.count; i++) referred_to[image->relocations.items[i].symbol->id] = true;
+    bool names_base = false;
+    for (size_t i = 0; i < image->relocations.count; i++) {
+        referred_to[image->relocations.items[i].symbol->id] = true;
+        names_base |= image->target->instructions->relocations[image->relocations.items[i].kind].to_base;
+    }
 
     Buffer table = {.arena = writer->scratch};
     memset(buffer_extend(&table, symbol_size(writer)), 0, symbol_size(writer));
@@ -113,7 +119,7 @@ static uint32_t add_symbols(Writer *writer) {
             put_symbol(writer, &table, &image->symbols.items[i]);
     }
     Symbol base = {image->target->elf->base_symbol, LINKAGE_EXTERNAL, .id = (uint32_t)image->module->symbol_count};
-    if (base.name) put_symbol(writer, &table, &(PlacedSymbol){.symbol = &base, .section = SECTION_UNDEFINED});
+    if (names_base) put_symbol(writer, &table, &(PlacedSymbol){.symbol = &base, .section = SECTION_UNDEFINED});
     return add_section(writer, ".symtab",
                        (ElfSection){.type = SHT_SYMTAB,
                                     .info = (uint32_t)local_count,
@@ -150,7 +156,7 @@ static void add_relocations(Writer *writer, SectionKind section, uint32_t symbol
     for (size_t i = 0; i < image->relocations.count; i++) {
         const Relocation *relocation = &image->relocations.items[i];
         if (relocation->section != section) continue;
-        bool names_base = format->base_kinds >> relocation->kind & 1;
+        bool names_base = image->target->instructions->relocations[relocation->kind].to_base;
         uint64_t symbol = writer->symbol_numbers[names_base ? image->module->symbol_count : relocation->symbol->id];
         put(writer, &table, writer->word, relocation->offset);
         put(writer, &table, writer->word,

@@ -75,8 +75,8 @@ static void relocate(Linker *linker, const Relocation *relocation, Routine routi
         write_integer(place_in(linker, SECTION_TEXT, word), linker->word, linker->big_endian, to);
         to = text + word;
     }
-    if (!kind->apply(place_in(linker, relocation->section, relocation->offset),
-                     executable->sections[relocation->section] + relocation->offset, to + (uint64_t)relocation->addend))
+    if (!relocation_apply(executable->image, relocation, place_in(linker, relocation->section, relocation->offset),
+                          executable->sections[relocation->section] + relocation->offset, to, text))
         session_fail(linker->session, "'%s' lies too far from the code that refers to it\n%s", symbol->name,
                      "Make the model's weights or the program's data smaller.");
 }

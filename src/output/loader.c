@@ -104,7 +104,8 @@ static void fill_sections(const Loader *loader) {
 
 static bool patch(const Loader *loader, const Relocation *relocation, uintptr_t address) {
     uint8_t *place = loader->loaded->sections[relocation->section] + relocation->offset;
-    return kind_of(loader->image, relocation)->apply(place, (uintptr_t)place, address + (uint64_t)relocation->addend);
+    return relocation_apply(loader->image, relocation, place, (uintptr_t)place, address,
+                            (uintptr_t)loader->loaded->sections[SECTION_TEXT]);
 }
 
 // Stubs go after the text: the word that an indirect reference reads, and the far jump through which an external

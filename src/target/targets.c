@@ -19,7 +19,7 @@ typedef struct Architecture {
 static const Architecture architectures[] = {
     {"amd64", "x86_64 x86-64 x64", "v3 v1", &amd64_target, amd64_host_features},
     {"arm64", "aarch64", "v8.0 v8.2", &arm64_target, arm64_host_features},
-    {.name = "ppc64le", .aliases = "powerpc64le ppc64el", .levels = "power8 power9 power10", .target = &ppc64le_target},
+    {"ppc64le", "powerpc64le ppc64el", "power8 power9 power10", &ppc64le_target, ppc64le_host_features},
     {"s390x", "systemz", "z14 z13", &s390x_target, s390x_host_features},
     {.name = "386", .aliases = "i386 i486 i586 i686 x86"},
     {.name = "riscv64", .aliases = "riscv64gc"},
@@ -31,6 +31,8 @@ static const Target *const host = &amd64_target;
 static const Target *const host = &s390x_target;
 #elif defined(__AARCH64EL__) && defined(__ELF__) && !defined(__ILP32__)
 static const Target *const host = &arm64_target;
+#elif defined(__powerpc64__) && defined(__LITTLE_ENDIAN__) && defined(__ELF__)
+static const Target *const host = &ppc64le_target;
 #else
 static const Target *const host = NULL;
 #endif

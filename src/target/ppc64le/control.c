@@ -1,7 +1,7 @@
 // Jumps, calls, moves and stack frames.
 //
-// Each function opens with two instructions that find the TOC from its own address in r12. Calls within the module
-// share that TOC, and so go to the local entry point after them.
+// Before power10, each function opens with two instructions that find the TOC from its own address in r12. Calls within
+// the module share that TOC, and so go to the local entry point after them. From power10 on there is no TOC.
 #include "target/ppc64le/power.h"
 
 #include "base/integer.h"
@@ -46,15 +46,25 @@ void power_write_padding(uint8_t *bytes, size_t size) {
     for (size_t at = 0; at < size; at += 4) write_integer(bytes + at, 4, false, POWER_NOP);
 }
 
-// The processor knows that this form of `bcl` is no call, and keeps its prediction of returns.
-void power_jump_table(Emitter *emitter, const Instruction *instruction, const Label *targets, size_t count) {
-    int32_t base = IN(instruction->temporaries[0]);
-    Label here = label_create(emitter);
+// Puts the label's address in `to`. The processor knows that this form of `bcl` is no call, and keeps its prediction of
+// returns.
+static void find_here(Emitter *emitter, int32_t to, Label here) {
+    if (POWER_SINCE(emitter, 9)) {
+        POWER(emitter, lnia, to);
+        emit_label(emitter, here);
+        return;
+    }
     POWER(emitter, mflr, R0);
     POWER(emitter, bcl, ALWAYS, 31, 4);
     emit_label(emitter, here);
-    POWER(emitter, mflr, base);
+    POWER(emitter, mflr, to);
     POWER(emitter, mtlr, R0);
+}
+
+void power_jump_table(Emitter *emitter, const Instruction *instruction, const Label *targets, size_t count) {
+    int32_t base = IN(instruction->temporaries[0]);
+    Label here = label_create(emitter);
+    find_here(emitter, base, here);
     power_symbol(emitter, R11, emitter->tables, emit_distances(emitter, here, targets, count));
     POWER(emitter, rldicr, R0, IN(instruction->operands[0].reg), 2, 61);
     POWER(emitter, lwax, R0, R11, R0);
@@ -63,19 +73,23 @@ void power_jump_table(Emitter *emitter, const Instruction *instruction, const La
     POWER(emitter, bctr, 0);
 }
 
+// An external function is called by its address, as a linker's stub would do it, so that the loader needs none.
 void power_call(Emitter *emitter, const Value *call) {
-    if (!value_is(call, OP_CALL)) {
-        POWER(emitter, std, TOC, SAVED_TOC, SP);
-        POWER(emitter, mtctr, R12);
-        POWER(emitter, bctrl, 0);
-        POWER(emitter, ld, TOC, SAVED_TOC, SP);
+    const Symbol *callee = value_is(call, OP_CALL) ? call->attributes[CALL_CALLEE].symbol : NULL;
+    bool has_toc = !POWER_SINCE(emitter, 10);
+    if (callee && callee->linkage != LINKAGE_EXTERNAL) {
+        if (emitter->listing)
+            emit_text(emitter, "bl %s%s", assembly_name(emitter->module->scratch, callee), has_toc ? "" : "@notoc");
+        emit_reference(emitter, POWER_CALL, callee, has_toc ? POWER_LOCAL_ENTRY : 0);
+        emit_integer(emitter, 4, OPCODE_B | 1);
+        if (has_toc && callee->linkage != LINKAGE_LOCAL) POWER(emitter, nop, 0); // where a linker may restore the TOC
         return;
     }
-    const Symbol *callee = call->attributes[CALL_CALLEE].symbol;
-    if (emitter->listing) emit_text(emitter, "bl %s", assembly_name(emitter->module->scratch, callee));
-    emit_reference(emitter, POWER_CALL, callee, callee->linkage == LINKAGE_EXTERNAL ? 0 : POWER_LOCAL_ENTRY);
-    emit_integer(emitter, 4, OPCODE_B | 1);
-    if (callee->linkage != LINKAGE_LOCAL) POWER(emitter, nop, 0); // where the linker may restore the TOC
+    if (callee) power_symbol(emitter, R12, callee, 0);
+    if (has_toc) POWER(emitter, std, TOC, SAVED_TOC, SP);
+    POWER(emitter, mtctr, R12);
+    POWER(emitter, bctrl, 0);
+    if (has_toc) POWER(emitter, ld, TOC, SAVED_TOC, SP);
 }
 
 // A vector on the stack is aligned, so `lvx` and `stvx` serve.
@@ -88,7 +102,7 @@ static void access_stack(Emitter *emitter, bool stores, Register reg, int bytes,
         [CLASS_FLOAT] = {[2] = {POWER_lfs, POWER_stfs}, {POWER_lfd, POWER_stfd}}};
     static const Mnemonic vectors[2][2] = {{POWER_lvx, POWER_stvx}, {POWER_lxv, POWER_stxv}};
     const Mnemonic *pair = register_class(reg) == CLASS_VECTOR
-                               ? vectors[(emitter->module->traits.features & PPC64LE_FEATURE_POWER9) != 0]
+                               ? vectors[POWER_SINCE(emitter, 9)]
                                : scalars[register_class(reg)][__builtin_ctz((unsigned)bytes)];
     power_access(emitter, pair[stores], IN(reg), (PowerAddress){SP, 0, offset});
 }
@@ -116,20 +130,25 @@ static void access_saved(Emitter *emitter, bool stores) {
     }
 }
 
-static void find_toc(Emitter *emitter) {
+// A local entry point of 1 says that there is only one, and that the caller must not count on r2 afterwards.
+static void write_entry_points(Emitter *emitter) {
     const Symbol *symbol = &emitter->function->symbol;
-    emit_reference(emitter, POWER_BASE_HIGH, symbol, 0);
-    power_write(emitter, POWER_addis, (int32_t[]){TOC, R12, 0}, ".TOC.-.@ha");
-    emit_reference(emitter, POWER_BASE_LOW, symbol, 4);
-    power_write(emitter, POWER_addi, (int32_t[]){TOC, TOC, 0}, ".TOC.-.+4@l");
+    bool has_toc = !POWER_SINCE(emitter, 10);
+    if (has_toc) {
+        emit_reference(emitter, POWER_BASE_HIGH, symbol, 0);
+        power_write(emitter, POWER_addis, (int32_t[]){TOC, R12, 0}, ".TOC.-.@ha");
+        emit_reference(emitter, POWER_BASE_LOW, symbol, 4);
+        power_write(emitter, POWER_addi, (int32_t[]){TOC, TOC, 0}, ".TOC.-.+4@l");
+    }
     if (emitter->listing)
-        emit_text(emitter, ".localentry %s, %d", assembly_name(emitter->module->scratch, symbol), POWER_LOCAL_ENTRY);
+        emit_text(emitter, ".localentry %s, %d", assembly_name(emitter->module->scratch, symbol),
+                  has_toc ? POWER_LOCAL_ENTRY : 1);
 }
 
 // A large frame is taken a page at a time, so as not to step over the guard page. Each step leaves a back chain.
 void power_enter(Emitter *emitter) {
     int32_t pages = emitter->frame->size / POWER_PAGE_BYTES, rest = emitter->frame->size % POWER_PAGE_BYTES;
-    find_toc(emitter);
+    write_entry_points(emitter);
     if (emitter->frame->makes_calls) {
         POWER(emitter, mflr, R0);
         POWER(emitter, std, R0, SAVED_LINK, SP);

@@ -85,11 +85,6 @@ static void compare(const Walk *walk) {
                     (int32_t[]){x, y}, NULL);
 }
 
-static void load_pooled(Emitter *emitter, int32_t to, const uint8_t *bytes, size_t size) {
-    power_symbol(emitter, R11, emitter->pool, emit_constant(emitter, bytes, size));
-    power_access(emitter, size == 4 ? POWER_lfs : size == 8 ? POWER_lfd : POWER_lvx, to, (PowerAddress){R11, 0, 0});
-}
-
 static void load_constant(const Walk *walk, int32_t to) {
     const Value *value = walk->instruction->value;
     if (value_is(value, PPC64LE_ICONST))
@@ -111,7 +106,7 @@ static void load_form(const Walk *walk, int32_t to) {
                             : value->attributes[0].bits;
         write_integer(bytes + lane * size, size, false, type->element == ELEMENT_BOOL && bits ? UINT64_MAX : bits);
     }
-    load_pooled(walk->emitter, to, bytes, (size_t)register_bytes(type));
+    power_load_pooled(walk->emitter, to, bytes, (size_t)register_bytes(type));
 }
 
 // `vperm` counts the bytes of its two operands from the left, and lanes count from the right.
@@ -124,7 +119,7 @@ static void load_order(const Walk *walk, int32_t to) {
                                                           : i / size ^ value->attributes[0].bits;
         bytes[i] = (uint8_t)(~(lane * size + i % size) & 31);
     }
-    load_pooled(walk->emitter, to, bytes, VECTOR_BYTES);
+    power_load_pooled(walk->emitter, to, bytes, VECTOR_BYTES);
 }
 
 static bool is_zero_form(const Walk *walk, int32_t source) {

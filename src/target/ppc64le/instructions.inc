@@ -4,22 +4,29 @@
 //   T A B C Q   one of the 64 VSX registers                   D E F   a displacement that 1, 4 or 16 divides
 //   i           a 16-bit number                               s m     a 6-bit shift, and the bound of a mask
 //   p           a choice of doublewords                       r       a distance from the instruction
+//   U           a VSX register, after a prefix                L M     34 bits and a base, with either kind of prefix
 //
 // A leading dot belongs to the mnemonic.
 // clang-format off
 
-// Loads and stores. One with a displacement is followed by its indexed form.
-ROW(lbz, 0x88000000, "tDa")             ROW(lbzx, 0x7c0000ae, "tzb")            ROW(lhz, 0xa0000000, "tDa")
-ROW(lhzx, 0x7c00022e, "tzb")            ROW(lha, 0xa8000000, "tDa")             ROW(lhax, 0x7c0002ae, "tzb")
-ROW(lwz, 0x80000000, "tDa")             ROW(lwzx, 0x7c00002e, "tzb")            ROW(lwa, 0xe8000002, "tEa")
-ROW(lwax, 0x7c0002aa, "tzb")            ROW(ld, 0xe8000000, "tEa")              ROW(ldx, 0x7c00002a, "tzb")
-ROW(stb, 0x98000000, "tDa")             ROW(stbx, 0x7c0001ae, "tzb")            ROW(sth, 0xb0000000, "tDa")
-ROW(sthx, 0x7c00032e, "tzb")            ROW(stw, 0x90000000, "tDa")             ROW(stwx, 0x7c00012e, "tzb")
-ROW(std, 0xf8000000, "tEa")             ROW(stdx, 0x7c00012a, "tzb")            ROW(lfs, 0xc0000000, "tDa")
-ROW(lfsx, 0x7c00042e, "tzb")            ROW(lfd, 0xc8000000, "tDa")             ROW(lfdx, 0x7c0004ae, "tzb")
-ROW(stfs, 0xd0000000, "tDa")            ROW(stfsx, 0x7c00052e, "tzb")           ROW(stfd, 0xd8000000, "tDa")
-ROW(stfdx, 0x7c0005ae, "tzb")           ROW(lxv, 0xf4000001, "QFa")             ROW(lxvx, 0x7c000218, "Tzb")
-ROW(stxv, 0xf4000005, "QFa")            ROW(stxvx, 0x7c000318, "Tzb")           ROW(stdu, 0xf8000001, "tEa")
+// Loads and stores. One with a displacement is followed by its indexed form and its prefixed form.
+ROW(lbz, 0x88000000, "tDa")             ROW(lbzx, 0x7c0000ae, "tzb")            ROW(plbz, 0x88000000, "tM")
+ROW(lhz, 0xa0000000, "tDa")             ROW(lhzx, 0x7c00022e, "tzb")            ROW(plhz, 0xa0000000, "tM")
+ROW(lha, 0xa8000000, "tDa")             ROW(lhax, 0x7c0002ae, "tzb")            ROW(plha, 0xa8000000, "tM")
+ROW(lwz, 0x80000000, "tDa")             ROW(lwzx, 0x7c00002e, "tzb")            ROW(plwz, 0x80000000, "tM")
+ROW(lwa, 0xe8000002, "tEa")             ROW(lwax, 0x7c0002aa, "tzb")            ROW(plwa, 0xa4000000, "tL")
+ROW(ld, 0xe8000000, "tEa")              ROW(ldx, 0x7c00002a, "tzb")             ROW(pld, 0xe4000000, "tL")
+ROW(stb, 0x98000000, "tDa")             ROW(stbx, 0x7c0001ae, "tzb")            ROW(pstb, 0x98000000, "tM")
+ROW(sth, 0xb0000000, "tDa")             ROW(sthx, 0x7c00032e, "tzb")            ROW(psth, 0xb0000000, "tM")
+ROW(stw, 0x90000000, "tDa")             ROW(stwx, 0x7c00012e, "tzb")            ROW(pstw, 0x90000000, "tM")
+ROW(std, 0xf8000000, "tEa")             ROW(stdx, 0x7c00012a, "tzb")            ROW(pstd, 0xf4000000, "tL")
+ROW(lfs, 0xc0000000, "tDa")             ROW(lfsx, 0x7c00042e, "tzb")            ROW(plfs, 0xc0000000, "tM")
+ROW(lfd, 0xc8000000, "tDa")             ROW(lfdx, 0x7c0004ae, "tzb")            ROW(plfd, 0xc8000000, "tM")
+ROW(stfs, 0xd0000000, "tDa")            ROW(stfsx, 0x7c00052e, "tzb")           ROW(pstfs, 0xd0000000, "tM")
+ROW(stfd, 0xd8000000, "tDa")            ROW(stfdx, 0x7c0005ae, "tzb")           ROW(pstfd, 0xd8000000, "tM")
+ROW(lxv, 0xf4000001, "QFa")             ROW(lxvx, 0x7c000218, "Tzb")            ROW(plxv, 0xc8000000, "UL")
+ROW(stxv, 0xf4000005, "QFa")            ROW(stxvx, 0x7c000318, "Tzb")           ROW(pstxv, 0xd8000000, "UL")
+ROW(stdu, 0xf8000001, "tEa")            ROW(stxsdx, 0x7c000598, "Tzb")          ROW(stxsiwx, 0x7c000118, "Tzb")
 ROW(lvx, 0x7c0000ce, "tzb")             ROW(stvx, 0x7c0001ce, "tzb")            ROW(lbarx, 0x7c000068, "tzb")
 ROW(lharx, 0x7c0000e8, "tzb")           ROW(lwarx, 0x7c000028, "tzb")           ROW(ldarx, 0x7c0000a8, "tzb")
 ROW(stbcx, 0x7c00056d, ".tzb")          ROW(sthcx, 0x7c0005ad, ".tzb")          ROW(stwcx, 0x7c00012d, ".tzb")
@@ -51,12 +58,14 @@ ROW(rlwimi, 0x50000000, "atbce")        ROW(rlwinm, 0x54000000, "atbce")        
 ROW(cmpd, 0x7c200000, "ab")             ROW(cmplw, 0x7c000040, "ab")            ROW(cmpld, 0x7c200040, "ab")
 ROW(cmpwi, 0x2c000000, "ai")            ROW(cmpdi, 0x2c200000, "ai")            ROW(cmplwi, 0x28000000, "ai")
 ROW(cmpldi, 0x28200000, "ai")           ROW(isel, 0x7c00001e, "tzbc")           ROW(setbc, 0x7c000300, "ta")
-ROW(setbcr, 0x7c000340, "ta")           ROW(cror, 0x4c000382, "tab")
+ROW(setbcr, 0x7c000340, "ta")           ROW(cror, 0x4c000382, "tab")            ROW(pla, 0x38000000, "tM")
+ROW(pli, 0x38000000, "tM")
 
 // Control
 ROW(bc, 0x40000000, "tar")              ROW(bcl, 0x40000001, "tar")             ROW(blr, 0x4e800020, "")
 ROW(bctr, 0x4e800420, "")               ROW(bctrl, 0x4e800421, "")              ROW(nop, 0x60000000, "")
 ROW(mflr, 0x7c0802a6, "t")              ROW(mtlr, 0x7c0803a6, "t")              ROW(mtctr, 0x7c0903a6, "t")
+ROW(lnia, 0x4c000004, "t")
 
 // Scalar floats
 ROW(fadds, 0xec00002a, "tab")           ROW(fadd, 0xfc00002a, "tab")            ROW(fsubs, 0xec000028, "tab")

@@ -15,7 +15,12 @@ static const struct {
 #undef ROW
 };
 
-static bool is_vsx_field(char field) { return field == 'T' || field == 'Q' || (field >= 'A' && field <= 'C'); }
+enum { PREFIX_LOAD = 0x04000000, PREFIX_MODIFIED = 0x06000000, PREFIX_RELATIVE = 0x00100000 };
+enum { INDEXED = 1, PREFIXED = 2 }; // rows after that of a load or store
+
+static bool is_vsx_field(char field) {
+    return field == 'T' || field == 'Q' || field == 'U' || (field >= 'A' && field <= 'C');
+}
 static bool is_displacement(char field) { return field >= 'D' && field <= 'F'; }
 
 // The vector registers are the upper half of the VSX registers, and the float registers lie in the lower.
@@ -37,6 +42,7 @@ static uint32_t field_bits(char field, uint32_t number) {
     case 'p': return low << 8;
     case 'T': return low << 21 | high;
     case 'Q': return low << 21 | high << 3;
+    case 'U': return low << 21 | high << 26;
     case 'A': return low << 16 | high << 2;
     case 'B':
     case 's': return low << 11 | high << 1;
@@ -46,19 +52,22 @@ static uint32_t field_bits(char field, uint32_t number) {
     }
 }
 
-static void print(Buffer *text, const char *fields, const int32_t *operands, const char *expression) {
+static void print_register(Buffer *text, char field, int32_t operand) {
     static const char *const classes[] = {[CLASS_GENERAL] = "r", [CLASS_VECTOR] = "v", [CLASS_FLOAT] = "f"};
+    buffer_print(text, "%%%s%d", is_vsx_field(field) ? "vs" : classes[(operand - POWER_REGISTER) / CLASS_SIZE],
+                 number_in(field, operand));
+}
+
+static void print(Buffer *text, const char *fields, const int32_t *operands, const char *expression) {
     for (size_t i = 0; fields[i]; i++) {
         bool is_base = i && is_displacement(fields[i - 1]);
-        int number = number_in(fields[i], operands[i]);
         buffer_append_string(text, is_base ? "(" : i ? ", " : " ");
         if (operands[i] >= POWER_REGISTER)
-            buffer_print(text, "%%%s%d",
-                         is_vsx_field(fields[i]) ? "vs" : classes[(operands[i] - POWER_REGISTER) / CLASS_SIZE], number);
+            print_register(text, fields[i], operands[i]);
         else if (expression)
             buffer_append_string(text, expression);
         else
-            buffer_print(text, fields[i] == 'r' ? ".%+d" : "%d", number);
+            buffer_print(text, fields[i] == 'r' ? ".%+d" : "%d", operands[i]);
         if (is_base) buffer_append_byte(text, ')');
     }
     buffer_append_byte(text, '\n');
@@ -76,20 +85,35 @@ void power_write(Emitter *emitter, Mnemonic mnemonic, const int32_t *operands, c
     print(emitter->listing, fields, operands, expression);
 }
 
-static bool has_prefixes(const Emitter *emitter) { return emitter->module->traits.features & PPC64LE_FEATURE_POWER10; }
-
-// A `paddi` of 34 bits to zero, or to its own address. Aligned to its size, it crosses no 64-byte boundary.
-static void write_prefixed(Emitter *emitter, int32_t to, const Symbol *symbol, int64_t number) {
-    emit_alignment(emitter, 8);
-    if (symbol) emit_reference(emitter, POWER_PREFIXED, symbol, number);
+// `number` is added to the symbol if there is one, and else to `base` unless that is 0.
+static void write_prefixed(Emitter *emitter, Mnemonic mnemonic, int32_t reg, int32_t base, const Symbol *symbol,
+                           int64_t number) {
+    const char *fields = rows[mnemonic].fields;
+    bool linked = symbol && symbol->linkage != LINKAGE_LOCAL;
     uint64_t bits = symbol ? 0 : (uint64_t)number;
-    emit_integer(emitter, 4, (symbol ? 0x06100000 : 0x06000000) | (bits >> 16 & 0x3ffff));
-    emit_integer(emitter, 4, rows[POWER_addi].word | field_bits('t', (uint32_t)(to - R0)) | (bits & 0xffff));
-    if (!symbol)
-        emit_text(emitter, "pli %%r%d, %" PRId64, to - R0, number);
-    else if (emitter->listing)
-        emit_text(emitter, "pla %%r%d, %s%+" PRId64 "@pcrel", to - R0, assembly_name(emitter->module->scratch, symbol),
-                  number);
+    emit_unbroken(emitter, 8, POWER_BLOCK_BYTES);
+    if (symbol) emit_reference(emitter, linked ? POWER_PREFIXED_LINKED : POWER_PREFIXED, symbol, number);
+    emit_integer(emitter, 4,
+                 (fields[1] == 'L' ? PREFIX_LOAD : PREFIX_MODIFIED) | (symbol ? PREFIX_RELATIVE : 0) |
+                     (bits >> 16 & 0x3ffff));
+    emit_integer(emitter, 4,
+                 rows[mnemonic].word | field_bits(*fields, (uint32_t)number_in(*fields, reg)) |
+                     field_bits('a', (uint32_t)number_in('a', base)) | (bits & 0xffff));
+    Buffer *text = emitter->listing;
+    if (!text) return;
+    buffer_print(text, "\t%s ", rows[mnemonic].name);
+    print_register(text, *fields, reg);
+    if (symbol)
+        buffer_print(text, ", %s%+" PRId64 "%s@pcrel\n", assembly_name(emitter->module->scratch, symbol), number,
+                     linked ? "@got" : "");
+    else if (base)
+        buffer_print(text, ", %" PRId64 "(%%r%d)\n", number, base - R0);
+    else
+        buffer_print(text, ", %" PRId64 "\n", number);
+}
+
+static bool suits_prefix(const Emitter *emitter, int64_t number) {
+    return POWER_SINCE(emitter, 10) && power_fits(number, 34);
 }
 
 void power_number(Emitter *emitter, int32_t to, int64_t number) {
@@ -98,8 +122,8 @@ void power_number(Emitter *emitter, int32_t to, int64_t number) {
         POWER(emitter, li, to, (int32_t)number);
         return;
     }
-    if (low && power_fits(number, 34) && has_prefixes(emitter)) {
-        write_prefixed(emitter, to, NULL, number);
+    if (low && suits_prefix(emitter, number)) {
+        write_prefixed(emitter, POWER_pli, to, 0, NULL, number);
         return;
     }
     if (power_fits(number, 32)) {
@@ -115,8 +139,8 @@ void power_number(Emitter *emitter, int32_t to, int64_t number) {
 
 void power_symbol(Emitter *emitter, int32_t to, const Symbol *symbol, int64_t offset) {
     bool linked = symbol->linkage != LINKAGE_LOCAL;
-    if (!linked && has_prefixes(emitter)) {
-        write_prefixed(emitter, to, symbol, offset);
+    if (POWER_SINCE(emitter, 10)) {
+        write_prefixed(emitter, linked ? POWER_pld : POWER_pla, to, 0, symbol, offset);
         return;
     }
     Arena *scratch = emitter->module->scratch;
@@ -133,6 +157,17 @@ void power_symbol(Emitter *emitter, int32_t to, const Symbol *symbol, int64_t of
     }
 }
 
+void power_load_pooled(Emitter *emitter, int32_t to, const uint8_t *bytes, size_t size) {
+    int64_t offset = emit_constant(emitter, bytes, size);
+    Mnemonic load = size == 4 ? POWER_lfs : size == 8 ? POWER_lfd : POWER_SINCE(emitter, 9) ? POWER_lxv : POWER_lvx;
+    if (POWER_SINCE(emitter, 10)) {
+        write_prefixed(emitter, load + PREFIXED, to, 0, emitter->pool, offset);
+        return;
+    }
+    power_symbol(emitter, R11, emitter->pool, offset);
+    power_access(emitter, load, to, (PowerAddress){R11, 0, 0});
+}
+
 static int32_t index_of(Emitter *emitter, PowerAddress address) {
     if (address.index) return address.index;
     power_number(emitter, R0, address.offset);
@@ -142,6 +177,8 @@ static int32_t index_of(Emitter *emitter, PowerAddress address) {
 void power_sum(Emitter *emitter, int32_t to, PowerAddress address) {
     if (!address.index && power_fits(address.offset, 16))
         POWER(emitter, addi, to, address.base, (int32_t)address.offset);
+    else if (!address.index && suits_prefix(emitter, address.offset))
+        write_prefixed(emitter, POWER_pla, to, address.base, NULL, address.offset);
     else
         POWER(emitter, add, to, address.base, index_of(emitter, address));
 }
@@ -153,7 +190,11 @@ void power_access(Emitter *emitter, Mnemonic mnemonic, int32_t reg, PowerAddress
             power_write(emitter, mnemonic, (int32_t[]){reg, (int32_t)address.offset, address.base}, NULL);
             return;
         }
-        mnemonic++;
+        if (!address.index && suits_prefix(emitter, address.offset)) {
+            write_prefixed(emitter, mnemonic + PREFIXED, reg, address.base, NULL, address.offset);
+            return;
+        }
+        mnemonic += INDEXED;
     }
     bool alone = !address.index && !address.offset;
     int32_t operands[] = {reg, alone ? 0 : address.base, alone ? address.base : index_of(emitter, address)};

@@ -31,6 +31,7 @@ enum { LESS, GREATER, EQUAL, UNORDERED };
 enum { IF_CLEAR = 4, IF_SET = 12, WHILE_COUNTING = 16, ALWAYS = 20 };
 
 enum { POWER_NOP = 0x60000000, POWER_PAGE_BYTES = 4096, POWER_LOCAL_ENTRY = 8 };
+enum { POWER_BLOCK_BYTES = 64 }; // no prefixed instruction may lie in two blocks
 
 // HIGH is the upper half of a number, adjusted for the sign of its LOW half.
 typedef enum PowerRelocation {
@@ -40,7 +41,8 @@ typedef enum PowerRelocation {
     POWER_DATA_LOW,
     POWER_LINKED_HIGH, // from the TOC base to a word that holds the symbol's address
     POWER_LINKED_LOW,
-    POWER_PREFIXED, // from a prefixed instruction to a symbol
+    POWER_PREFIXED,        // from a prefixed instruction to a symbol
+    POWER_PREFIXED_LINKED, // and to a word that holds its address
     POWER_CALL,
     POWER_POINTER,
 } PowerRelocation;
@@ -58,6 +60,8 @@ void power_write(Emitter *emitter, Mnemonic mnemonic, const int32_t *operands, c
 
 void power_number(Emitter *emitter, int32_t to, int64_t number);
 void power_symbol(Emitter *emitter, int32_t to, const Symbol *symbol, int64_t offset);
+// May destroy r11.
+void power_load_pooled(Emitter *emitter, int32_t to, const uint8_t *bytes, size_t size);
 // These two may destroy r0.
 void power_sum(Emitter *emitter, int32_t to, PowerAddress address);
 void power_access(Emitter *emitter, Mnemonic mnemonic, int32_t reg, PowerAddress address);
@@ -75,6 +79,8 @@ void power_leave(Emitter *emitter);
 size_t power_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, size_t least_size);
 void power_list_jump(Buffer *listing, uint64_t condition, Label target, size_t size);
 void power_write_padding(uint8_t *bytes, size_t size);
+
+#define POWER_SINCE(emitter, level) (((emitter)->module->traits.features & PPC64LE_FEATURE_POWER##level) != 0)
 
 static inline bool power_fits(int64_t number, int bits) {
     return !(((uint64_t)number + (UINT64_C(1) << (bits - 1))) >> bits);

@@ -7,6 +7,10 @@
 #include "ppc64le_select_rules.h"
 #include "target/ppc64le/power.h"
 
+#if defined(__powerpc64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 // ---- The instruction set
 
 #define TRAITS(latency, level1_kilobytes, level_features)                                                              \
@@ -49,21 +53,15 @@ static void patch(uint8_t *place, uint64_t mask, uint64_t bits) {
     write_integer(place, 4, false, (read_integer(place, 4, false) & ~mask) | (bits & mask));
 }
 
-// Where Ingot does the linking, the TOC base is address 0, and so the data must lie in the first 2 GB.
 static bool apply_high(uint8_t *place, uint64_t from, uint64_t to) {
-    (void)from;
-    patch(place, 0xffff, (to + 0x8000) >> 16);
-    return power_fits((int64_t)(to + 0x8000), 32);
+    patch(place, 0xffff, (to - from + 0x8000) >> 16);
+    return power_fits((int64_t)(to - from + 0x8000), 32);
 }
 
 static bool apply_low(uint8_t *place, uint64_t from, uint64_t to) {
-    (void)from;
-    patch(place, 0xffff, to);
+    patch(place, 0xffff, to - from);
     return true;
 }
-
-static bool apply_base_high(uint8_t *place, uint64_t from, uint64_t to) { return apply_high(place, to, -from); }
-static bool apply_base_low(uint8_t *place, uint64_t from, uint64_t to) { return apply_low(place, to, 4 - from); }
 
 static bool apply_prefixed(uint8_t *place, uint64_t from, uint64_t to) {
     patch(place, 0x3ffff, (to - from) >> 16);
@@ -83,13 +81,14 @@ static bool apply_pointer(uint8_t *place, uint64_t from, uint64_t to) {
 }
 
 static const RelocationKind relocations[] = {
-    [POWER_BASE_HIGH] = {.apply = apply_base_high},
-    [POWER_BASE_LOW] = {.apply = apply_base_low},
-    [POWER_DATA_HIGH] = {.apply = apply_high},
-    [POWER_DATA_LOW] = {.apply = apply_low},
-    [POWER_LINKED_HIGH] = {apply_high, .indirect = true},
-    [POWER_LINKED_LOW] = {apply_low, .indirect = true},
+    [POWER_BASE_HIGH] = {apply_high, .to_base = true},
+    [POWER_BASE_LOW] = {apply_low, .to_base = true},
+    [POWER_DATA_HIGH] = {apply_high, .from_base = true},
+    [POWER_DATA_LOW] = {apply_low, .from_base = true},
+    [POWER_LINKED_HIGH] = {apply_high, .indirect = true, .from_base = true},
+    [POWER_LINKED_LOW] = {apply_low, .indirect = true, .from_base = true},
     [POWER_PREFIXED] = {apply_prefixed, .relative = true},
+    [POWER_PREFIXED_LINKED] = {apply_prefixed, .indirect = true},
     [POWER_CALL] = {apply_call, .relative = true},
     [POWER_POINTER] = {.apply = apply_pointer},
 };
@@ -109,7 +108,7 @@ static const InstructionSet instructions = {
     .class_of = class_of,
     .relocations = relocations,
     .pointer_relocation = POWER_POINTER,
-    .function_alignment = 64,
+    .function_alignment = POWER_BLOCK_BYTES,
     .loop_alignment = 32,
     .padding_word = POWER_NOP,
     .comment = "#",
@@ -158,24 +157,41 @@ static const Abi elf_v2 = {
 // ---- ELF
 
 static const uint32_t relocation_types[] = {
-    [POWER_BASE_HIGH] = 252,  // R_PPC64_REL16_HA
-    [POWER_BASE_LOW] = 250,   // R_PPC64_REL16_LO
-    [POWER_DATA_HIGH] = 50,   // R_PPC64_TOC16_HA
-    [POWER_DATA_LOW] = 48,    // R_PPC64_TOC16_LO
-    [POWER_LINKED_HIGH] = 17, // R_PPC64_GOT16_HA
-    [POWER_LINKED_LOW] = 59,  // R_PPC64_GOT16_LO_DS
-    [POWER_PREFIXED] = 132,   // R_PPC64_PCREL34
-    [POWER_CALL] = 10,        // R_PPC64_REL24
-    [POWER_POINTER] = 38,     // R_PPC64_ADDR64
+    [POWER_BASE_HIGH] = 252,       // R_PPC64_REL16_HA
+    [POWER_BASE_LOW] = 250,        // R_PPC64_REL16_LO
+    [POWER_DATA_HIGH] = 50,        // R_PPC64_TOC16_HA
+    [POWER_DATA_LOW] = 48,         // R_PPC64_TOC16_LO
+    [POWER_LINKED_HIGH] = 17,      // R_PPC64_GOT16_HA
+    [POWER_LINKED_LOW] = 59,       // R_PPC64_GOT16_LO_DS
+    [POWER_PREFIXED] = 132,        // R_PPC64_PCREL34
+    [POWER_PREFIXED_LINKED] = 133, // R_PPC64_GOT_PCREL34
+    [POWER_CALL] = 10,             // R_PPC64_REL24
+    [POWER_POINTER] = 38,          // R_PPC64_ADDR64
 };
+
+// Either r2 is neither needed nor kept, or the local entry point is 2^3 bytes in.
+static uint8_t function_other(const Traits *traits) {
+    return (traits->features & PPC64LE_FEATURE_POWER10 ? 1 : 3) << 5;
+}
 
 static const ElfFormat elf = {
     .machine = 21,
     .flags = 2, // the version of the ABI
     .relocation_types = relocation_types,
-    .function_other = 3 << 5, // the local entry point is 2^3 bytes in
+    .function_other = function_other,
     .base_symbol = ".TOC.",
-    .base_kinds = 1 << POWER_BASE_HIGH | 1 << POWER_BASE_LOW,
 };
 
 const Target ppc64le_target = {.name = "ppc64le", .instructions = &instructions, .abi = &elf_v2, .elf = &elf};
+
+// ---- The host
+
+uint64_t ppc64le_host_features(void) {
+#if defined(__powerpc64__) && defined(__linux__)
+    enum { VERSION_3_0 = 1 << 23, VERSION_3_1 = 1 << 18 };
+    unsigned long offered = getauxval(AT_HWCAP2);
+    return (offered & VERSION_3_0 ? PPC64LE_FEATURE_POWER9 : 0) | (offered & VERSION_3_1 ? PPC64LE_FEATURE_POWER10 : 0);
+#else
+    return 0;
+#endif
+}

@@ -6,4 +6,7 @@
 
 extern const Target ppc64le_target;
 
+// The features, as in `Traits`, that the CPU running this program offers; 0 on another architecture.
+uint64_t ppc64le_host_features(void);
+
 #endif
