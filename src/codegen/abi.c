@@ -63,7 +63,8 @@ static bool cut_into_members(const Passing *passing, Passage *passage, bool unna
     for (size_t i = 0; i < count; i++) {
         const Type *member = type_leaf(type, i).type;
         if (member == type ? !has_register(passing, member) : !stays_whole(passing, member)) return false;
-        bool is_narrow = member->kind == TYPE_VECTOR && register_bytes(member) < passing->abi->word_bytes;
+        bool is_narrow = member->kind == TYPE_VECTOR &&
+                         register_bytes(member) < larger(passing->abi->word_bytes, passing->abi->least_vector_bytes);
         if (is_narrow && !passing->abi->vectors_apart) return false;
         if (!are_alike(member, type_leaf(type, 0).type) && !convention->mixed_members) return false;
         if (unnamed && register_bytes(member) > passing->abi->unnamed_float_bytes) return false;

@@ -45,6 +45,7 @@ typedef struct Abi {
     int unnamed_float_bytes; // the widest register under rule 1 for an argument that stands for `...`
     // A vector under rule 1 never travels as words: if it gets no register it lies at the start of its stack words.
     bool vectors_apart;
+    int least_vector_bytes; // otherwise one that is narrower than this, or than a word, never falls under rule 1
 
     const Register *callee;         // holds the address in an indirect call
     const Register *result_address; // of a result in memory; if null, that is the first argument

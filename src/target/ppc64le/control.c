@@ -92,7 +92,7 @@ void power_call(Emitter *emitter, const Value *call) {
     if (has_toc) POWER(emitter, ld, TOC, SAVED_TOC, SP);
 }
 
-// A vector on the stack is aligned, so `lvx` and `stvx` serve.
+// A vector on the stack is aligned, so `lvx` and `stvx` serve, which swap no halves.
 static void access_stack(Emitter *emitter, bool stores, Register reg, int bytes, int32_t offset) {
     static const Mnemonic scalars[CLASS_COUNT][4][2] = {
         [CLASS_GENERAL] = {{POWER_lbz, POWER_stb},
@@ -100,11 +100,13 @@ static void access_stack(Emitter *emitter, bool stores, Register reg, int bytes,
                            {POWER_lwz, POWER_stw},
                            {POWER_ld, POWER_std}},
         [CLASS_FLOAT] = {[2] = {POWER_lfs, POWER_stfs}, {POWER_lfd, POWER_stfd}}};
-    static const Mnemonic vectors[2][2] = {{POWER_lvx, POWER_stvx}, {POWER_lxv, POWER_stxv}};
-    const Mnemonic *pair = register_class(reg) == CLASS_VECTOR
-                               ? vectors[POWER_SINCE(emitter, 9)]
-                               : scalars[register_class(reg)][__builtin_ctz((unsigned)bytes)];
-    power_access(emitter, pair[stores], IN(reg), (PowerAddress){SP, 0, offset});
+    PowerAddress address = {SP, 0, offset};
+    if (register_class(reg) != CLASS_VECTOR)
+        power_access(emitter, scalars[register_class(reg)][__builtin_ctz((unsigned)bytes)][stores], IN(reg), address);
+    else if (bytes == VECTOR_BYTES && !POWER_SINCE(emitter, 9))
+        power_access(emitter, stores ? POWER_stvx : POWER_lvx, IN(reg), address);
+    else
+        (stores ? power_store_vector : power_load_vector)(emitter, IN(reg), bytes, address);
 }
 
 void power_move(Emitter *emitter, const Type *type, Location to, Location from) {

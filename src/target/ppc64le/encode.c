@@ -10,8 +10,6 @@ static const struct {
 #include "ppc64le_encoding.inc"
 };
 
-enum { VECTOR_BYTES = 16 };
-
 typedef struct Walk {
     Emitter *emitter;
     const Instruction *instruction;
@@ -49,6 +47,7 @@ static int32_t resolve(const Walk *walk, int32_t source) {
     case LANE_START: return number * bytes;
     case LANE_FIRST: return VECTOR_BYTES - (number + 1) * bytes;
     case LANE_WORD: return (8 - number * bytes) & (VECTOR_BYTES - 1);
+    case HALF_FIRST: return VECTOR_BYTES - register_bytes(walk->key) / 2;
     default: return number;
     }
 }
@@ -98,7 +97,7 @@ static void load_form(const Walk *walk, int32_t to) {
     if (form->reg != NO_REGISTER) refuse(walk);
     const Value *value = form->value;
     const Type *type = value->type;
-    uint8_t bytes[VECTOR_BYTES];
+    uint8_t bytes[VECTOR_BYTES] = {0};
     size_t size = (size_t)lane_bytes(type), step = element_bytes(type->element);
     for (size_t lane = 0; lane < (size_t)type->lanes; lane++) {
         uint64_t bits = value_is(value, PPC64LE_POOL_LITERAL)
@@ -106,18 +105,18 @@ static void load_form(const Walk *walk, int32_t to) {
                             : value->attributes[0].bits;
         write_integer(bytes + lane * size, size, false, type->element == ELEMENT_BOOL && bits ? UINT64_MAX : bits);
     }
-    power_load_pooled(walk->emitter, to, bytes, (size_t)register_bytes(type));
+    power_load_pooled(walk->emitter, to, bytes, type->kind == TYPE_VECTOR ? VECTOR_BYTES : size);
 }
 
 // `vperm` counts the bytes of its two operands from the left, and lanes count from the right.
 static void load_order(const Walk *walk, int32_t to) {
     const Value *value = walk->instruction->value;
-    uint64_t size = (uint64_t)lane_bytes(walk->key);
-    uint8_t bytes[VECTOR_BYTES];
-    for (uint64_t i = 0; i < VECTOR_BYTES; i++) {
+    uint64_t size = (uint64_t)lane_bytes(walk->key), lanes = (uint64_t)walk->key->lanes;
+    uint8_t bytes[VECTOR_BYTES] = {0};
+    for (uint64_t i = 0; i < lanes * size; i++) {
         uint64_t lane = value_is(value, PPC64LE_VSHUFFLE) ? (uint64_t)value->attributes[0].list->items[i / size]
                                                           : i / size ^ value->attributes[0].bits;
-        bytes[i] = (uint8_t)(~(lane * size + i % size) & 31);
+        bytes[i] = (uint8_t)(~((lane & lanes ? VECTOR_BYTES : 0) + lane % lanes * size + i % size) & 31);
     }
     power_load_pooled(walk->emitter, to, bytes, VECTOR_BYTES);
 }
@@ -139,6 +138,13 @@ static void take_step(const Walk *walk, const Step *step) {
     }
     switch (step->kind) {
     case STEP_ACCESS: power_access(emitter, mnemonic, *operands, address_of(walk, walk->instruction->operands)); break;
+    case STEP_LOAD:
+        power_load_vector(emitter, *operands, register_bytes(walk->key), address_of(walk, walk->instruction->operands));
+        break;
+    case STEP_STORE:
+        power_store_vector(emitter, *operands, register_bytes(walk->key),
+                           address_of(walk, walk->instruction->operands));
+        break;
     case STEP_ADDRESS: power_sum(emitter, *operands, address_of(walk, walk->instruction->operands)); break;
     case STEP_COMPARE: compare(walk); break;
     case STEP_JUMP: power_jump_if(emitter, walk->when ? IF_SET : IF_CLEAR, *operands, walk->target); break;

@@ -26,13 +26,16 @@ typedef enum Source {
     LANE_START, // the rotation by bytes that takes lane 0 to lane N,
     LANE_FIRST, // lane N to the register's left end,
     LANE_WORD,  // and lane N to the right end of the left doubleword
+    HALF_FIRST, // the upper half of the lanes to lane 0
     SOURCE_END
 } Source;
 
 typedef enum StepKind {
     STEP_END,
     STEP_INSTRUCTION,
-    STEP_ACCESS,   // a load or store of its operand, at the op's address
+    STEP_ACCESS, // a load or store of its operand, at the op's address
+    STEP_LOAD,   // the same for a vector of the key's size
+    STEP_STORE,
     STEP_ADDRESS,  // puts the op's address in its operand
     STEP_COMPARE,  // X with Y, into cr0
     STEP_JUMP,     // takes the first edge if this bit of cr0 is set

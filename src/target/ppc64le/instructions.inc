@@ -131,3 +131,11 @@ ROW(vpopcntd, 0x100007c3, "tb")         ROW(vspltb, 0x1000020c, "tba")          
 ROW(vspltw, 0x1000028c, "tba")          ROW(vspltisb, 0x1000030c, "ta")         ROW(vspltish, 0x1000034c, "ta")
 ROW(vspltisw, 0x1000038c, "ta")         ROW(vperm, 0x1000002b, "tabc")          ROW(vsldoi, 0x1000002c, "tabc")
 ROW(vmladduhm, 0x10000022, "tabc")      ROW(vmsumshm, 0x10000028, "tabc")       ROW(vmsumuhm, 0x10000026, "tabc")
+
+// Lanes that change their width
+ROW(vupklsb, 0x1000028e, "tb")          ROW(vupklsh, 0x100002ce, "tb")          ROW(vupklsw, 0x100006ce, "tb")
+ROW(vmrglb, 0x1000010c, "tab")          ROW(vmrglh, 0x1000014c, "tab")          ROW(vmrglw, 0x1000018c, "tab")
+ROW(vmrgew, 0x1000078c, "tab")          ROW(vpkuhum, 0x1000000e, "tab")         ROW(vpkuwum, 0x1000004e, "tab")
+ROW(vpkudum, 0x1000044e, "tab")         ROW(vpkshss, 0x1000018e, "tab")         ROW(vpkswss, 0x100001ce, "tab")
+ROW(vpksdss, 0x100005ce, "tab")         ROW(vpkshus, 0x1000010e, "tab")         ROW(vpkswus, 0x1000014e, "tab")
+ROW(vpksdus, 0x1000054e, "tab")         ROW(xvcvspdp, 0xf0000724, "TB")         ROW(xvcvdpsp, 0xf0000624, "TB")

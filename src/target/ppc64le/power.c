@@ -200,3 +200,34 @@ void power_access(Emitter *emitter, Mnemonic mnemonic, int32_t reg, PowerAddress
     int32_t operands[] = {reg, alone ? 0 : address.base, alone ? address.base : index_of(emitter, address)};
     power_write(emitter, mnemonic, operands + (mnemonic == POWER_dcbt), NULL);
 }
+
+// What moves less than a register works on its left half, and before power9 a whole one travels with its halves
+// swapped.
+void power_load_vector(Emitter *emitter, int32_t to, int bytes, PowerAddress address) {
+    if (bytes == 8) {
+        power_access(emitter, POWER_lxvdsx, to, address);
+    } else if (bytes == 2) {
+        power_access(emitter, POWER_lhz, R11, address);
+        POWER(emitter, mtvsrd, to, R11);
+        POWER(emitter, xxpermdi, to, to, to, 2);
+    } else if (POWER_SINCE(emitter, 9)) {
+        power_access(emitter, bytes == 4 ? POWER_lxvwsx : POWER_lxv, to, address);
+    } else {
+        power_access(emitter, bytes == 4 ? POWER_lxsiwzx : POWER_lxvd2x, to, address);
+        POWER(emitter, xxpermdi, to, to, to, 2);
+    }
+}
+
+void power_store_vector(Emitter *emitter, int32_t from, int bytes, PowerAddress address) {
+    if (bytes == VECTOR_BYTES && POWER_SINCE(emitter, 9)) {
+        power_access(emitter, POWER_stxv, from, address);
+        return;
+    }
+    POWER(emitter, xxpermdi, V0, from, from, 2);
+    if (bytes == 2) {
+        POWER(emitter, mfvsrd, R11, V0);
+        power_access(emitter, POWER_sth, R11, address);
+    } else {
+        power_access(emitter, bytes == 4 ? POWER_stxsiwx : bytes == 8 ? POWER_stxsdx : POWER_stxvd2x, V0, address);
+    }
+}

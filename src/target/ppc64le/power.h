@@ -31,6 +31,7 @@ enum { LESS, GREATER, EQUAL, UNORDERED };
 enum { IF_CLEAR = 4, IF_SET = 12, WHILE_COUNTING = 16, ALWAYS = 20 };
 
 enum { POWER_NOP = 0x60000000, POWER_PAGE_BYTES = 4096, POWER_LOCAL_ENTRY = 8 };
+enum { VECTOR_BYTES = 16 };
 enum { POWER_BLOCK_BYTES = 64 }; // no prefixed instruction may lie in two blocks
 
 // HIGH is the upper half of a number, adjusted for the sign of its LOW half.
@@ -65,6 +66,10 @@ void power_load_pooled(Emitter *emitter, int32_t to, const uint8_t *bytes, size_
 // These two may destroy r0.
 void power_sum(Emitter *emitter, int32_t to, PowerAddress address);
 void power_access(Emitter *emitter, Mnemonic mnemonic, int32_t reg, PowerAddress address);
+
+// These two may destroy r0, r11 and v0.
+void power_load_vector(Emitter *emitter, int32_t to, int bytes, PowerAddress address);
+void power_store_vector(Emitter *emitter, int32_t from, int bytes, PowerAddress address);
 
 // The target's encoder, in `encode.c` and `control.c`.
 void power_encode(Emitter *emitter, const Instruction *instruction);

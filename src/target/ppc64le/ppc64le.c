@@ -6,6 +6,7 @@
 #include "ppc64le_ops.h"
 #include "ppc64le_select_rules.h"
 #include "target/ppc64le/power.h"
+#include "widen_rules.h"
 
 #if defined(__powerpc64__) && defined(__linux__)
 #include <sys/auxv.h>
@@ -34,7 +35,7 @@ static const Constraints constraints[PPC64LE_OP_COUNT] = {
 #include "ppc64le_registers.inc"
 };
 
-static const RuleSet *const rules[] = {&ppc64le_lower_rules, &ppc64le_select_rules, &ppc64le_index_rules};
+static const RuleSet *const rules[] = {&widen_rules, &ppc64le_lower_rules, &ppc64le_select_rules, &ppc64le_index_rules};
 
 #define TEN(prefix)                                                                                                    \
     prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", prefix "5", prefix "6", prefix "7", prefix "8",        \
@@ -46,7 +47,7 @@ static const RuleSet *const rules[] = {&ppc64le_lower_rules, &ppc64le_select_rul
 static RegisterClass class_of(const Traits *traits, const Type *type) {
     if (type->kind == TYPE_SCALAR)
         return type->element == ELEMENT_F32 || type->element == ELEMENT_F64 ? CLASS_FLOAT : CLASS_GENERAL;
-    return register_bytes(type) == traits->vector_bytes ? CLASS_VECTOR : CLASS_COUNT;
+    return register_bytes(type) <= traits->vector_bytes ? CLASS_VECTOR : CLASS_COUNT;
 }
 
 static void patch(uint8_t *place, uint64_t mask, uint64_t bits) {
@@ -144,6 +145,7 @@ static const Abi elf_v2 = {
     .by_reference = true,
     .save_area = true,
     .extended_bytes = 8,
+    .least_vector_bytes = 16,
     .callee = &(const Register){12},
     .preserved = {[CLASS_GENERAL] = FROM(14), [CLASS_VECTOR] = FROM(20), [CLASS_FLOAT] = FROM(14)},
     .preserved_bytes = {[CLASS_GENERAL] = 8, [CLASS_VECTOR] = 16, [CLASS_FLOAT] = 8},
