@@ -109,7 +109,7 @@ static int report_unfinished_trial(void **state) {
 
 static void programs_use_every_op(Module *outer) {
     bool used[OP_COUNT] = {0};
-    for (uint64_t seed = 1; seed <= 300; seed++) {
+    for (uint64_t seed = 1; seed <= 1000; seed++) {
         Module *module = toolchain_module(first_toolchain(), outer->session);
         random_program(module, seed, DIALECT_FULL);
         for (size_t i = 0; i < module->functions.count; i++)
