@@ -18,6 +18,7 @@ typedef struct Traits {
     int fmas_per_cycle;
     int loads_per_cycle;
     int loads_ahead;                // how many should be under way, to keep an in-order core busy; else 0
+    bool loads_delay_products;      // unless one is the memory operand of its product
     int level1_bytes, level2_bytes; // data caches of a typical core of the level, never of the host
     int dispatch_cycles;            // to hand tasks to other threads and wait for them
     uint64_t features;              // one bit for each `feature` of the target's op table

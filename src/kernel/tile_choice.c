@@ -49,6 +49,8 @@ static double tile_cycles(const Estimator *estimator, int64_t rows, int64_t vect
     double step = longer(products / traits->fmas_per_cycle, loads / traits->loads_per_cycle);
     // A core that runs in order hides no load behind a product.
     if (traits->loads_ahead) step = products / traits->fmas_per_cycle + loads / traits->loads_per_cycle;
+    // In a single row each weight serves one product, whose memory operand it is.
+    if (traits->loads_delay_products) step = products / traits->fmas_per_cycle + (rows > 1 ? loads : loads - products);
     step = longer(step, (double)traits->fma_latency / sets) + loads / 16;
     if (estimator->column_bytes * contraction->column.size > traits->level1_bytes / 2) {
         double fetch = (double)(vectors * traits->vector_bytes) / OUTER_CACHE_BYTES_PER_CYCLE;

@@ -107,13 +107,20 @@ static int choose_variant(Walk *walk, const Step *step) {
     return logarithm(step->kind == STEP_BY_SIZE ? register_bytes(key) : lane_bytes(key));
 }
 
+static int jump_condition(const Walk *walk, const Step *step) { return walk->negated ? step->key ^ ALWAYS : step->key; }
+
 static bool try_step(Walk *walk, const Step *step) {
     Emitter *emitter = walk->emitter;
     switch (step->kind) {
     case STEP_JUMP_IF:
         if (!walk->has_target) walk->target = label_create(emitter);
-        s390x_jump_if(emitter, walk->negated ? step->key ^ ALWAYS : step->key, walk->target);
+        s390x_jump_if(emitter, jump_condition(walk, step), walk->target);
         return true;
+    case STEP_COMPARE_AND_JUMP: {
+        S390xOperand sides[] = {resolve(walk, X), resolve(walk, Y)};
+        return s390x_compare_and_jump(emitter, source_of(walk, X)->type, sides, jump_condition(walk, step),
+                                      walk->target);
+    }
     case STEP_TARGET: emit_label(emitter, walk->target); return true;
     case STEP_LOOP: emit_label(emitter, walk->loop = label_create(emitter)); return true;
     case STEP_REPEAT_IF: s390x_jump_if(emitter, step->key, walk->loop); return true;
@@ -132,7 +139,8 @@ static void walk_steps(Walk *walk, int code) {
     for (const Step *step = encodings[code - OP_COUNT].steps; step && step->kind != STEP_END; step++) {
         bool done = try_step(walk, step);
         for (; step[1].kind == STEP_OR; step += 2) done = done || try_step(walk, step + 2);
-        fits &= done;
+        if (step->kind == STEP_COMPARE_AND_JUMP && done) return;
+        fits &= done || step->kind == STEP_COMPARE_AND_JUMP;
     }
     Module *module = walk->emitter->module;
     if (!fits)

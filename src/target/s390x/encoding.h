@@ -32,7 +32,8 @@ enum { AS_IS, AS_ADDRESS, AS_LANE, AS_SIZE, AS_SINGLE, AS_HALF_BYTES, AS_HIGH, A
 #define LOW(source) ((source) + AS_LOW * VIEW)
 
 typedef enum StepKind {
-    STEP_END, STEP_OR, STEP_BY_LANE, STEP_BY_SIZE, STEP_BY_SIGN, STEP_JUMP_IF, STEP_TARGET, STEP_LOOP, STEP_REPEAT_IF
+    STEP_END, STEP_OR, STEP_BY_LANE, STEP_BY_SIZE, STEP_BY_SIGN,
+    STEP_JUMP_IF, STEP_COMPARE_AND_JUMP, STEP_TARGET, STEP_LOOP, STEP_REPEAT_IF
 } StepKind;
 
 // The type of the source `key` chooses the mnemonic. In a jump, `key` is the condition.
@@ -57,6 +58,8 @@ enum { EQ = 8, LT = 4, GT = 2, UNORDERED = 1, NE = 7, LE = 12, GE = 10, ALWAYS =
 
 // Goes to TARGET, or takes a terminator's first edge.
 #define JUMP_IF(condition) {.kind = STEP_JUMP_IF, .key = (condition)}
+// Does all the work of a terminator in one instruction if X and Y allow, and else leaves it to the steps that follow.
+#define COMPARE_AND_JUMP(condition) {.kind = STEP_COMPARE_AND_JUMP, .key = (condition)}
 #define TARGET {.kind = STEP_TARGET}
 #define LOOP {.kind = STEP_LOOP}
 #define REPEAT_IF(condition) {.kind = STEP_REPEAT_IF, .key = (condition)}
@@ -65,6 +68,8 @@ enum { EQ = 8, LT = 4, GT = 2, UNORDERED = 1, NE = 7, LE = 12, GE = 10, ALWAYS =
     BY_SIGN(X, clr, clgr, cr, cgr, X, Y), OR, BY_SIGN(X, none, none, chi, cghi, X, Y), OR, \
     BY_SIGN(X, clfi, clgfi, cfi, cgfi, X, Y), OR, BY_SIGN(X, cly, clg, cy, cg, X, Y)
 #define COMPARE_FLOATS WORDS(X, cebr, cdbr, X, Y)
+#define BRANCH_INTEGERS(condition) COMPARE_AND_JUMP(condition), COMPARE_INTEGERS, JUMP_IF(condition)
+#define BRANCH_FLOATS(condition) COMPARE_FLOATS, JUMP_IF(condition)
 #define SET_IF(condition) ONE(lghi, R, 0), ONE(locghi, R, 1, condition)
 #define MOVE_IF(condition, source) ONE(locgr, R, source, condition)
 #define MOVE_FLOAT_IF(condition, source) JUMP_IF(ALWAYS ^ (condition)), ONE(vlr, R, source), TARGET

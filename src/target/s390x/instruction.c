@@ -31,6 +31,7 @@ static const Field
     RIE_ROTATE[] = {G(8), G(12), {UNSIGNED, 16, 8}, {UNSIGNED, 24, 8}, {UNSIGNED, 32, 8}, {0}},
     RX[] = {G(8), {INDEXED, 20, 12}, {0}}, RX_MASK[] = {M(8), {INDEXED, 20, 12}, {0}},
     RX_FLOAT[] = {F(8), {INDEXED, 20, 12}, {0}}, RXE[] = {F(8), {INDEXED, 20, 12}, {0}},
+    RXF[] = {F(32), F(8), {INDEXED, 20, 12}, {0}},
     RXY[] = {G(8), {INDEXED, 20, 20}, {0}}, RXY_MASK[] = {M(8), {INDEXED, 20, 20}, {0}},
     RXY_FLOAT[] = {F(8), {INDEXED, 20, 20}, {0}}, RSY[] = {G(8), G(12), {BASED, 20, 20}, {0}},
     VRX[] = {V(8), {INDEXED, 20, 12}, {0}}, VRX_MASK[] = {V(8), {INDEXED, 20, 12}, M(32), {0}},

@@ -5,6 +5,7 @@
 #include "s390x_ops.h"
 #include "s390x_select_rules.h"
 #include "target/s390x/encode.h"
+#include "widen_rules.h"
 
 #if defined(__s390x__) && defined(__linux__)
 #include <sys/auxv.h>
@@ -14,7 +15,7 @@
 
 #define COMMON_TRAITS                                                                                                  \
     .big_endian = true, .pointer_bytes = 8, .vector_alignment = 8, .general_registers = 12, .has_fma = true,           \
-    .fma_latency = 7, .fmas_per_cycle = 2, .loads_per_cycle = 2, .level1_bytes = 128 << 10, .level2_bytes = 2 << 20,   \
+    .fma_latency = 7, .fmas_per_cycle = 1, .loads_per_cycle = 2, .level1_bytes = 128 << 10, .level2_bytes = 2 << 20,   \
     .dispatch_cycles = 8000
 
 // z13 has no vectors of f32, so its kernels are scalar, and have the 16 registers that its f32 instructions reach.
@@ -22,7 +23,7 @@ static const CpuLevel levels[] = {
     {"z14",
      {COMMON_TRAITS, .vector_bytes = 16, .smallest_vector_bytes = 16, .vector_registers = 32,
       .features = S390X_FEATURE_VX | S390X_FEATURE_VXE}},
-    {"z13", {COMMON_TRAITS, .vector_registers = 16, .features = S390X_FEATURE_VX}},
+    {"z13", {COMMON_TRAITS, .vector_registers = 16, .loads_delay_products = true, .features = S390X_FEATURE_VX}},
 };
 
 static const CarryFlag carry = {S390X_SAVE_CARRY, S390X_RESTORE_CARRY};
@@ -35,7 +36,7 @@ static const Constraints constraints[S390X_OP_COUNT] = {
 #include "s390x_registers.inc"
 };
 
-static const RuleSet *const rules[] = {&s390x_lower_rules, &s390x_select_rules};
+static const RuleSet *const rules[] = {&widen_rules, &s390x_lower_rules, &s390x_select_rules};
 
 static const char *const general_names[] = {"r0", "r1", "r2",  "r3",  "r4",  "r5",  "r6",  "r7",
                                             "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"};
@@ -94,6 +95,7 @@ static const InstructionSet instructions = {
     .enter = s390x_enter,
     .leave = s390x_leave,
     .write_jump = s390x_write_jump,
+    .list_jump = s390x_list_jump,
     .write_padding = s390x_write_padding,
     .write_far_jump = s390x_write_far_jump,
 };
