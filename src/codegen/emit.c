@@ -123,6 +123,16 @@ static void emit_table(const Walk *walk, const Instruction *instruction, const L
     walk->instructions->jump_table(walk->emitter, instruction, labels, targets->count);
 }
 
+// Writes an op along with the step after it, if the target can.
+static bool emit_both(Walk *walk, const Instruction *first, const Step *next) {
+    if (!walk->instructions->encode_both || next->is_move || next->value == next->value->block->last) return false;
+    OperandTree tree;
+    Instruction second = instruction_of(walk, next, &tree);
+    if (!walk->instructions->encode_both(walk->emitter, first, &second)) return false;
+    follow_carry(walk, next->value);
+    return true;
+}
+
 static void emit_block(Walk *walk, const Block *block, const Block *next) {
     Emitter *emitter = walk->emitter;
     const InstructionSet *instructions = walk->instructions;
@@ -142,7 +152,10 @@ static void emit_block(Walk *walk, const Block *block, const Block *next) {
         Instruction instruction = instruction_of(walk, step, &tree);
         follow_carry(walk, step->value);
         if (step->value != block->last) {
-            instructions->encode(emitter, &instruction);
+            if (step + 1 != code->steps + code->step_count && emit_both(walk, &instruction, step + 1))
+                step++;
+            else
+                instructions->encode(emitter, &instruction);
             continue;
         }
         if (jump_table_targets(block->last)) {

@@ -4,7 +4,8 @@
 
 #include "ir/function.h"
 
-// Starts loads of floats and vectors before they are needed, at the price of the traits' `loads_ahead` registers.
-void schedule_loads(Function *function);
+// Starts loads of floats and vectors, and the steps of pointers, early. Does nothing unless the traits ask for
+// `loads_ahead`.
+void schedule_in_order(Function *function);
 
 #endif

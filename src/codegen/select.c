@@ -114,6 +114,6 @@ void select_instructions(Function *function) {
         split_into_lanes(function);
     }
     share_constant_indices(function);
-    schedule_loads(function);
+    schedule_in_order(function);
     function->stage = STAGE_MACHINE;
 }

@@ -63,6 +63,8 @@ typedef struct InstructionSet {
     // The encoder. Each of these adds code, and its text if there is a listing, through `emitter.h`.
     // A machine op that is no terminator, or a call. It may become any number of instructions, and use labels.
     void (*encode)(Emitter *emitter, const Instruction *instruction);
+    // Two such ops in a row, if one instruction does both; otherwise it returns false. It may be null.
+    bool (*encode_both)(Emitter *emitter, const Instruction *first, const Instruction *second);
     // A terminator with two edges: goes to `target` if its condition equals `when`, and otherwise falls through.
     void (*branch)(Emitter *emitter, const Instruction *instruction, bool when, Label target);
     // The op for a `jump_table`, with a label for each index.

@@ -13,11 +13,13 @@ typedef struct Traits {
     int smallest_vector_bytes;               // narrower vectors gain nothing over scalars
     int general_registers, vector_registers; // that may hold values
     bool has_fma;
-    bool has_byte_dots; // `dot_bytes` is one instruction
-    int fma_latency;    // in cycles
+    bool has_byte_dots;    // `dot_bytes` is one instruction
+    bool has_signed_dots;  // one instruction adds four products of signed bytes to each lane of 32 bits
+    bool has_lane_factors; // a multiply-add or such a dot product can take a factor from any one lane of a vector
+    int fma_latency;       // in cycles
     int fmas_per_cycle;
     int loads_per_cycle;
-    int loads_ahead;                // how many should be under way, to keep an in-order core busy; else 0
+    int loads_ahead;                // the fewest that should be under way, to keep an in-order core busy; else 0
     bool loads_delay_products;      // unless one is the memory operand of its product
     int level1_bytes, level2_bytes; // data caches of a typical core of the level, never of the host
     int dispatch_cycles;            // to hand tasks to other threads and wait for them

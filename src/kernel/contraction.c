@@ -90,26 +90,41 @@ static size_t add_operand(Kernel *kernel, const View *view, const Value *value) 
     return stream;
 }
 
-// Takes several steps of the sum at once, where inputs that lie side by side meet known i8 weights: two of i16, or four
-// of u8 if the weights are too small to make `dot_bytes` saturate.
+// Takes several steps of the sum at once, where inputs that lie side by side meet known i8 weights: two of i16, four
+// of i8, or four of u8 if the weights are too small to make `dot_bytes` saturate.
 static void pack_steps(Contraction *contraction) {
     Kernel *kernel = contraction->kernel;
     Stream *input = &kernel->streams[contraction->input], *weights = &kernel->streams[contraction->weights];
     Axis *tap = &ARRAY_LAST(&contraction->taps);
-    int parts = input->element == ELEMENT_I16                                          ? 2
-                : input->element == ELEMENT_U8 && kernel->module->traits.has_byte_dots ? 4
-                                                                                       : 0;
+    const Traits *traits = &kernel->module->traits;
+    bool mixed = input->element == ELEMENT_U8 && traits->has_byte_dots;
+    bool bytes = mixed || (input->element == ELEMENT_I8 && traits->has_signed_dots);
+    int parts = bytes ? 4 : input->element == ELEMENT_I16 ? 2 : 0;
     if (!parts || !contraction->has_weights || kernel->lanes == 1 || contraction_has_vector_input(contraction) ||
         input->loaded_as != ELEMENT_I32 || input->storage->kind == STORAGE_KNOWN || weights->element != ELEMENT_I8 ||
         weights->storage->kind != STORAGE_KNOWN || tap->border || tap->size % parts ||
         tap->strides[contraction->input] != 4 / parts || !tap->strides[contraction->weights] ||
-        (parts == 4 && !suits_byte_dots(weights->storage->value)))
+        (mixed && !suits_byte_dots(weights->storage->value)))
         return;
     input->parts = weights->parts = parts;
     input->element = ELEMENT_I32;
     weights->part_distance = tap->strides[contraction->weights];
     weights->element = parts == 2 ? ELEMENT_I16 : ELEMENT_I32;
     *tap = axis_scaled(kernel, *tap, parts, tap->size / parts);
+}
+
+static int count_steps_per_load(const Contraction *contraction) {
+    const Kernel *kernel = contraction->kernel;
+    const Stream *input = &kernel->streams[contraction->input];
+    Axis tap = ARRAY_LAST(&contraction->taps);
+    bool multiplies = contraction->has_weights && (input->parts == 4 || element_is_float(input->element));
+    bool side_by_side = input->element == input->loaded_as && !tap.border && tap.size >= kernel->lanes &&
+                        tap.strides[contraction->input] == (int64_t)element_bytes(input->element) &&
+                        element_bits(input->element) >= 32 && input->storage->kind != STORAGE_KNOWN;
+    return kernel->module->traits.has_lane_factors && multiplies && side_by_side &&
+                   !contraction_has_vector_input(contraction)
+               ? kernel->lanes
+               : 1;
 }
 
 Contraction contraction_describe(Kernel *kernel) {
@@ -131,5 +146,6 @@ Contraction contraction_describe(Kernel *kernel) {
     kernel->lanes = kernel_lanes_for(kernel, contraction.column.size);
     kernel->lane_strides = contraction.column.strides;
     pack_steps(&contraction);
+    contraction.steps_per_load = count_steps_per_load(&contraction);
     return contraction;
 }

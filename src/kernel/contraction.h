@@ -31,7 +31,8 @@ typedef struct Contraction {
     size_t ahead;          // the stream that prefetches weights, or 0
     Axes outer;            // never empty
     Axis column;
-    Axes taps; // in the order of the sum; never empty
+    Axes taps;          // in the order of the sum; never empty
+    int steps_per_load; // of the last tap, whose inputs are loaded as one vector and used lane by lane
     Tile tile;
 } Contraction;
 
@@ -48,6 +49,12 @@ static inline bool contraction_fuses_multiply(const Contraction *contraction) {
 // Whether each lane has its own input, as in a depthwise convolution, and not one broadcast number.
 static inline bool contraction_has_vector_input(const Contraction *contraction) {
     return contraction->column.strides[contraction->input] != 0;
+}
+
+// Whether rows that share vector inputs go step by step and keep them in registers. Using up each input at once puts
+// the products of one sum close together, and an in-order core would wait for each.
+static inline bool contraction_keeps_inputs(const Contraction *contraction) {
+    return contraction->kernel->module->traits.loads_ahead && contraction_has_vector_input(contraction);
 }
 
 // The taps of a border that position `p` has inside the input: from the first up to the end.

@@ -3,7 +3,8 @@
 // of taps is a run-time value.
 //
 // A straight stretch is a list of products, sorted so that one operand streams through a single register while the few
-// values of the other stay in theirs. That order keeps the order of each accumulator's sum.
+// values of the other stay in theirs. That order keeps the order of each accumulator's sum. Where a product can take
+// its factor from a lane, the weights stream, and each row keeps a vector with its inputs for several steps.
 #include "kernel/tile.h"
 
 #include "base/integer.h"
@@ -26,6 +27,7 @@ typedef struct Product {
     int64_t rank[3]; // sorted by
     Cursor cursor;
     int row, vector, set;
+    int lane; // of the input in its row's vector; -1 if it is loaded alone
 } Product;
 
 typedef struct TileWriter {
@@ -38,6 +40,7 @@ typedef struct TileWriter {
     int rows, vectors, sets;
     Value **accumulators; // by set, then row, then vector
     size_t accumulator_count;
+    Value **inputs, **factors; // by row: the vector whose lanes are in use, and the present one in all lanes
     ARRAY(Product) products;
     int64_t steps; // in `products`
 } TileWriter;
@@ -60,11 +63,13 @@ static Rows rows_inside(const TileWriter *writer, Axis tap, int64_t index, Rows 
     return rows;
 }
 
-static void list_step(TileWriter *writer, Cursor cursor, Rows rows) {
+static void list_step(TileWriter *writer, Cursor cursor, Rows rows, int lane) {
     const Contraction *contraction = writer->contraction;
     int64_t step = writer->steps++;
-    bool vector_input = contraction_has_vector_input(contraction), streams_input = writer->rows >= writer->vectors;
+    bool vector_input = contraction_has_vector_input(contraction),
+         streams_input = lane < 0 && writer->rows >= writer->vectors;
     int64_t sweep = contraction->tile.shares_inputs ? step / writer->taps[writer->tap_count - 1].size : step;
+    bool by_step = contraction_keeps_inputs(contraction);
     for (int row = rows.first; row < rows.end; row++) {
         int64_t place = cursor[contraction->input].offset + row * writer->row.strides[contraction->input];
         for (int vector = 0; vector < writer->vectors; vector++) {
@@ -72,9 +77,11 @@ static void list_step(TileWriter *writer, Cursor cursor, Rows rows) {
                                cursor,
                                row,
                                vector,
-                               (int)(step % writer->sets)};
+                               (int)(step % writer->sets),
+                               lane};
             if (vector_input)
-                product = (Product){{sweep * writer->vectors + vector, place, row}, cursor, row, vector, 0};
+                product = (Product){
+                    {sweep * writer->vectors + vector, by_step ? step : place, row}, cursor, row, vector, 0, lane};
             ARRAY_PUSH(writer->kernel->arena, &writer->products, product);
         }
     }
@@ -83,11 +90,13 @@ static void list_step(TileWriter *writer, Cursor cursor, Rows rows) {
 // Lists the products of `count` taps at this level, with all the levels inside.
 static void list_products(TileWriter *writer, size_t level, Cursor cursor, int64_t count, Rows rows) {
     Axis tap = writer->taps[level];
+    int together = writer->contraction->steps_per_load;
+    int64_t in_lanes = together > 1 ? count - count % together : 0;
     for (int64_t index = 0; index < count; index++) {
         Cursor moved = cursor_advance(writer->kernel, cursor, tap, index);
         Rows inside = count == tap.size ? rows_inside(writer, tap, index, rows) : rows; // a stretch has its rows
         if (level + 1 == writer->tap_count)
-            list_step(writer, moved, inside);
+            list_step(writer, moved, inside, index < in_lanes ? (int)(index % together) : -1);
         else
             list_products(writer, level + 1, moved, writer->taps[level + 1].size, inside);
     }
@@ -108,14 +117,40 @@ static Value *load_operand(TileWriter *writer, const Product *product, size_t st
     return load_lanes(kernel, stream, pointer, lanes_in(writer, product->vector));
 }
 
+static Value *input_from_lane(TileWriter *writer, const Product *product, const Type *type) {
+    Kernel *kernel = writer->kernel;
+    Builder *builder = &kernel->builder;
+    Value **factor = &writer->factors[product->row];
+    if (product->vector) return *factor;
+    size_t stream = writer->contraction->input;
+    const Type *whole = kernel_vector_type(kernel, kernel->streams[stream].element);
+    Value **held = &writer->inputs[product->row];
+    if (!product->lane) {
+        Pointer pointer = product->cursor[stream];
+        pointer.offset += product->row * writer->row.strides[stream];
+        *held = build_load(builder, whole, pointer_address(kernel, pointer));
+    }
+    Value *input =
+        splat_lanes(kernel, build(builder, OP_EXTRACT, NULL, held, 1, &(Attribute){.integer = product->lane}));
+    *factor = type == whole ? input : build(builder, OP_REINTERPRET, type, &input, 1, NULL);
+    return *factor;
+}
+
+// Multiplies bytes to 16 bits with `multiply`, and adds up neighbouring results.
+static Value *sum_pairs(Builder *builder, const Type *type, Opcode multiply, Value *input, Value *weight) {
+    const Type *pairs = type_vector(builder_module(builder), ELEMENT_I16, 2 * type->lanes);
+    Value *products = build(builder, multiply, pairs, (Value *[]){input, weight}, 2, NULL);
+    return build(builder, OP_DOT_PAIRS, type, (Value *[]){products, build_integer(builder, pairs, 1)}, 2, NULL);
+}
+
 // Sums the products of the two or four parts of each lane.
 static Value *dot_product(Builder *builder, const Type *type, Value *input, Value *weight) {
-    if (input->type->element == ELEMENT_I8) {
-        const Type *pairs = type_vector(builder_module(builder), ELEMENT_I16, 2 * type->lanes);
-        input = build(builder, OP_DOT_BYTES, pairs, (Value *[]){input, weight}, 2, NULL);
-        weight = build_integer(builder, pairs, 1);
-    }
-    return build(builder, OP_DOT_PAIRS, type, (Value *[]){input, weight}, 2, NULL);
+    if (input->type->element != ELEMENT_I8)
+        return build(builder, OP_DOT_PAIRS, type, (Value *[]){input, weight}, 2, NULL);
+    const Module *module = builder_module(builder);
+    if (!module->traits.has_signed_dots) return sum_pairs(builder, type, OP_DOT_BYTES, input, weight);
+    Value *even = sum_pairs(builder, type, OP_MUL_EVEN, input, weight);
+    return build_binary(builder, OP_ADD, even, sum_pairs(builder, type, OP_MUL_ODD, input, weight));
 }
 
 static void write_products(TileWriter *writer, size_t level, Cursor cursor, int64_t count, Rows rows) {
@@ -133,7 +168,8 @@ static void write_products(TileWriter *writer, size_t level, Cursor cursor, int6
         if (!i || product->rank[0] != product[-1].rank[0]) writer->kernel->loaded.count = 0;
         Value **sum = accumulator(writer, product->set, product->row, product->vector);
         Value *weight = contraction->has_weights ? load_operand(writer, product, contraction->weights) : NULL;
-        Value *input = load_operand(writer, product, contraction->input);
+        Value *input = weight && product->lane >= 0 ? input_from_lane(writer, product, weight->type)
+                                                    : load_operand(writer, product, contraction->input);
         if (contraction_fuses_multiply(contraction))
             *sum = build_ternary(builder, OP_FMA, input, weight, *sum);
         else if (input->type != (*sum)->type)
@@ -166,7 +202,7 @@ static void sum_stretch(TileWriter *writer, size_t level, Cursor cursor, int64_t
         loop_close(kernel, &loop);
         return;
     }
-    int64_t factor = rounds ? 1 : writer->sets;
+    int64_t factor = rounds ? 1 : larger(writer->sets, writer->contraction->steps_per_load);
     while (!rounds && factor * writer->rows * writer->vectors < LOOP_PRODUCTS && count % (2 * factor) == 0) factor *= 2;
     if (count >= factor) {
         write_products(writer, level,
@@ -259,6 +295,8 @@ void generate_tile(const Contraction *contraction, Cursor cursor, int64_t first_
     }
 
     kernel->builder.origin = value->origin;
+    writer.inputs = NEW_ARRAY(kernel->arena, Value *, 2 * (size_t)rows);
+    writer.factors = writer.inputs + rows;
     writer.accumulator_count = (size_t)writer.sets * (size_t)rows * (size_t)writer.vectors;
     writer.accumulators = NEW_ARRAY(kernel->arena, Value *, writer.accumulator_count);
     for (size_t i = 0; i < writer.accumulator_count; i++)

@@ -28,11 +28,22 @@ typedef struct Estimator {
 
 static double longer(double x, double y) { return x > y ? x : y; }
 
+// How many of the shared taps' inputs are new to each row.
+static int64_t inputs_per_row(const Estimator *estimator) {
+    const Contraction *contraction = estimator->contraction;
+    int64_t taps = estimator->shared_taps, tap_stride = ARRAY_LAST(&contraction->taps).strides[contraction->input];
+    return taps > 1 ? smaller(taps, estimator->row.strides[contraction->input] / tap_stride) : 1;
+}
+
 static int registers_needed(const Estimator *estimator, Tile tile) {
     const Contraction *contraction = estimator->contraction;
     int64_t held =
         contraction_has_vector_input(contraction) ? estimator->shared_taps : smaller(tile.rows, tile.vectors);
+    if (contraction->steps_per_load > 1) held = tile.rows;
     int temporaries = (contraction_fuses_multiply(contraction) ? 1 : 2) + estimator->traits->loads_ahead;
+    int64_t advance = inputs_per_row(estimator);
+    if (contraction_keeps_inputs(contraction))
+        temporaries += tile.rows * (int)smaller(advance, estimator->shared_taps - advance);
     return tile.rows * tile.vectors * tile.sets + (contraction->has_weights ? (int)held : 1) + temporaries;
 }
 
@@ -40,10 +51,9 @@ static double tile_cycles(const Estimator *estimator, int64_t rows, int64_t vect
     if (!rows || !vectors) return 0;
     const Contraction *contraction = estimator->contraction;
     const Traits *traits = estimator->traits;
-    double products = (double)(rows * vectors), loads = (double)(rows + vectors);
+    double products = (double)(rows * vectors), loads = (double)rows / contraction->steps_per_load + (double)vectors;
     if (contraction_has_vector_input(contraction)) {
-        int64_t taps = estimator->shared_taps, tap_stride = ARRAY_LAST(&contraction->taps).strides[contraction->input];
-        int64_t advance = taps > 1 ? smaller(taps, estimator->row.strides[contraction->input] / tap_stride) : 1;
+        int64_t taps = estimator->shared_taps, advance = inputs_per_row(estimator);
         loads = (double)(vectors * ((rows - 1) * advance + 2 * taps)) / (double)taps;
     }
     double step = longer(products / traits->fmas_per_cycle, loads / traits->loads_per_cycle);
@@ -51,6 +61,8 @@ static double tile_cycles(const Estimator *estimator, int64_t rows, int64_t vect
     if (traits->loads_ahead) step = products / traits->fmas_per_cycle + loads / traits->loads_per_cycle;
     // In a single row each weight serves one product, whose memory operand it is.
     if (traits->loads_delay_products) step = products / traits->fmas_per_cycle + (rows > 1 ? loads : loads - products);
+    if (contraction_keeps_inputs(contraction) && estimator->shared_taps > 1)
+        step += (double)(vectors * larger(0, traits->fma_latency - rows));
     step = longer(step, (double)traits->fma_latency / sets) + loads / 16;
     if (estimator->column_bytes * contraction->column.size > traits->level1_bytes / 2) {
         double fetch = (double)(vectors * traits->vector_bytes) / OUTER_CACHE_BYTES_PER_CYCLE;

@@ -196,13 +196,16 @@ static void use_integers(Value *product) {
     Value *operands[2] = {operand(product, 0), operand(product, 1)}, *zeros[2] = {0}, *sums[2] = {0};
     Value *weights =
         sides[kept].weights ? as_bytes(&builder, product, kept, &sides[kept], ELEMENT_I8, &zeros[kept]) : NULL;
-    bool bytes = weights && kept == 1 && sides[other].bytes && module->traits.has_byte_dots && depth % 4 == 0 &&
-                 length <= LONGEST_EXACT_SUM && !is_padded(product) && suits_byte_dots(weights);
+    const Traits *traits = &module->traits;
+    bool bytes = weights && kept == 1 && sides[other].bytes && depth % 4 == 0 && length <= LONGEST_EXACT_SUM &&
+                 !is_padded(product) &&
+                 (traits->has_signed_dots || (traits->has_byte_dots && suits_byte_dots(weights)));
     for (size_t i = 0; i < 2; i++) {
         if (i == kept && weights)
             operands[i] = build_unary(&builder, OP_OPAQUE, weights);
         else if (bytes)
-            operands[i] = as_bytes(&builder, product, i, &sides[i], ELEMENT_U8, &zeros[i]);
+            operands[i] =
+                as_bytes(&builder, product, i, &sides[i], traits->has_signed_dots ? ELEMENT_I8 : ELEMENT_U8, &zeros[i]);
         else if (sides[i].centered)
             operands[i] = through_views(&builder, &sides[i], sides[i].centered);
         operands[i] = build_convert(&builder, operands[i], working);

@@ -38,6 +38,9 @@ static Module *configure(const Trial *trial) {
     module->traits.vector_bytes = vector_bytes[trial->seed % 4];
     module->traits.vector_registers = registers[trial->seed % 3];
     module->traits.has_fma = trial->seed % 5;
+    module->traits.has_lane_factors = trial->seed % 11 < 6;
+    module->traits.has_signed_dots = trial->seed % 13 < 7;
+    module->traits.loads_ahead = trial->seed % 9 < 4;
     // A tiny cache makes small shapes take the blocked paths.
     module->traits.level2_bytes = trial->seed % 7 < 3 ? 2048 : 1 << 20;
     return module;

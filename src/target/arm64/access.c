@@ -135,12 +135,15 @@ static const char *access_text(Emitter *emitter, Arm64Access access, Register re
         register_number(reg));
 }
 
+static uint32_t access_word(Arm64Access access, Register reg, uint32_t order, uint32_t base) {
+    uint32_t operation = access == ARM64_PREFETCH ? 2 : (uint32_t)access | order / 4 << 1;
+    return order % 4 << 30 | 0x38000000 | (uint32_t)(register_class(reg) == CLASS_VECTOR) << 26 | operation << 22 |
+           base << 5 | (uint32_t)register_number(reg);
+}
+
 void arm64_access(Emitter *emitter, Arm64Access access, Register reg, int bytes, Arm64Address address) {
     address = within_reach(emitter, address, bytes);
-    uint32_t order = (uint32_t)__builtin_ctz((unsigned)bytes);
-    uint32_t operation = access == ARM64_PREFETCH ? 2 : (uint32_t)access | order / 4 << 1;
-    uint32_t word = order % 4 << 30 | 0x38000000 | (uint32_t)(register_class(reg) == CLASS_VECTOR) << 26 |
-                    operation << 22 | address.base << 5 | (uint32_t)register_number(reg);
+    uint32_t order = (uint32_t)__builtin_ctz((unsigned)bytes), word = access_word(access, reg, order, address.base);
     if (address.indexed) {
         ARM64_EMIT(emitter, word | 0x206800 | address.index << 16 | (uint32_t)(address.shift != 0) << 12,
                    address.shift ? "%s, [%s, x%u, lsl #%u]" : "%s, [%s, x%u]",
@@ -151,6 +154,40 @@ void arm64_access(Emitter *emitter, Arm64Access access, Register reg, int bytes,
     word |= scaled ? 1 << 24 | (uint32_t)address.offset >> order << 10 : ((uint32_t)address.offset & 0x1ff) << 12;
     ARM64_EMIT(emitter, word, "%s, [%s, #%" PRId64 "]", access_text(emitter, access, reg, order, !scaled),
                name(address.base), address.offset);
+}
+
+// Whole vectors are loaded singly: a pair takes the in-order cores as long, and holds up the first of the two.
+bool arm64_pair(Emitter *emitter, Arm64Transfer first, Arm64Transfer second) {
+    int bytes = first.bytes;
+    uint32_t base = first.address.base;
+    bool loads = first.access == ARM64_LOAD, vector = register_class(first.reg) == CLASS_VECTOR;
+    if (first.access != second.access || bytes != second.bytes || bytes < 4 || base != second.address.base ||
+        register_class(first.reg) != register_class(second.reg) ||
+        (loads && (bytes == 16 || first.reg == second.reg || (!vector && first.reg == base))))
+        return false;
+    bool ascends = first.address.offset < second.address.offset;
+    const Arm64Transfer *low = ascends ? &first : &second, *high = ascends ? &second : &first;
+    int64_t offset = low->address.offset;
+    if (high->address.offset != offset + bytes || offset % bytes || offset / bytes < -64 || offset / bytes >= 64)
+        return false;
+    uint32_t size = (uint32_t)bytes / 8, one = (uint32_t)register_number(low->reg),
+             other = (uint32_t)register_number(high->reg);
+    char letter = (vector ? "sdq" : "wx")[size];
+    ARM64_EMIT(emitter,
+               (vector ? 0x2d000000 | size << 30 : 0x29000000 | size << 31) | (uint32_t)loads << 22 |
+                   ((uint32_t)(offset / bytes) & 0x7f) << 15 | other << 10 | base << 5 | one,
+               "%s %c%u, %c%u, [%s, #%" PRId64 "]", loads ? "ldp" : "stp", letter, one, letter, other, name(base),
+               offset);
+    return true;
+}
+
+bool arm64_post_index(Emitter *emitter, Arm64Transfer transfer, int64_t step) {
+    uint32_t base = transfer.address.base, order = (uint32_t)__builtin_ctz((unsigned)transfer.bytes);
+    if (!step || step < -256 || step >= 256 || transfer.address.offset || transfer.reg == base) return false;
+    ARM64_EMIT(
+        emitter, access_word(transfer.access, transfer.reg, order, base) | ((uint32_t)step & 0x1ff) << 12 | 0x400,
+        "%s, [%s], #%" PRId64, access_text(emitter, transfer.access, transfer.reg, order, false), name(base), step);
+    return true;
 }
 
 void arm64_move(Emitter *emitter, const Type *type, Location to, Location from) {

@@ -19,10 +19,11 @@
         .pointer_bytes = 8, .vector_alignment = 16, .vector_bytes = 16, .smallest_vector_bytes = 16,                   \
         .general_registers = 26, .vector_registers = 32, .has_fma = true, .fma_latency = 8, .fmas_per_cycle = 1,       \
         .loads_per_cycle = 1, .loads_ahead = 3, .level1_bytes = 32 << 10, .level2_bytes = 256 << 10,                   \
-        .dispatch_cycles = 8000, .features = (level_features)                                                          \
+        .dispatch_cycles = 8000, .has_lane_factors = true,                                                             \
+        .has_signed_dots = ((level_features)&ARM64_FEATURE_DOTPROD) != 0, .features = (level_features)                 \
     }
 
-static const CpuLevel levels[] = {{"v8.0", LEVEL(0)}, {"v8.2", LEVEL(ARM64_FEATURE_LSE)}};
+static const CpuLevel levels[] = {{"v8.0", LEVEL(0)}, {"v8.2", LEVEL(ARM64_FEATURE_LSE | ARM64_FEATURE_DOTPROD)}};
 
 static const CarryFlag carry = {ARM64_SAVE_CARRY, ARM64_RESTORE_CARRY},
                        borrow = {ARM64_SAVE_BORROW, ARM64_RESTORE_BORROW};
@@ -104,6 +105,7 @@ static const InstructionSet instructions = {
     .loop_alignment = 16,
     .comment = "//",
     .encode = arm64_encode,
+    .encode_both = arm64_encode_both,
     .branch = arm64_branch,
     .jump_table = arm64_jump_table,
     .jump = arm64_jump,
@@ -111,6 +113,7 @@ static const InstructionSet instructions = {
     .enter = arm64_enter,
     .leave = arm64_leave,
     .write_jump = arm64_write_jump,
+    .list_jump = arm64_list_jump,
     .write_padding = arm64_write_padding,
     .write_far_jump = arm64_write_far_jump,
 };
@@ -168,7 +171,8 @@ const Target arm64_target = {"arm64", &instructions, &aapcs64, &elf};
 
 uint64_t arm64_host_features(void) {
 #if defined(__aarch64__) && defined(__linux__)
-    return getauxval(AT_HWCAP) & HWCAP_ATOMICS ? ARM64_FEATURE_LSE : 0;
+    unsigned long present = getauxval(AT_HWCAP);
+    return (present & HWCAP_ATOMICS ? ARM64_FEATURE_LSE : 0) | (present & HWCAP_ASIMDDP ? ARM64_FEATURE_DOTPROD : 0);
 #else
     return 0;
 #endif

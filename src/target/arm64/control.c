@@ -6,21 +6,36 @@
 
 enum { B = 0x14000000, B_IF = 0x54000000, CBZ = 0x34000000, CBZ_OPPOSITE = 1 << 24, NOT_EQUAL = 1, FRAME_POINTER = 29 };
 
-void arm64_jump(Emitter *emitter, Label target) {
-    emit_text(emitter, "b " LABEL_FORMAT, target);
-    emit_jump(emitter, B, target);
-}
+void arm64_jump(Emitter *emitter, Label target) { emit_jump(emitter, B, target); }
 
-void arm64_jump_if(Emitter *emitter, uint32_t condition, Label target) {
-    static const char names[][3] = {"eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le"};
-    emit_text(emitter, "b.%s " LABEL_FORMAT, names[condition], target);
-    emit_jump(emitter, B_IF | condition, target);
-}
+void arm64_jump_if(Emitter *emitter, uint32_t condition, Label target) { emit_jump(emitter, B_IF | condition, target); }
 
 void arm64_jump_if_zero(Emitter *emitter, const Operand *tested, bool when, Label target) {
     bool wide = register_bytes(tested->value->type) == 8;
-    emit_text(emitter, "%s %c%d, " LABEL_FORMAT, when ? "cbz" : "cbnz", wide ? 'x' : 'w', tested->reg, target);
     emit_jump(emitter, (uint32_t)wide << 31 | CBZ | (when ? 0U : CBZ_OPPOSITE) | tested->reg, target);
+}
+
+static bool tests_flags(uint64_t condition) { return (condition & B_IF) == B_IF; }
+static uint64_t opposite(uint64_t condition) { return condition ^ (tests_flags(condition) ? 1 : CBZ_OPPOSITE); }
+
+static void list_condition(Buffer *listing, uint64_t condition) {
+    static const char names[][3] = {"eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le"};
+    if (condition == B)
+        buffer_print(listing, "\tb ");
+    else if (tests_flags(condition))
+        buffer_print(listing, "\tb.%s ", names[condition & 15]);
+    else
+        buffer_print(listing, "\t%s %c%d, ", condition & CBZ_OPPOSITE ? "cbnz" : "cbz", condition >> 31 ? 'x' : 'w',
+                     (int)(condition & 31));
+}
+
+void arm64_list_jump(Buffer *listing, uint64_t condition, Label target, size_t size) {
+    if (size > 4) {
+        list_condition(listing, opposite(condition));
+        buffer_print(listing, ".+8\n");
+    }
+    list_condition(listing, size > 4 ? B : condition);
+    buffer_print(listing, LABEL_FORMAT "\n", target);
 }
 
 static void write_word(uint8_t *bytes, uint64_t word) { write_integer(bytes, 4, false, word); }
@@ -36,7 +51,7 @@ size_t arm64_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, si
         write_word(bytes, condition | (words & 0x7ffff) << 5);
         return 4;
     }
-    write_word(bytes, (condition ^ ((condition & B_IF) == B_IF ? 1 : CBZ_OPPOSITE)) | 2 << 5);
+    write_word(bytes, opposite(condition) | 2 << 5);
     write_word(bytes + 4, B | ((words - 1) & 0x3ffffff));
     return 8;
 }
@@ -95,10 +110,8 @@ static int32_t transfer(Emitter *emitter, Arm64Access access, RegisterClass kind
         uint32_t first = 63 - (uint32_t)__builtin_clzll(set);
         set &= ~ONLY(first);
         top -= 16;
-        char size = kind == CLASS_VECTOR ? 'd' : 'x';
-        uint32_t word = (kind == CLASS_VECTOR ? 0x6d000000 : 0xa9000000) | (uint32_t)access << 22;
-        ARM64_EMIT(emitter, word | (uint32_t)top / 8 << 15 | second << 10 | ARM64_STACK << 5 | first,
-                   "%s %c%u, %c%u, [sp, #%d]", access == ARM64_LOAD ? "ldp" : "stp", size, first, size, second, top);
+        arm64_pair(emitter, (Arm64Transfer){access, REGISTER(kind, first), 8, {.base = ARM64_STACK, .offset = top}},
+                   (Arm64Transfer){access, REGISTER(kind, second), 8, {.base = ARM64_STACK, .offset = top + 8}});
     }
     return top;
 }

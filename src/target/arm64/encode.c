@@ -81,6 +81,12 @@ static void name_register(Draft *draft, Register reg, const Type *type, char nex
         PRINT(draft, "v%d.%d%c", number, (next == '/' ? 8 : 16) >> order, size);
 }
 
+// Picks the lane that an instruction takes its factor from.
+static uint32_t factor_lane(uint32_t index, uint32_t order) {
+    uint32_t words = index << (order == 3);
+    return (uint32_t)(order == 3) << 22 | words % 2 << 21 | words / 2 << 11;
+}
+
 // A form in the place of Y turns the instruction into a neighbour of it.
 static void put_form(const Walk *walk, Draft *draft, const Operand *form) {
     const Value *value = form->value;
@@ -102,9 +108,9 @@ static void put_form(const Walk *walk, Draft *draft, const Operand *form) {
         draft->word |= 1 << 21 | register_of(walk, form->parts) << 16 | option << 13;
         PRINT(draft, "w%d, %.4s", form->parts->reg, value->op->name);
     } else if ((code == ARM64_BY_SCALAR || code == ARM64_BY_LANE) && draft->kind == MULTIPLY_ADD) {
-        uint32_t words = number << (lane_order(value->type) - 2), subtracts = draft->word >> 23 & 1;
-        draft->word = 0x4f801000 | (draft->word & 0x3ff) | subtracts << 14 | words % 2 << 21 | words / 2 << 11 |
-                      register_of(walk, form->parts) << 16;
+        uint32_t subtracts = draft->word >> 23 & 1;
+        draft->word = 0x4f801000 | (draft->word & 0x3ff) | subtracts << 14 |
+                      factor_lane(number, lane_order(value->type)) | register_of(walk, form->parts) << 16;
         name_register(draft, form->parts->reg, value->type, '[');
         PRINT(draft, "[%u]", number);
     } else {
@@ -149,6 +155,7 @@ static uint32_t sizing_bits(const Draft *draft, const Value *value) {
     case LANES_LEFT: return ((8U << order) + number) << 16;
     case LANES_RIGHT: return ((16U << order) - number) << 16;
     case ELEMENT: return (2 * number + 1) << order << 16;
+    case ONE_LANE: return factor_lane(number, order);
     default: return wide;
     }
 }
@@ -270,4 +277,41 @@ void arm64_encode(Emitter *emitter, const Instruction *instruction) {
         arm64_call(emitter, instruction->value);
     else
         arm64_branch(emitter, instruction, false, 0);
+}
+
+// ---- Two ops in one instruction
+
+// Whether the op is a plain load or store at an offset from a register.
+static bool as_transfer(Emitter *emitter, const Instruction *instruction, Arm64Transfer *transfer) {
+    const Value *value = instruction->value;
+    const EncodingStep *step = value->op->code < OP_COUNT ? NULL : encodings[value->op->code - OP_COUNT].steps;
+    if (!step || (step->kind != LOAD && step->kind != STORE)) return false;
+    const Operand *operands = instruction->operands;
+    *transfer = step->kind == LOAD
+                    ? (Arm64Transfer){.access = ARM64_LOAD,
+                                      .reg = instruction->results[0],
+                                      .bytes = step->word ? (int)step->word : register_bytes(value->type)}
+                    : (Arm64Transfer){.access = ARM64_STORE,
+                                      .reg = operands[1].reg,
+                                      .bytes = register_bytes(operands[1].value->type)};
+    transfer->address = address_of(&(Walk){.emitter = emitter, .instruction = instruction}, operands);
+    return !transfer->address.indexed;
+}
+
+// What the op adds to the register in place; 0 if it does something else.
+static int64_t step_of(const Instruction *instruction, uint32_t reg) {
+    const Value *value = instruction->value;
+    if ((!value_is(value, ARM64_IADD) && !value_is(value, ARM64_ISUB)) || register_bytes(value->type) != 8 ||
+        instruction->results[0] != reg || instruction->operands[0].reg != reg ||
+        !value_is(operand(value, 1), ARM64_IMM))
+        return 0;
+    int64_t step = small_attribute(operand(value, 1));
+    return value_is(value, ARM64_IADD) ? step : -step;
+}
+
+bool arm64_encode_both(Emitter *emitter, const Instruction *first, const Instruction *second) {
+    Arm64Transfer one, other;
+    if (!as_transfer(emitter, first, &one)) return false;
+    if (as_transfer(emitter, second, &other)) return arm64_pair(emitter, one, other);
+    return arm64_post_index(emitter, one, step_of(second, one.address.base));
 }

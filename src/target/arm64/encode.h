@@ -32,6 +32,13 @@ typedef struct Arm64Address {
 
 typedef enum Arm64Access { ARM64_STORE, ARM64_LOAD, ARM64_LOAD_SIGNED, ARM64_PREFETCH } Arm64Access;
 
+typedef struct Arm64Transfer {
+    Arm64Access access;
+    Register reg;
+    int bytes;
+    Arm64Address address;
+} Arm64Transfer;
+
 extern const char *const arm64_general_names[32];
 
 // The fields N, immr and imms for a pattern of 64 bits, which must be a bitmask.
@@ -43,9 +50,13 @@ void arm64_symbol_address(Emitter *emitter, uint32_t to, const Symbol *symbol, i
 void arm64_linked_address(Emitter *emitter, uint32_t to, const Symbol *symbol);
 void arm64_address(Emitter *emitter, uint32_t to, Arm64Address address);
 void arm64_access(Emitter *emitter, Arm64Access access, Register reg, int bytes, Arm64Address address);
+// These two write one instruction for two, or return false: for two accesses, or for one and a step of its base.
+bool arm64_pair(Emitter *emitter, Arm64Transfer first, Arm64Transfer second);
+bool arm64_post_index(Emitter *emitter, Arm64Transfer transfer, int64_t step);
 void arm64_move(Emitter *emitter, const Type *type, Location to, Location from);
 
 void arm64_encode(Emitter *emitter, const Instruction *instruction);
+bool arm64_encode_both(Emitter *emitter, const Instruction *first, const Instruction *second);
 void arm64_branch(Emitter *emitter, const Instruction *instruction, bool when, Label target);
 
 void arm64_jump(Emitter *emitter, Label target);
@@ -56,6 +67,7 @@ void arm64_call(Emitter *emitter, const Value *call);
 void arm64_enter(Emitter *emitter);
 void arm64_leave(Emitter *emitter);
 size_t arm64_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, size_t least_size);
+void arm64_list_jump(Buffer *listing, uint64_t condition, Label target, size_t size);
 void arm64_write_far_jump(uint8_t *bytes, uint64_t address);
 void arm64_write_padding(uint8_t *bytes, size_t size);
 

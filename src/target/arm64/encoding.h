@@ -27,7 +27,8 @@ typedef enum StepKind {
     LANES_LEFT,   // the lane size and the count A, as in the next
     LANES_RIGHT,  //
     ELEMENT,      // the lane size and the index A
-    // What takes a choice of instructions. An address is X.
+    ONE_LANE,     // the precision, and the index A of a factor
+                  // What takes a choice of instructions. An address is X.
     CONSTANT,
     VECTOR_CONSTANT,
     INDICES,        // puts in T the bytes that the list picks from either operand
