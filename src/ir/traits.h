@@ -11,6 +11,7 @@ typedef struct Traits {
     int scalar_alignment, vector_alignment;  // the most that C gives a field; 0 if that is always its size
     int vector_bytes;                        // of the widest vector; 0 without a vector unit
     int smallest_vector_bytes;               // narrower vectors gain nothing over scalars
+    bool rounds_addresses;                   // a vector is loaded faster from an address whose low bits are masked off
     int general_registers, vector_registers; // that may hold values
     bool has_fma;
     bool has_byte_dots;    // `dot_bytes` is one instruction

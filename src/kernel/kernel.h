@@ -19,6 +19,7 @@ typedef struct Stream {
     // apart.
     int parts;
     int64_t part_distance;
+    bool is_aligned;   // every vector of it lies at a multiple of the widest one's size
     bool is_parameter; // or else it has no storage, or lies at a fixed distance from an earlier stream
     Value *start;      // the address in the kernel
 } Stream;

@@ -62,7 +62,12 @@ static Value *load(Kernel *kernel, size_t index, Pointer pointer, int count) {
         if (count < kernel->lanes && stream->weight) weight_allow_overrun(stream->weight);
         const Type *type = stream->parts ? type_vector(kernel->module, ELEMENT_I8, stream->parts * kernel->lanes)
                                          : type_vector(kernel->module, stream->element, kernel->lanes);
-        Value *vector = build_load(&kernel->builder, type, pointer_address(kernel, pointer));
+        Value *address = pointer_address(kernel, pointer);
+        const Traits *traits = &kernel->module->traits;
+        if (stream->is_aligned && traits->rounds_addresses && (int)type_bytes(type) == traits->vector_bytes)
+            address = build_binary(&kernel->builder, OP_AND, address,
+                                   build_integer(&kernel->builder, address->type, -traits->vector_bytes));
+        Value *vector = build_load(&kernel->builder, type, address);
         if (stream->parts) return stream->parts == 2 ? build_convert(&kernel->builder, vector, ELEMENT_I16) : vector;
         return build_convert(&kernel->builder, vector, kernel_vector_type(kernel, stream->loaded_as)->element);
     }

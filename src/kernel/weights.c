@@ -145,6 +145,7 @@ static void pack(Kernel *kernel, size_t index, const Axis *axes, size_t count, s
         bytes *= packing.axes[i].size;
         panel_bytes *= packing.axes[i].size;
     }
+    stream->is_aligned = packing.lanes * *strides[last] == kernel->module->traits.vector_bytes;
     stream->weight = intern_weight(kernel, value, &packing, bytes);
     stream->offset = 0;
 }

@@ -8,7 +8,8 @@ from onnx import numpy_helper
 from support import FULL, ROOT, command, ingot, make_model, node, run_onnxruntime
 from toolchain import KNOWN, TOOLCHAINS
 
-HOSTS = [name for name in ("s390x-z14", "arm64-v8.2")[: 1 + FULL] if name in TOOLCHAINS and TOOLCHAINS[name].emulator]
+LEVELS = ("s390x-z14", "arm64-v8.2", "ppc64le-power10") if FULL else ("s390x-z14",)
+HOSTS = [name for name in LEVELS if name in TOOLCHAINS and TOOLCHAINS[name].emulator]
 
 
 def network():

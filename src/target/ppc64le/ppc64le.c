@@ -19,7 +19,7 @@
         .pointer_bytes = 8, .vector_bytes = 16, .smallest_vector_bytes = 16, .general_registers = 27,                  \
         .vector_registers = 31, .has_fma = true, .fma_latency = (latency), .fmas_per_cycle = 2, .loads_per_cycle = 2,  \
         .level1_bytes = (level1_kilobytes) << 10, .level2_bytes = 512 << 10, .dispatch_cycles = 8000,                  \
-        .features = (level_features)                                                                                   \
+        .rounds_addresses = !(level_features), .features = (level_features)                                            \
     }
 
 static const CpuLevel levels[] = {
