@@ -106,7 +106,7 @@ static void move_with_forms(Value *value, Value *place) {
 static void hoist_constants(Function *function, Block *block) {
     EACH_VALUE (value, block)
         if (is_constant(function->module, value) && !value_is_carried(value))
-            move_with_forms(value, function->first->last);
+            move_with_forms(value, function->first->first);
 }
 
 static void batch_loads(Scheduler *scheduler, Block *block) {

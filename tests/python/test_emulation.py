@@ -38,6 +38,21 @@ def test_a_network_agrees_and_strict_has_the_hosts_bits(flags):
     assert there.tobytes() == here.tobytes()
 
 
+@pytest.mark.parametrize("kind", [np.uint8, np.int8])
+def test_products_of_bytes_are_exact(flags, kind, tmp_path):
+    generator, limits = np.random.default_rng(0), np.iinfo(kind)
+    x = generator.integers(limits.min, limits.max, (9, 76), kind, endpoint=True)
+    w = generator.integers(-128, 127, (76, 21), np.int8, endpoint=True)
+    x[0], x[1], w[:, 0], w[:, 1] = limits.min, limits.max, -128, 127
+    model = make_model([node("MatMulInteger", "x w xz wz")], {"x": x}, {"w": w, "xz": kind(3), "wz": np.int8(2)})
+    expected = (x.astype(np.int32) - 3) @ (w.astype(np.int32) - 2)
+    np.testing.assert_array_equal(run_model(model, {"x": x}, *flags)["y"], expected)
+    onnx.save(model, tmp_path / "model.onnx")
+    ingot("build", "model.onnx", *flags, "-o", "model.s", cwd=tmp_path)
+    listing = (tmp_path / "model.s").read_text()
+    assert (".4b[3]" in listing) == ("\tsdot " in listing) == ("v8.2" in flags)
+
+
 def test_every_width_keeps_its_byte_order(flags):
     inputs = {name: np.arange(1, 6).astype(name) for name in ("uint8", "int16", "float16", "int32", "int64", "float64")}
     nodes = [node("Add", [name, name], f"twice_{name}") for name in inputs]

@@ -161,8 +161,8 @@ bool arm64_pair(Emitter *emitter, Arm64Transfer first, Arm64Transfer second) {
     int bytes = first.bytes;
     uint32_t base = first.address.base;
     bool loads = first.access == ARM64_LOAD, vector = register_class(first.reg) == CLASS_VECTOR;
-    if (first.access != second.access || bytes != second.bytes || bytes < 4 || base != second.address.base ||
-        register_class(first.reg) != register_class(second.reg) ||
+    if (first.access != second.access || first.access == ARM64_LOAD_SIGNED || bytes != second.bytes || bytes < 4 ||
+        base != second.address.base || register_class(first.reg) != register_class(second.reg) ||
         (loads && (bytes == 16 || first.reg == second.reg || (!vector && first.reg == base))))
         return false;
     bool ascends = first.address.offset < second.address.offset;

@@ -208,6 +208,18 @@ static uint32_t base_of(const Walk *walk) {
     return ARM64_SCRATCH;
 }
 
+static Arm64Transfer transfer_of(const Walk *walk, const EncodingStep *step) {
+    const Instruction *instruction = walk->instruction;
+    const Operand *operands = instruction->operands;
+    Arm64Address address = address_of(walk, operands);
+    if (step->kind == STORE) {
+        register_of(walk, &operands[1]);
+        return (Arm64Transfer){ARM64_STORE, operands[1].reg, register_bytes(operands[1].value->type), address};
+    }
+    return (Arm64Transfer){step->kind == LOAD ? ARM64_LOAD : ARM64_LOAD_SIGNED, instruction->results[0],
+                           step->word ? (int)step->word : register_bytes(instruction->value->type), address};
+}
+
 // What a step puts in one byte of a vector register.
 static uint8_t constant_byte(const Value *value, StepKind kind, int at) {
     const Type *type = value->type;
@@ -248,14 +260,11 @@ static void emit_step(Walk *walk, const EncodingStep *step) {
     case BASE: walk->base = base_of(walk); break;
     case LOAD:
     case LOAD_SIGNED:
-        arm64_access(emitter, step->kind == LOAD ? ARM64_LOAD : ARM64_LOAD_SIGNED, result,
-                     step->word ? (int)step->word : register_bytes(value->type), address_of(walk, operands));
+    case STORE: {
+        Arm64Transfer transfer = transfer_of(walk, step);
+        arm64_access(emitter, transfer.access, transfer.reg, transfer.bytes, transfer.address);
         break;
-    case STORE:
-        register_of(walk, &operands[1]);
-        arm64_access(emitter, ARM64_STORE, operands[1].reg, register_bytes(operands[1].value->type),
-                     address_of(walk, operands));
-        break;
+    }
     case PREFETCH: arm64_access(emitter, ARM64_PREFETCH, INTO_LEVEL2, 8, address_of(walk, operands)); break;
     case JUMP: arm64_jump_if(emitter, step->word ^ !walk->when, walk->target); break;
     case JUMP_IF_ZERO:
@@ -281,20 +290,12 @@ void arm64_encode(Emitter *emitter, const Instruction *instruction) {
 
 // ---- Two ops in one instruction
 
-// Whether the op is a plain load or store at an offset from a register.
+// Whether the op is a load or store at an offset from a register.
 static bool as_transfer(Emitter *emitter, const Instruction *instruction, Arm64Transfer *transfer) {
     const Value *value = instruction->value;
     const EncodingStep *step = value->op->code < OP_COUNT ? NULL : encodings[value->op->code - OP_COUNT].steps;
-    if (!step || (step->kind != LOAD && step->kind != STORE)) return false;
-    const Operand *operands = instruction->operands;
-    *transfer = step->kind == LOAD
-                    ? (Arm64Transfer){.access = ARM64_LOAD,
-                                      .reg = instruction->results[0],
-                                      .bytes = step->word ? (int)step->word : register_bytes(value->type)}
-                    : (Arm64Transfer){.access = ARM64_STORE,
-                                      .reg = operands[1].reg,
-                                      .bytes = register_bytes(operands[1].value->type)};
-    transfer->address = address_of(&(Walk){.emitter = emitter, .instruction = instruction}, operands);
+    if (!step || step->kind < LOAD || step->kind > STORE) return false;
+    *transfer = transfer_of(&(Walk){.emitter = emitter, .instruction = instruction}, step);
     return !transfer->address.indexed;
 }
 
