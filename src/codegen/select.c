@@ -98,6 +98,47 @@ static void share_constant_indices(Function *function) {
     }
 }
 
+static bool is_extension(const Value *value) {
+    const Type *to = value->type;
+    return value_is(value, OP_CONVERT) && element_is_integer(to->element) &&
+           to->lane_bits > operand(value, 0)->type->lane_bits;
+}
+
+// A rule can fold an extension only into a load that has no other use. So the widest one becomes its only use, and all
+// others take the low bits of that.
+static void extend_once(Value *load) {
+    Value *widest = NULL;
+    EACH_USE (use, load)
+        if (is_extension(use->user) && (!widest || use->user->type->lane_bits > widest->type->lane_bits))
+            widest = use->user;
+    if (!widest) return;
+    value_detach(widest);
+    value_insert(widest, load->block, load->next);
+    Builder builder = builder_before(widest->next);
+    Value *narrow = NULL;
+    EACH_USE (use, load) {
+        Value *user = use->user;
+        if (user == widest) continue;
+        if (!is_extension(user)) {
+            if (!narrow) narrow = build_convert(&builder, widest, load->type->element);
+            use_set(use, narrow);
+        } else if (user->type != widest->type) {
+            use_set(use, widest);
+        } else {
+            value_replace(user, widest);
+            value_remove(user);
+        }
+    }
+}
+
+static void extend_loads(Function *function) {
+    EACH_BLOCK (block, function)
+        for (Value *value = block->first; value; value = value->next)
+            if (value_is(value, OP_LOAD) && value->type->kind == TYPE_SCALAR &&
+                element_is_integer(value->type->element) && !value_has_one_use(value))
+                extend_once(value);
+}
+
 void select_instructions(Function *function) {
     const InstructionSet *instructions = function->module->target->instructions;
     function->machine = NEW(function->module->arena, MachineCode);
@@ -107,7 +148,10 @@ void select_instructions(Function *function) {
     split_into_halves(function);
     delay_all_steps(function);
     for (int splits = 0;; splits++) {
-        for (size_t i = 0; i < instructions->rule_set_count; i++) rewrite_function(function, instructions->rules[i]);
+        for (size_t i = 0; i < instructions->rule_set_count; i++) {
+            if (i + 1 == instructions->rule_set_count && !function->generated) extend_loads(function);
+            rewrite_function(function, instructions->rules[i]);
+        }
         const Value *unselected = find_unselected(function);
         if (!unselected) break;
         if (splits == MAX_SPLITS) refuse_unselected(function, unselected);
