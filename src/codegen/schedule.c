@@ -167,7 +167,7 @@ static void advance_step(const Module *module, const Value *pointer) {
 
 void schedule_in_order(Function *function) {
     Module *module = function->module;
-    if (!module->traits.loads_ahead) return;
+    if (!module->traits.loads_ahead && !module->traits.batches_loads) return;
     EACH_BLOCK (block, function)
         if (loops_to_itself(block)) hoist_constants(function, block);
     Scheduler scheduler = {.module = module, .ends = NEW_ARRAY(module->scratch, uint32_t, function->value_count)};

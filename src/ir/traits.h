@@ -20,8 +20,10 @@ typedef struct Traits {
     int fma_latency;       // in cycles
     int fmas_per_cycle;
     int loads_per_cycle;
-    int loads_ahead;                // the fewest that should be under way, to keep an in-order core busy; else 0
-    bool loads_delay_products;      // unless one is the memory operand of its product
+    int loads_ahead;           // the fewest that should be under way, to keep an in-order core busy; else 0
+    bool batches_loads;        // they are faster side by side, on a core that does not run in order too
+    int loop_products;         // the fewest in a round of a loop that hide its own instructions; 0 for the usual number
+    bool loads_delay_products; // unless one is the memory operand of its product
     int level1_bytes, level2_bytes; // data caches of a typical core of the level, never of the host
     int dispatch_cycles;            // to hand tasks to other threads and wait for them
     uint64_t features;              // one bit for each `feature` of the target's op table

@@ -203,7 +203,8 @@ static void sum_stretch(TileWriter *writer, size_t level, Cursor cursor, int64_t
         return;
     }
     int64_t factor = rounds ? 1 : larger(writer->sets, writer->contraction->steps_per_load);
-    while (!rounds && factor * writer->rows * writer->vectors < LOOP_PRODUCTS && count % (2 * factor) == 0) factor *= 2;
+    int64_t least = larger(LOOP_PRODUCTS, kernel->module->traits.loop_products);
+    while (!rounds && factor * writer->rows * writer->vectors < least && count % (2 * factor) == 0) factor *= 2;
     if (count >= factor) {
         write_products(writer, level,
                        loop_open(kernel, &loop, cursor, axis_scaled(kernel, tap, factor, count / factor)), factor,

@@ -14,18 +14,20 @@
 
 // ---- The instruction set
 
-#define TRAITS(latency, level1_kilobytes, level_features)                                                              \
-    {                                                                                                                  \
-        .pointer_bytes = 8, .vector_bytes = 16, .smallest_vector_bytes = 16, .general_registers = 27,                  \
-        .vector_registers = 31, .has_fma = true, .fma_latency = (latency), .fmas_per_cycle = 2, .loads_per_cycle = 2,  \
-        .level1_bytes = (level1_kilobytes) << 10, .level2_bytes = 512 << 10, .dispatch_cycles = 8000,                  \
-        .rounds_addresses = !(level_features), .features = (level_features)                                            \
-    }
+#define COMMON_TRAITS                                                                                                  \
+    .pointer_bytes = 8, .vector_bytes = 16, .smallest_vector_bytes = 16, .general_registers = 27,                      \
+    .vector_registers = 31, .has_fma = true, .fmas_per_cycle = 2, .loads_per_cycle = 2, .batches_loads = true,         \
+    .level2_bytes = 512 << 10, .dispatch_cycles = 8000
 
+// The loops of power8 stay short, since each of their displacements takes a register.
 static const CpuLevel levels[] = {
-    {"power8", TRAITS(6, 64, 0)},
-    {"power9", TRAITS(7, 32, PPC64LE_FEATURE_POWER9)},
-    {"power10", TRAITS(7, 32, PPC64LE_FEATURE_POWER9 | PPC64LE_FEATURE_POWER10)},
+    {"power8", {COMMON_TRAITS, .rounds_addresses = true, .fma_latency = 6, .level1_bytes = 64 << 10}},
+    {"power9",
+     {COMMON_TRAITS, .fma_latency = 7, .loop_products = 32, .level1_bytes = 32 << 10,
+      .features = PPC64LE_FEATURE_POWER9}},
+    {"power10",
+     {COMMON_TRAITS, .fma_latency = 7, .loop_products = 32, .level1_bytes = 32 << 10,
+      .features = PPC64LE_FEATURE_POWER9 | PPC64LE_FEATURE_POWER10}},
 };
 
 static const CarryFlag carry = {PPC64LE_SAVE_CARRY, PPC64LE_RESTORE_CARRY};
