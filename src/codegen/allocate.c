@@ -234,7 +234,7 @@ static void place_pair(Placement *placement, RegisterClass kind) {
     RegisterSet second = permitted_result(placement, kind, 1) & ~placement->read[kind];
     Register best = NO_REGISTER;
     uint64_t farthest = 0;
-    for (RegisterSet evens = first & second >> 1 & UINT64_C(0x5555555555555555); evens; evens &= evens - 1) {
+    for (RegisterSet evens = second & first >> 1 & UINT64_C(0x5555555555555555); evens; evens &= evens - 1) {
         Register even = lowest_register(kind, evens);
         uint64_t distance = dispensability(allocator, even, allocator->position);
         uint64_t odd_distance = dispensability(allocator, (Register)(even + 1), allocator->position);
@@ -245,7 +245,7 @@ static void place_pair(Placement *placement, RegisterClass kind) {
     }
     if (best == NO_REGISTER)
         session_fail_internal(allocator->module->session, "no pair is left for %s", placement->node->value->op->name);
-    for (int i = 0; i < 2; i++) lock(allocator, placement->step.results[i] = (Register)(best + i));
+    for (int i = 0; i < 2; i++) lock(allocator, placement->step.results[i] = (Register)(best + 1 - i));
     for (int i = 0; i < 2; i++) vacate(allocator, placement->step.results[i]);
     placement->written[kind] |= ONLY(best) | ONLY(best + 1);
 }

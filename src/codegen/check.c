@@ -141,7 +141,7 @@ static void run_machine_op(Checker *checker, const Step *step) {
     }
     require(checker, has_tie == needs_tie, "the result is not in a tied operand's register");
     if (constraints->paired)
-        require(checker, step->results[0] % 2 == 0 && step->results[1] == step->results[0] + 1, "not a pair");
+        require(checker, step->results[1] % 2 == 0 && step->results[0] == step->results[1] + 1, "not a pair");
     run_temporaries(checker, step, constraints, count);
     run_carry(checker, value, constraints);
     for (size_t i = 0; i < result_count(value); i++) {

@@ -64,7 +64,7 @@ typedef struct Constraints {
     bool renames;
     // Results are written before all operands are read, so they share no register with one, the tie aside.
     bool early;
-    // The two results are an even register and the next one. They are early, and not tied.
+    // The second result is an even register, and the first is the next one. They are early, and not tied.
     bool paired;
     // The op leaves the flag alone, at least while the emitter says `carry_is_live`. One that may be repeated must.
     bool keeps_carry;

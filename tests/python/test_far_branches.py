@@ -1,9 +1,12 @@
-"""Conditional branches over more than a megabyte of code, in objects and in listings."""
+"""Conditional branches over more code than their short forms reach, in objects and in listings."""
 
 import random
 
 import pytest
 from toolchain import TOOLCHAINS
+
+# How many steps that takes, and how a listing steps over the long jump.
+REACHES = {"arm64-v8.0": (45000, ".+8\n"), "s390x-z14": (5000, ".+12\n")}
 
 MAIN = """
 #include <stdint.h>
@@ -27,10 +30,11 @@ def write_program(factors):
     yield "done(%result: u64):\nreturn %result\n}\n"
 
 
-@pytest.mark.parametrize("name", [name for name in TOOLCHAINS if name == "arm64-v8.0"])
-def test_branches_reach_beyond_a_megabyte(name, tmp_path):
+@pytest.mark.parametrize("name", [name for name in TOOLCHAINS if name in REACHES])
+def test_branches_reach_far(name, tmp_path):
+    steps, skip = REACHES[name]
     toolchain, generator = TOOLCHAINS[name], random.Random(0)
-    factors = [generator.getrandbits(64) | 1 for _ in range(45000)]
+    factors = [generator.getrandbits(64) | 1 for _ in range(steps)]
     (tmp_path / "far.ir").write_text("\n".join(write_program(factors)))
     (tmp_path / "main.c").write_text(MAIN)
     expected = [1]
@@ -42,4 +46,4 @@ def test_branches_reach_beyond_a_megabyte(name, tmp_path):
     for output in (tmp_path / "far.o", tmp_path / "far.s"):
         toolchain.build(tmp_path / "far.ir", output)
         assert toolchain.link_and_run(tmp_path, tmp_path / "main.c", output).split() == list(map(str, expected))
-    assert (tmp_path / "far.s").read_text().count(".+8\n")
+    assert (tmp_path / "far.s").read_text().count(skip)

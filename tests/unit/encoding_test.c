@@ -101,6 +101,10 @@ static bool sample(Sampler *sampler, const Signature *signature) {
     for (size_t i = 0; i < result->field_count; i++)
         instruction.results[i] =
             random_register(sampler, class_of(sampler, result->fields[i]), constraints->results[i]);
+    if (constraints->paired) {
+        instruction.results[1] &= ~1;
+        instruction.results[0] = instruction.results[1] | 1;
+    }
     sampler->emitter->carry_is_live = random_below(sampler, 2);
     if (constraints->tied) {
         size_t tied;

@@ -81,6 +81,13 @@ static S390xOperand operand_of(Emitter *emitter, const Operand *source) {
     return as_address(address, S390X_ADDRESS);
 }
 
+// S390X_NOTHING unless the ones are a single run.
+static S390xOperand end_of_run(S390xOperand number, bool last) {
+    uint64_t bits = (uint64_t)number.number << (64 - 8 * number.bytes);
+    if (!bits || ((bits | (bits - 1)) + 1) & bits) return (S390xOperand){0};
+    return s390x_number(last ? 63 - __builtin_ctzll(bits) : __builtin_clzll(bits));
+}
+
 static S390xOperand resolve(Walk *walk, int32_t name) {
     if (name < FIRST_DISPLACEMENT) return s390x_number(name);
     if (name < FIRST_SOURCE) return s390x_memory(0, name - FIRST_DISPLACEMENT);
@@ -96,6 +103,8 @@ static S390xOperand resolve(Walk *walk, int32_t name) {
     case AS_HALF_BYTES: return s390x_number(register_bytes(source->type) / 2);
     case AS_HIGH: return s390x_number((int64_t)((uint64_t)source->operand.number >> 32));
     case AS_LOW: return s390x_number((uint32_t)source->operand.number);
+    case AS_FIRST_BIT: return end_of_run(source->operand, false);
+    case AS_LAST_BIT: return end_of_run(source->operand, true);
     default: return source->operand;
     }
 }

@@ -21,7 +21,7 @@ enum {
 };
 
 // Views of a source.
-enum { AS_IS, AS_ADDRESS, AS_LANE, AS_SIZE, AS_SINGLE, AS_HALF_BYTES, AS_HIGH, AS_LOW };
+enum { AS_IS, AS_ADDRESS, AS_LANE, AS_SIZE, AS_SINGLE, AS_HALF_BYTES, AS_HIGH, AS_LOW, AS_FIRST_BIT, AS_LAST_BIT };
 #define AT(source) ((source) + AS_ADDRESS * VIEW)            // an address, register or number in an address field
 #define AT_NUMBER(number) ((number) + FIRST_DISPLACEMENT)
 #define LANE(source) ((source) + AS_LANE * VIEW)             // the logarithm of a lane's bytes
@@ -30,6 +30,8 @@ enum { AS_IS, AS_ADDRESS, AS_LANE, AS_SIZE, AS_SINGLE, AS_HALF_BYTES, AS_HIGH, A
 #define HALF_BYTES(source) ((source) + AS_HALF_BYTES * VIEW)
 #define HIGH(source) ((source) + AS_HIGH * VIEW)             // 32 bits of a number
 #define LOW(source) ((source) + AS_LOW * VIEW)
+#define FIRST_BIT(source) ((source) + AS_FIRST_BIT * VIEW)   // from the left, of a number whose ones stand together
+#define LAST_BIT(source) ((source) + AS_LAST_BIT * VIEW)
 
 typedef enum StepKind {
     STEP_END, STEP_OR, STEP_BY_LANE, STEP_BY_SIZE, STEP_BY_SIGN,
