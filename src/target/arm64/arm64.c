@@ -14,16 +14,16 @@
 // ---- The instruction set
 
 // The in-order cores, Cortex-A53 and A55, set the costs.
-#define LEVEL(level_features)                                                                                          \
-    {                                                                                                                  \
-        .pointer_bytes = 8, .vector_alignment = 16, .vector_bytes = 16, .smallest_vector_bytes = 16,                   \
-        .general_registers = 26, .vector_registers = 32, .has_fma = true, .fma_latency = 8, .fmas_per_cycle = 1,       \
-        .loads_per_cycle = 1, .loads_ahead = 3, .level1_bytes = 32 << 10, .level2_bytes = 256 << 10,                   \
-        .dispatch_cycles = 8000, .has_lane_factors = true,                                                             \
-        .has_signed_dots = ((level_features)&ARM64_FEATURE_DOTPROD) != 0, .features = (level_features)                 \
-    }
+#define COMMON_TRAITS                                                                                                  \
+    .pointer_bytes = 8, .vector_alignment = 16, .vector_bytes = 16, .smallest_vector_bytes = 16,                       \
+    .general_registers = 26, .vector_registers = 32, .has_fma = true, .has_lane_factors = true, .fma_latency = 8,      \
+    .fmas_per_cycle = 1, .loads_per_cycle = 1, .loads_ahead = 3, .level1_bytes = 32 << 10, .level2_bytes = 256 << 10,  \
+    .dispatch_cycles = 8000
 
-static const CpuLevel levels[] = {{"v8.0", LEVEL(0)}, {"v8.2", LEVEL(ARM64_FEATURE_LSE | ARM64_FEATURE_DOTPROD)}};
+static const CpuLevel levels[] = {
+    {"v8.0", {COMMON_TRAITS}},
+    {"v8.2", {COMMON_TRAITS, .has_signed_dots = true, .features = ARM64_FEATURE_LSE | ARM64_FEATURE_DOTPROD}},
+};
 
 static const CarryFlag carry = {ARM64_SAVE_CARRY, ARM64_RESTORE_CARRY},
                        borrow = {ARM64_SAVE_BORROW, ARM64_RESTORE_BORROW};
