@@ -83,6 +83,10 @@ def test_another_host_writes_the_same_objects_and_runs_its_own(host, tmp_path):
     for threads in (1, 2):
         run = command(*there, "run", "m.onnx", "x.npy", "--expect", "here", "--threads", threads, cwd=tmp_path)
         assert "agrees" in run.stdout
+    for toolchain in KNOWN:
+        if toolchain.compiler[0] == TOOLCHAINS[host].compiler[0]:
+            words = ("run", ROOT / "tests" / "ir" / "version-1.ir", "--function", "external", *toolchain.flags[2:])
+            assert command(*there, *words).stdout == ingot(*words[:4]).stdout
     np.savez(tmp_path / "x.npz", **inputs)
     assert "without zlib" in command(*there, "run", "m.onnx", "x.npz", cwd=tmp_path, status=1).stderr
 
