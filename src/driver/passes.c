@@ -135,5 +135,9 @@ void run_passes(Module *module, const Pass *list, size_t count, bool verify) {
 }
 
 void run_passes_on_function(Function *function, bool verify) {
+    const Module *module = function->module;
+    size_t first_routine = module->functions.count;
     run_function_passes(function, passes, pass_count, verify);
+    for (size_t i = first_routine; i < module->functions.count; i++)
+        run_function_passes(module->functions.items[i], passes, pass_count, verify);
 }

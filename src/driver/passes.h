@@ -20,7 +20,8 @@ extern const size_t pass_count;
 const Pass *find_pass(const char *name);
 
 // A function goes through a whole stretch of function passes before the next one starts, while it is in the cache. So a
-// function pass may look at no other function's body. Checked builds always verify.
+// function pass may look at no other function's body. A routine that it adds goes through the same stretch. Checked
+// builds always verify.
 void run_passes(Module *module, const Pass *list, size_t count, bool verify);
 // Takes a function that was added late through the table's function passes.
 void run_passes_on_function(Function *function, bool verify);

@@ -83,6 +83,7 @@ Declarations read_declarations(Lexer *lexer, bool of_function) {
 
 Symbol *read_symbol(Lexer *lexer) {
     Token token = lexer_expect_kind(lexer, TOKEN_SYMBOL, "a symbol such as '@name'");
+    if (lexer->find_routine) return &lexer->find_routine(lexer->module, token_to_name(lexer, &token))->symbol;
     Symbol *symbol = module_find_symbol(lexer->module, token_to_name(lexer, &token));
     if (!symbol)
         lexer_fail(lexer, token.place, "%s is not defined\nIf another object defines it, declare it with 'extern'.",

@@ -37,7 +37,8 @@ typedef struct Lexer {
     const char *next, *line_start;
     uint32_t line;
     size_t open_brackets;
-    Token token; // the first one not yet taken
+    Token token;                                                 // the first one not yet taken
+    Function *(*find_routine)(Module *module, const char *name); // in the prelude, which has symbols of its own
 } Lexer;
 
 static inline bool is_digit(char character) { return character >= '0' && character <= '9'; }

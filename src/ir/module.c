@@ -8,7 +8,7 @@ Module *module_create(Session *session) {
     Module *module = NEW(&session->arena, Module);
     module->session = session;
     module->arena = module->symbols.arena = module->types.arena = module->lists.arena = &session->arena;
-    module->type_names.arena = module->arena;
+    module->type_names.arena = module->routines.arena = module->arena;
     module->scratch = &session->scratch;
     module->prefix = "model";
     return module;

@@ -103,6 +103,7 @@ struct Module {
 
     ARRAY(const Type *) defined_types; // by the text, in its order
     Table symbols, types, type_names, lists;
+    Table routines; // from their names in the prelude
     const Type *scalar_types[ELEMENT_COUNT];
     const Function *prelude[OP_COUNT][2]; // for f32 and f64, once parsed
 };

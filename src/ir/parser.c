@@ -357,20 +357,18 @@ void parse_outline(Module *module, const char *path, const char *text, size_t si
     parse(module, path, text, size, name);
 }
 
-Function *parse_detached_function(Module *module, const char *path, const char *text, size_t size) {
+void parse_prelude_function(Function *function, const char *text, Function *(*find_routine)(Module *, const char *)) {
+    Module *module = function->module;
     ArenaMark mark = arena_mark(module->scratch);
-    Lexer lexer = lexer_create(module, path, text, size);
+    Lexer lexer = lexer_create(module, "prelude", text, strlen(text));
+    lexer.find_routine = find_routine;
     lexer_expect(&lexer, "function");
-    Token name = lexer_expect_kind(&lexer, TOKEN_SYMBOL, "a symbol such as '@name'");
-    Function *function = NEW(module->arena, Function);
-    *function = (Function){.symbol = {.name = token_to_name(&lexer, &name), .function = function},
-                           .module = module,
-                           .stage = STAGE_SCALAR};
+    lexer_expect_kind(&lexer, TOKEN_SYMBOL, "a symbol such as '@name'");
+    function->stage = STAGE_SCALAR;
     Declarations parameters = read_signature(&lexer, function);
     lexer_expect(&lexer, "{");
     read_body(&lexer, function, &parameters, &(Table){.arena = module->arena});
     arena_release(module->scratch, mark);
-    return function;
 }
 
 bool is_ir_text(const char *text, size_t size) {

@@ -13,8 +13,9 @@ void parse_module(Module *module, const char *path, const char *text, size_t siz
 // The same, but of the functions' bodies it reads only that of `name`, if there is one.
 void parse_outline(Module *module, const char *path, const char *text, size_t size, const char *name);
 
-// One function that names no symbol. It is not verified, and the module does not list it.
-Function *parse_detached_function(Module *module, const char *path, const char *text, size_t size);
+// Fills an empty function from the first one in the text, and does not verify it. `find_routine` gives those that it
+// calls.
+void parse_prelude_function(Function *function, const char *text, Function *(*find_routine)(Module *, const char *));
 
 // Whether a file starts as IR text does.
 bool is_ir_text(const char *text, size_t size);

@@ -9,16 +9,37 @@ static const char prelude_text[] = {
 #include "prelude_text.inc"
     0};
 
+static void read_definition(Function *function, const char *name) {
+    const char *heading = arena_format(function->module->arena, "function @%s(", name);
+    const char *start = strstr(prelude_text, heading);
+    if (!start) session_fail_internal(function->module->session, "the prelude lacks @%s", name);
+    parse_prelude_function(function, start, prelude_routine);
+}
+
 const Function *prelude_function(Module *module, Opcode code, Element element) {
     const Function **cached = &module->prelude[code][element == ELEMENT_F64];
     if (*cached) return *cached;
-    const char *heading =
-        arena_format(module->arena, "function @%s.%s(", generic_ops[code].name, element_name(element));
-    const char *start = strstr(prelude_text, heading);
-    if (!start) session_fail_internal(module->session, "the prelude lacks '%s'", heading);
-    Function *function = parse_detached_function(module, "prelude", start, strlen(start));
+    const char *name = arena_format(module->arena, "%s.%s", generic_ops[code].name, element_name(element));
+    Function *function = NEW(module->arena, Function);
+    *function = (Function){.symbol = {.name = name, .function = function}, .module = module};
+    read_definition(function, name);
     expand_prelude_ops(function);
     return *cached = function;
+}
+
+Function *prelude_routine(Module *module, const char *name) {
+    size_t length = strlen(name);
+    Function *function = map_get(&module->routines, name, length);
+    if (function) return function;
+    const char *symbol = arena_format(module->arena, "ingot.%s", name);
+    if (module_find_symbol(module, symbol)) symbol = module_fresh_name(module, symbol);
+    function = module_add_function(module, symbol, LINKAGE_LOCAL);
+    map_set(&module->routines, arena_string(module->arena, name, length), length, function);
+    read_definition(function, name);
+    // An origin would be taken for a line of the user's file.
+    EACH_BLOCK (block, function)
+        EACH_VALUE (value, block) value->origin = NULL;
+    return function;
 }
 
 // The latest expansion in a block, whose constants the next one shares if it is of the same kind.

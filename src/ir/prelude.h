@@ -1,4 +1,5 @@
-// The functions of `prelude/`, which are the meaning of the ops that have OP_FLAG_PRELUDE.
+// The functions of `prelude/`, which are the meaning of the ops that have OP_FLAG_PRELUDE, and routines for what a
+// machine lacks.
 #ifndef INGOT_IR_PRELUDE_H
 #define INGOT_IR_PRELUDE_H
 
@@ -10,5 +11,9 @@ const Function *prelude_function(Module *module, Opcode code, Element element);
 
 // Replaces every prelude op by its definition, at the op's own width. f16 and bf16 are computed in f32.
 void expand_prelude_ops(Function *function);
+
+// The prelude's function `@name` as a local function of the module, to which it is added on first use, with those that
+// it calls. A pass from `split-aggregates` on may call one, until `select` has expanded the calls.
+Function *prelude_routine(Module *module, const char *name);
 
 #endif

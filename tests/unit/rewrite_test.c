@@ -21,7 +21,10 @@ static Function *parse(Module *module, const char *signature, const char *body) 
     use_toy_ops(module);
     char *text = arena_format(module->arena, "function @f%s {\n%s\n}\n", signature, body);
     for (char *c = text; (c = strchr(c, ';'));) *c = '\n';
-    return parse_detached_function(module, "test", text, strlen(text));
+    Function *function = NEW(module->arena, Function);
+    *function = (Function){.symbol = {.name = "test", .function = function}, .module = module};
+    parse_prelude_function(function, text, NULL);
+    return function;
 }
 
 static const char *text_of(const Function *function) {
