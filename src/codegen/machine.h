@@ -57,7 +57,7 @@ typedef struct MachineInput {
 size_t machine_inputs(const Module *module, const Value *value, MachineInput inputs[MAX_INPUTS]);
 
 static inline const Constraints *machine_constraints(const Module *module, const Value *value) {
-    return &module->target->instructions->constraints[value->op->code - OP_COUNT];
+    return &module->machine_constraints[value->op->code - OP_COUNT];
 }
 
 // Whether machine ops read this value from the register of the one that it renames, which saves a copy.

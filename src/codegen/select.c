@@ -140,7 +140,7 @@ static void extend_loads(Function *function) {
 }
 
 void select_instructions(Function *function) {
-    const InstructionSet *instructions = function->module->target->instructions;
+    const Module *module = function->module;
     function->machine = NEW(function->module->arena, MachineCode);
     lower_switches(function);
     expand_calls(function);
@@ -148,9 +148,9 @@ void select_instructions(Function *function) {
     split_into_halves(function);
     delay_all_steps(function);
     for (int splits = 0;; splits++) {
-        for (size_t i = 0; i < instructions->rule_set_count; i++) {
-            if (i + 1 == instructions->rule_set_count && !function->generated) extend_loads(function);
-            rewrite_function(function, instructions->rules[i]);
+        for (size_t i = 0; i < module->machine_rule_set_count; i++) {
+            if (i + 1 == module->machine_rule_set_count && !function->generated) extend_loads(function);
+            rewrite_function(function, module->machine_rules[i]);
         }
         const Value *unselected = find_unselected(function);
         if (!unselected) break;

@@ -13,6 +13,10 @@ typedef uint32_t Label;
 typedef struct CpuLevel {
     const char *name;
     Traits traits;
+    // These stand in for the instruction set's, unless they are null.
+    const Constraints *constraints;
+    const RuleSet *const *rules;
+    size_t rule_set_count;
 } CpuLevel;
 
 typedef struct RegisterFile {

@@ -86,6 +86,9 @@ struct Module {
     const struct Target *target; // only code generation and output look inside
     const Op *machine_ops;       // the target's op table
     size_t machine_op_count;
+    const struct Constraints *machine_constraints; // one for each of those
+    const struct RuleSet *const *machine_rules;    // that select them
+    size_t machine_rule_set_count;
     FiredRules *fired;                                  // null unless someone asks
     void (*on_remark)(void *context, const char *line); // or null
     void *remark_context;

@@ -55,7 +55,7 @@ static Operand random_tree(Sampler *sampler, const Signature *signature, int dep
     Operand *parts = NEW_ARRAY(arena, Operand, op->operand_count);
     for (size_t i = 0; i < op->operand_count; i++) {
         const Type *type = signature->operands[i];
-        RegisterSet allowed = sampler->set->constraints[op->code - OP_COUNT].operands[i];
+        RegisterSet allowed = sampler->module->machine_constraints[op->code - OP_COUNT].operands[i];
         const Signature *form = depth < FORM_DEPTH && random_below(sampler, 2)
                                     ? random_signature(&sampler->forms, type, &sampler->seed)
                                     : NULL;
@@ -94,7 +94,7 @@ static bool try_to_encode(Sampler *sampler, const Instruction *instruction) {
 }
 
 static bool sample(Sampler *sampler, const Signature *signature) {
-    const Constraints *constraints = &sampler->set->constraints[signature->op->code - OP_COUNT];
+    const Constraints *constraints = &sampler->module->machine_constraints[signature->op->code - OP_COUNT];
     Operand tree = random_tree(sampler, signature, is_jump_table(signature->op) ? FORM_DEPTH : 0);
     Instruction instruction = {.value = tree.value, .operands = tree.parts};
     const Type *result = signature->result;

@@ -227,9 +227,10 @@ static bool has_op(const Function *function, const char *name) {
 }
 
 // A product that must overwrite one of its factors needs a copy, since a tile uses both again.
-static bool overwrites_a_factor(const InstructionSet *set, const char *product) {
-    for (size_t i = 0; i < set->op_count; i++)
-        if (!strcmp(set->ops[i].name, product)) return set->constraints[i].tied == (OPERAND(0) | OPERAND(1));
+static bool overwrites_a_factor(const Module *module, const char *product) {
+    for (size_t i = 0; i < module->machine_op_count; i++)
+        if (!strcmp(module->machine_ops[i].name, product))
+            return module->machine_constraints[i].tied == (OPERAND(0) | OPERAND(1));
     return false;
 }
 
@@ -246,7 +247,7 @@ static void check_inner_loops(const Toolchain *toolchain, Session *session, uint
     for (size_t k = 0; k < module->functions.count; k++) {
         if (!has_op(module->functions.items[k], product)) continue;
         MoveCounts counts = count_inner_loop_moves(module->functions.items[k], product);
-        if (overwrites_a_factor(toolchain->target->instructions, product)) counts.moves = 0;
+        if (overwrites_a_factor(module, product)) counts.moves = 0;
         if (counts.moves + counts.spills + counts.reloads)
             fail_msg("%s %s, layer %d, %s: %zu moves, %zu spills, %zu reloads", toolchain->target->name,
                      toolchain->level->name, (int)layer, product, counts.moves, counts.spills, counts.reloads);

@@ -113,7 +113,7 @@ static Value *build_tree(Tester *tester, const Signature *signature, int depth) 
     Value *operands[MAX_MACHINE_OPERANDS];
     for (size_t i = 0; i < op->operand_count; i++) {
         const Type *type = signature->operands[i];
-        bool in_register = needs_register(&tester->set->constraints[op->code - OP_COUNT], op, i) ||
+        bool in_register = needs_register(&tester->module->machine_constraints[op->code - OP_COUNT], op, i) ||
                            tester->test->plain || depth == FORM_DEPTH || random_next(&tester->seed) % 2;
         const Signature *form = in_register ? NULL : random_signature(&tester->forms, type, &tester->seed);
         if (i == 0 && op->flags & (OP_FLAG_READS | OP_FLAG_WRITES))
@@ -159,7 +159,7 @@ static void build_case(Tester *tester, Case *test) {
     Builder *builder = &tester->builder;
     *builder = builder_at_end(block_create(function));
 
-    const Constraints *constraints = &tester->set->constraints[op->code - OP_COUNT];
+    const Constraints *constraints = &tester->module->machine_constraints[op->code - OP_COUNT];
     Value *word = constraints->keeps_carry ? build_input(tester, tester->cells->type) : NULL, *carry = NULL;
     if (word) {
         Value *none = build_integer(builder, type_scalar(module, ELEMENT_BOOL), 0);

@@ -234,8 +234,7 @@ static void compare_case(Module *module, const Case *test) {
     }
 }
 
-// Without features, scalars get the plain instructions that stand beside those of a CPU level.
-typedef enum Mode { STRICT, RELAXED, WITHOUT_FEATURES } Mode;
+typedef enum Mode { STRICT, RELAXED } Mode;
 
 typedef struct Job {
     const Toolchain *toolchain;
@@ -251,7 +250,7 @@ static void run_job(void *context) {
     const Toolchain *toolchain = job->toolchain;
     Module *module = toolchain_module(toolchain, job->session);
     module->relaxed = job->mode == RELAXED;
-    if (job->mode == WITHOUT_FEATURES) module->traits.features = 0;
+
     bool sampled = toolchain->emulated && !wants_every_case();
     size_t step = sampled && job->mode == STRICT ? toolchain->target->instructions->level_count : 1;
     uint64_t seed = (uint64_t)job->op->code;
@@ -259,9 +258,7 @@ static void run_job(void *context) {
     signatures_find(module, job->op, &signatures);
     Cases cases = {0};
     for (size_t i = (size_t)(toolchain - toolchain->richest) % step; i < signatures.count; i += step)
-        if (reaches_selection(&signatures.items[i]) &&
-            (job->mode != WITHOUT_FEATURES || signatures.items[i].result->kind != TYPE_VECTOR))
-            add_cases(module, &signatures.items[i], &cases, &seed);
+        if (reaches_selection(&signatures.items[i])) add_cases(module, &signatures.items[i], &cases, &seed);
     Calls calls = {0};
     for (size_t i = 0; i < cases.count; i++)
         prepare_case(module, &cases.items[i], sampled ? EMULATED_RUNS : RUNS, &calls, &seed);
@@ -297,17 +294,9 @@ static void relaxed_extremes_keep_a_nan(void **state) {
     }
 }
 
-static void scalars_need_no_feature(void **state) {
-    static const Opcode gated[] = {OP_SHL,        OP_SHR,      OP_ROTL,    OP_ROTR, OP_LEADING_ZEROS, OP_TRAILING_ZEROS,
-                                   OP_COUNT_ONES, OP_MUL_HIGH, OP_MUL_WIDE};
-    EACH_TOOLCHAIN (toolchain)
-        for (size_t i = 0; toolchain == toolchain->richest && i < COUNT_OF(gated); i++)
-            assert_true(check_op(toolchain, &generic_ops[gated[i]], WITHOUT_FEATURES) > 0);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_op_computes_its_meaning),
-                                       cmocka_unit_test(scalars_need_no_feature),
+
                                        cmocka_unit_test(relaxed_extremes_keep_a_nan)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

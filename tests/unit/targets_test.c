@@ -23,7 +23,7 @@ static void absent_level(Module *module) { find_level(module, "v1"); }
 static void unknown_level(Module *module) { find_level(module, ""); }
 
 static void level_beyond_the_host(Module *module) {
-    CpuLevel level = {"beyond", {.features = UINT64_MAX}};
+    CpuLevel level = {"beyond", .traits = {.features = UINT64_MAX}};
     target_require_host(module->session, target_find(module->session, NULL), &level);
 }
 

@@ -4,6 +4,7 @@
 #include "amd64_ops.h"
 #include "amd64_select_rules.h"
 #include "base/integer.h"
+#include "float16_rules.h"
 #include "target/amd64/encode.h"
 #include "widen_rules.h"
 
@@ -13,34 +14,59 @@
 
 // ---- The instruction set
 
-static const CpuLevel levels[] = {
-    {"v3",
-     {
-         .pointer_bytes = 8,
-         .vector_bytes = 32,
-         .smallest_vector_bytes = 16,
-         .general_registers = 15,
-         .vector_registers = 16,
-         .has_fma = true,
-         .has_byte_dots = true,
-         .fma_latency = 4,
-         .fmas_per_cycle = 2,
-         .loads_per_cycle = 2,
-         .level1_bytes = 32 << 10,
-         .level2_bytes = 512 << 10,
-         .dispatch_cycles = 8000,
-         .features = AMD64_FEATURE_AVX2 | AMD64_FEATURE_BMI1 | AMD64_FEATURE_BMI2 | AMD64_FEATURE_F16C |
-                     AMD64_FEATURE_FMA | AMD64_FEATURE_LZCNT | AMD64_FEATURE_POPCNT,
-     }},
-};
-
 static const CarryFlag carry = {AMD64_SAVE_CARRY, AMD64_RESTORE_CARRY};
 
+#define SSE(constraint) 0
 static const Constraints constraints[AMD64_OP_COUNT] = {
+#include "amd64_registers.inc"
+};
+#undef SSE
+
+#define SSE(constraint) (constraint)
+static const Constraints sse_constraints[AMD64_OP_COUNT] = {
 #include "amd64_registers.inc"
 };
 
 static const RuleSet *const rules[] = {&widen_rules, &amd64_lower_rules, &amd64_select_rules};
+static const RuleSet *const sse_rules[] = {&widen_rules, &float16_rules, &amd64_lower_rules, &amd64_select_rules};
+
+static const CpuLevel levels[] = {
+    {"v3", .traits =
+               {
+                   .pointer_bytes = 8,
+                   .vector_bytes = 32,
+                   .smallest_vector_bytes = 16,
+                   .general_registers = 15,
+                   .vector_registers = 16,
+                   .has_fma = true,
+                   .has_byte_dots = true,
+                   .fma_latency = 4,
+                   .fmas_per_cycle = 2,
+                   .loads_per_cycle = 2,
+                   .level1_bytes = 32 << 10,
+                   .level2_bytes = 512 << 10,
+                   .dispatch_cycles = 8000,
+                   .features = AMD64_FEATURE_AVX2 | AMD64_FEATURE_BMI1 | AMD64_FEATURE_BMI2 | AMD64_FEATURE_F16C |
+                               AMD64_FEATURE_FMA | AMD64_FEATURE_LZCNT | AMD64_FEATURE_POPCNT,
+               }},
+    {"v1",
+     {
+         .pointer_bytes = 8,
+         .vector_bytes = 16,
+         .smallest_vector_bytes = 16,
+         .general_registers = 15,
+         .vector_registers = 16,
+         .fma_latency = 4,
+         .fmas_per_cycle = 1,
+         .loads_per_cycle = 1,
+         .level1_bytes = 32 << 10,
+         .level2_bytes = 512 << 10,
+         .dispatch_cycles = 8000,
+     },
+     sse_constraints,
+     sse_rules,
+     COUNT_OF(sse_rules)},
+};
 
 static const char *const general_names[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
                                             "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
@@ -52,7 +78,8 @@ static RegisterClass class_of(const Traits *traits, const Type *type) {
         return type->element == ELEMENT_F32 || type->element == ELEMENT_F64 ? CLASS_VECTOR : CLASS_GENERAL;
     if (type->lanes == 8 && type->lane_bits == 8) return CLASS_VECTOR;
     int bytes = register_bytes(type);
-    return bytes >= traits->smallest_vector_bytes && bytes <= traits->vector_bytes ? CLASS_VECTOR : CLASS_COUNT;
+    return bytes >= (traits->features & AMD64_FEATURE_AVX2 ? 16 : 4) && bytes <= traits->vector_bytes ? CLASS_VECTOR
+                                                                                                      : CLASS_COUNT;
 }
 
 static bool apply_relative(uint8_t *place, uint64_t from, uint64_t to) {

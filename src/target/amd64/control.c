@@ -84,7 +84,9 @@ void amd64_jump_table(Emitter *emitter, const Instruction *instruction, const La
     emit(emitter, "jmp", X86_JUMP_INDIRECT, 1, (X86Operand[]){x86_register(X86_RM, target.base, 8)});
 }
 
-static void leave_vector_state(Emitter *emitter) { emit(emitter, "vzeroupper", X86_VEX | 0x0f77, 0, NULL); }
+static void leave_vector_state(Emitter *emitter) {
+    if (has_vex(emitter)) emit(emitter, "vzeroupper", X86_VEX | 0x0f77, 0, NULL);
+}
 
 static void move_stack_pointer(Emitter *emitter, int32_t bytes) {
     if (bytes == 0) return;

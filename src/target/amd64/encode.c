@@ -30,7 +30,15 @@ typedef struct Walk {
     Label target;
 } Walk;
 
+static void drop_vex(Emitter *emitter, X86Instruction *instruction) {
+    X86Register source = x86_drop_vex(instruction);
+    X86Operand to = x86_register(X86_REG, instruction->operands[0].base, 16);
+    if (source == X86_NO_REGISTER || source == to.base) return;
+    amd64_emit(emitter, &(X86Instruction){"movaps", NULL, 0x0f28, 2, {to, x86_register(X86_RM, source, 16)}}, NULL);
+}
+
 void amd64_emit(Emitter *emitter, X86Instruction *instruction, const Symbol *symbol) {
+    if (instruction->opcode & X86_VEX && !has_vex(emitter)) drop_vex(emitter, instruction);
     x86_shorten(instruction);
     // Only `load_address` reaches a symbol that is not local, and it reads the global offset table.
     bool is_call = instruction->operands[0].field == X86_RELATIVE;
@@ -150,6 +158,7 @@ static void set_operand(Argument *argument, Emitter *emitter, const Operand *sou
     case AMD64_IMM: set_immediate(argument, value->attributes[0].integer, value->type); break;
     case AMD64_POOL:
     case AMD64_POOL_INDICES:
+    case AMD64_POOL_LANE:
     case AMD64_POOL_REVERSAL:
     case AMD64_POOL_SIDES:
     case AMD64_POOL_LITERAL: set_pooled(argument, emitter, value); break;
@@ -203,7 +212,8 @@ static bool slot_takes(const Walk *walk, const Slot *slot, const Argument *argum
     const Argument *y = &walk->arguments[Y];
     return argument->is & slot->takes && (!slot->tied || is_in_result(walk, argument)) &&
            (!slot->against_zero || (y->is == TAKES_IMMEDIATE && !y->operand.number)) &&
-           (!slot->eight_bytes || (argument->type->kind == TYPE_VECTOR && register_bytes(argument->type) == 8)) &&
+           (!slot->vector_bytes ||
+            (argument->type->kind == TYPE_VECTOR && register_bytes(argument->type) == slot->vector_bytes)) &&
            (!slot->destroys_carry || !walk->emitter->carry_is_live);
 }
 
@@ -232,8 +242,16 @@ static X86Condition choose_condition(const Step *step, const Type *key) {
     return (X86Condition)step->conditions[element_is_signed(key->element)];
 }
 
+// A legacy instruction that could take a whole register instead needs its memory aligned, as only the pool is.
+static bool needs_alignment(const Step *step, const Slot *slot, const Variant *variant, const Type *type) {
+    bool is_vector_op = variant->opcode & VEX || type->kind == TYPE_VECTOR;
+    bool reads_scalar = slot->reads_lane || (step->kind == STEP_BY_FORMAT && type->kind == TYPE_SCALAR);
+    return is_vector_op && slot->takes & TAKES_REGISTER && !reads_scalar;
+}
+
 // Emits the step if it fits the arguments.
 static bool try_step(Walk *walk, const Step *step) {
+    if (step->kind == STEP_NOTHING) return true;
     const Type *key = walk->arguments[step->key].type;
     if (step->kind == STEP_JUMP_IF) {
         if (!walk->has_target) walk->target = label_create(walk->emitter);
@@ -249,7 +267,13 @@ static bool try_step(Walk *walk, const Step *step) {
         if (slot->scalar_only && key->kind == TYPE_VECTOR) continue;
         X86Operand *operand = &instruction.operands[instruction.count++];
         if (!fill_slot(walk, slot, operand)) return false;
-        if (operand->memory) symbol = walk->arguments[slot->source].symbol;
+        if (operand->memory) {
+            const Argument *argument = &walk->arguments[slot->source];
+            symbol = argument->symbol;
+            if (!has_vex(walk->emitter) && symbol != walk->emitter->pool &&
+                needs_alignment(step, slot, variant, argument->type))
+                return false;
+        }
         if (variant->opcode & W_GENERAL && operand->bytes == 8) instruction.opcode |= X86_W;
     }
     if (step->kind == STEP_IF) {

@@ -2,11 +2,14 @@
 #ifndef INGOT_TARGET_AMD64_ENCODE_H
 #define INGOT_TARGET_AMD64_ENCODE_H
 
+#include "amd64_ops.h"
 #include "codegen/emitter.h"
 #include "target/amd64/x86.h"
 
 enum { AMD64_RELOCATION_DATA, AMD64_RELOCATION_CALL, AMD64_RELOCATION_LINKED, AMD64_RELOCATION_POINTER };
 enum { AMD64_PAGE_BYTES = 4096, AMD64_CALLEE = R11 };
+
+static inline bool has_vex(const Emitter *emitter) { return emitter->module->traits.features & AMD64_FEATURE_AVX2; }
 
 // ---- encode.c: the ops of the table
 

@@ -3,6 +3,8 @@
 // An encoding is a list of steps, each one instruction. Of steps joined by OR, the first that fits the operands is
 // taken: that is how one op serves registers, memory and immediates. A step has up to four variants, among which the
 // type of one of its operands chooses.
+//
+// Without AVX2 a VEX step is written in its legacy form, after a copy if its first source is not its destination.
 #ifndef INGOT_TARGET_AMD64_ENCODING_H
 #define INGOT_TARGET_AMD64_ENCODING_H
 
@@ -42,14 +44,15 @@ typedef struct Slot {
     bool tied;        // fits only the register that the result is in
     bool scalar_only; // is left out for a vector
     bool zero_extends;
-    bool against_zero;   // fits only if Y is an immediate 0
-    bool eight_bytes;    // fits only a vector of that size
-    bool destroys_carry; // fits only if none is live
+    bool against_zero;    // fits only if Y is an immediate 0
+    uint8_t vector_bytes; // fits only a vector of that size, unless it is 0
+    bool destroys_carry;  // fits only if none is live
 } Slot;
 
 typedef enum StepKind {
     STEP_END,
     STEP_OR,
+    STEP_NOTHING,   // always fits
     STEP_ONE,       // has one variant
     STEP_BY_WIDTH,  // lanes of 1, 2, 4 and 8 bytes
     STEP_BY_FORMAT, // vectors of f32 and of f64, then the scalars
@@ -102,6 +105,7 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
 
 #define STEPS(...) (const Step[]){__VA_ARGS__, {.kind = STEP_END}}
 #define OR {.kind = STEP_OR}
+#define OR_NOTHING OR, {.kind = STEP_NOTHING}
 #define VARIANTS(m0, o0, m1, o1, m2, o2, m3, o3) {{m0, o0}, {m1, o1}, {m2, o2}, {m3, o3}}
 #define ONE(name, code, ...) {.kind = STEP_ONE, .key = R, .variants = {{name, code}}, .slots = {__VA_ARGS__}}
 #define BY_WIDTH(by, list, ...) {.kind = STEP_BY_WIDTH, .key = (by), .variants = VARIANTS list, .slots = {__VA_ARGS__}}
@@ -178,6 +182,16 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
 #define PACK(by, name, words, dwords, ...) \
     BY_WIDTH(by, (NULL, 0, name "wb", VEX | 0x660000 | (words), name "dw", VEX | 0x660000 | (dwords), NULL, 0), __VA_ARGS__)
 #define HIGH_HALF(to, from) ONE("vextractf128", VEX | 0x663a19, RM(to), REG(from), BYTE(1))
+
+#define PSHUFD(to, from, order) ONE("pshufd", 0x660f70, REG(to), RM_REGISTER(from), BYTE(order))
+#define SHIFT_BYTES(to, count) ONE("vpsrldq", VEX | DIGIT(3) | 0x660f73, VVVV(to), RM_REGISTER(X), count)
+// The first lane to the first 4 bytes of the result, and 4 or 8 bytes to all.
+#define SPREAD_NARROW \
+    BY_WIDTH(R, ("punpcklbw", 0x660f60, NULL, 0, NULL, 0, NULL, 0), REG(R), RM(R)), OR_NOTHING, \
+    BY_WIDTH(R, ("pshuflw", 0xf20f70, "pshuflw", 0xf20f70, NULL, 0, NULL, 0), REG(R), RM(R), BYTE(0)), OR_NOTHING
+#define SPREAD(from) \
+    BY_WIDTH(R, (NULL, 0, NULL, 0, NULL, 0, "pshufd", 0x660f70), REG(R), RM_REGISTER(from), BYTE(0x44)), OR, \
+    PSHUFD(R, from, 0)
 
 // clang-format on
 

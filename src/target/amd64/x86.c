@@ -7,6 +7,18 @@
 static bool fits_byte(int64_t number) { return number >= INT8_MIN && number <= INT8_MAX; }
 static unsigned digit_of(const X86Instruction *instruction) { return instruction->opcode / X86_DIGIT(1) & 7; }
 
+X86Register x86_drop_vex(X86Instruction *instruction) {
+    X86Operand *operands = instruction->operands;
+    instruction->opcode &= ~(uint32_t)X86_VEX;
+    instruction->mnemonic++;
+    if (operands[0].field != X86_VVVV && operands[1].field != X86_VVVV) return X86_NO_REGISTER;
+    X86Register source = operands[1].base;
+    if (operands[0].field == X86_VVVV) operands[0].field = X86_RM;
+    instruction->count--;
+    for (int i = 1; i < instruction->count; i++) operands[i] = operands[i + 1];
+    return source;
+}
+
 // ---- Shorter encodings
 
 // Shortens `op rm, immediate` in the one-byte opcode map.
@@ -36,8 +48,8 @@ void x86_shorten(X86Instruction *instruction) {
     if (instruction->count < 2) return;
     X86Operand *first = &instruction->operands[0];
     X86Operand *last = &instruction->operands[instruction->count - 1];
-    if (instruction->opcode == (X86_VEX | 0x663a15) && !first->memory) { // vpextrw to a register
-        instruction->opcode = X86_VEX | 0x660fc5;
+    if ((instruction->opcode | X86_VEX) == (X86_VEX | 0x663a15) && !first->memory) { // pextrw to a register
+        instruction->opcode ^= 0x3a15 ^ 0x0fc5;
         first->field = X86_REG;
         instruction->operands[1].field = X86_RM;
         return;

@@ -102,6 +102,9 @@ static inline X86Operand x86_memory(X86Register base, int64_t displacement) {
         .field = X86_RM, .memory = true, .base = base, .index = X86_NO_REGISTER, .number = displacement};
 }
 
+// Changes a VEX instruction to its legacy form, which overwrites its first source. Returns that register, which the
+// caller must first copy to the destination, or X86_NO_REGISTER if there is none.
+X86Register x86_drop_vex(X86Instruction *instruction);
 // Changes an instruction in its general encoding to the shortest one, which is also the one that GNU as picks.
 void x86_shorten(X86Instruction *instruction);
 X86Code x86_encode(const X86Instruction *instruction);

@@ -21,8 +21,8 @@
     .dispatch_cycles = 8000
 
 static const CpuLevel levels[] = {
-    {"v8.0", {COMMON_TRAITS}},
-    {"v8.2", {COMMON_TRAITS, .has_signed_dots = true, .features = ARM64_FEATURE_LSE | ARM64_FEATURE_DOTPROD}},
+    {"v8.0", .traits = {COMMON_TRAITS}},
+    {"v8.2", .traits = {COMMON_TRAITS, .has_signed_dots = true, .features = ARM64_FEATURE_LSE | ARM64_FEATURE_DOTPROD}},
 };
 
 static const CarryFlag carry = {ARM64_SAVE_CARRY, ARM64_RESTORE_CARRY},

@@ -1,6 +1,7 @@
 #include "target/ppc64le/ppc64le.h"
 
 #include "base/integer.h"
+#include "float16_rules.h"
 #include "ppc64le_index_rules.h"
 #include "ppc64le_lower_rules.h"
 #include "ppc64le_ops.h"
@@ -21,13 +22,11 @@
 
 // The loops of power8 stay short, since each of their displacements takes a register.
 static const CpuLevel levels[] = {
-    {"power8", {COMMON_TRAITS, .rounds_addresses = true, .fma_latency = 6, .level1_bytes = 64 << 10}},
-    {"power9",
-     {COMMON_TRAITS, .fma_latency = 7, .loop_products = 32, .level1_bytes = 32 << 10,
-      .features = PPC64LE_FEATURE_POWER9}},
-    {"power10",
-     {COMMON_TRAITS, .fma_latency = 7, .loop_products = 32, .level1_bytes = 32 << 10,
-      .features = PPC64LE_FEATURE_POWER9 | PPC64LE_FEATURE_POWER10}},
+    {"power8", .traits = {COMMON_TRAITS, .rounds_addresses = true, .fma_latency = 6, .level1_bytes = 64 << 10}},
+    {"power9", .traits = {COMMON_TRAITS, .fma_latency = 7, .loop_products = 32, .level1_bytes = 32 << 10,
+                          .features = PPC64LE_FEATURE_POWER9}},
+    {"power10", .traits = {COMMON_TRAITS, .fma_latency = 7, .loop_products = 32, .level1_bytes = 32 << 10,
+                           .features = PPC64LE_FEATURE_POWER9 | PPC64LE_FEATURE_POWER10}},
 };
 
 static const CarryFlag carry = {PPC64LE_SAVE_CARRY, PPC64LE_RESTORE_CARRY};
@@ -37,7 +36,8 @@ static const Constraints constraints[PPC64LE_OP_COUNT] = {
 #include "ppc64le_registers.inc"
 };
 
-static const RuleSet *const rules[] = {&widen_rules, &ppc64le_lower_rules, &ppc64le_select_rules, &ppc64le_index_rules};
+static const RuleSet *const rules[] = {&widen_rules, &float16_rules, &ppc64le_lower_rules, &ppc64le_select_rules,
+                                       &ppc64le_index_rules};
 
 #define TEN(prefix)                                                                                                    \
     prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", prefix "5", prefix "6", prefix "7", prefix "8",        \

@@ -1,6 +1,7 @@
 #include "target/s390x/s390x.h"
 
 #include "base/integer.h"
+#include "float16_rules.h"
 #include "s390x_lower_rules.h"
 #include "s390x_ops.h"
 #include "s390x_select_rules.h"
@@ -20,10 +21,10 @@
 
 // z13 has no vectors of f32, so its kernels are scalar, and have the 16 registers that its f32 instructions reach.
 static const CpuLevel levels[] = {
-    {"z14",
-     {COMMON_TRAITS, .vector_bytes = 16, .smallest_vector_bytes = 16, .vector_registers = 32,
-      .features = S390X_FEATURE_VX | S390X_FEATURE_VXE}},
-    {"z13", {COMMON_TRAITS, .vector_registers = 16, .loads_delay_products = true, .features = S390X_FEATURE_VX}},
+    {"z14", .traits = {COMMON_TRAITS, .vector_bytes = 16, .smallest_vector_bytes = 16, .vector_registers = 32,
+                       .features = S390X_FEATURE_VX | S390X_FEATURE_VXE}},
+    {"z13",
+     .traits = {COMMON_TRAITS, .vector_registers = 16, .loads_delay_products = true, .features = S390X_FEATURE_VX}},
 };
 
 static const CarryFlag carry = {S390X_SAVE_CARRY, S390X_RESTORE_CARRY};
@@ -36,7 +37,7 @@ static const Constraints constraints[S390X_OP_COUNT] = {
 #include "s390x_registers.inc"
 };
 
-static const RuleSet *const rules[] = {&widen_rules, &s390x_lower_rules, &s390x_select_rules};
+static const RuleSet *const rules[] = {&widen_rules, &float16_rules, &s390x_lower_rules, &s390x_select_rules};
 
 static const char *const general_names[] = {"r0", "r1", "r2",  "r3",  "r4",  "r5",  "r6",  "r7",
                                             "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"};
