@@ -22,6 +22,9 @@ static void check_meaning(Checker *checker, const Scope *scope, const Node *root
         ARRAY_PUSH(checker->arena, &typed->meanings,
                    row->flags & ROW_TERMINATOR ? check_truth(checker, scope, means)
                                                : check_as(checker, scope, means, SORT_EFFECT, 0));
+    } else if (row->flags & ROW_WRITES && means->kind == EXPRESSION_GROUP &&
+               means->arguments.count == row->results.count + 1) {
+        typed->effect = check_as(checker, scope, ARRAY_LAST(&means->arguments), SORT_EFFECT, 0);
     } else if (means->kind != EXPRESSION_GROUP || means->arguments.count != row->results.count) {
         fail_at(means->place, "expected %zu meanings in parentheses, one for each result", row->results.count);
     }

@@ -49,7 +49,7 @@ static const char *fill_in(const Naming *naming, const Term *call, const char *l
 
 // Whether the number keeps any 64 bits as they are.
 static bool is_wide(const Naming *naming, const Term *term) {
-    return !(solver_set(naming->solver, term->element) & ~(1U << ELEMENT_I64 | 1U << ELEMENT_U64 | 1U << ELEMENT_PTR));
+    return !(solver_set(naming->solver, term->element) & ~(1U << ELEMENT_I64 | 1U << ELEMENT_U64));
 }
 
 static const char *from_integer(const Naming *naming, const Term *term, const char *integer) {

@@ -38,11 +38,13 @@ static const char *type_sharing(const Naming *naming, size_t class) {
 
 static const char *element_code_if_known(const Naming *naming, size_t element) {
     unsigned set = solver_set(naming->solver, element);
-    if (has_one_member(set))
+    bool pointer = set == 1U << ELEMENT_PTR; // whose width depends on the module
+    if (has_one_member(set) && !pointer)
         return arena_format(naming->arena, "ELEMENT_%s",
                             upper_case(naming->arena, element_name((Element)__builtin_ctz(set))));
     const char *type = type_sharing(naming, element);
-    return type ? arena_format(naming->arena, "%s->element", type) : NULL;
+    if (type) return arena_format(naming->arena, "%s->element", type);
+    return pointer ? arena_format(naming->arena, "module_element(%s, ELEMENT_PTR)", naming->module) : NULL;
 }
 
 const char *element_code(const Naming *naming, size_t element, Place place) {
@@ -109,7 +111,8 @@ static void test_anchor(Naming *naming, const Typing *typing, const Anchor *anch
         if (other != anchor)
             ADD_TEST(naming, "%s->element == %s->element", anchor->code, other->code);
         else if (elements != solver_set(given, type.element))
-            ADD_TEST(naming, "1 << %s->element & 0x%x", anchor->code, elements);
+            ADD_TEST(naming, "1 << %s->element & 0x%x", anchor->code,
+                     elements | (elements >> ELEMENT_PTR & 1) << ELEMENT_NARROW_PTR);
     }
 }
 

@@ -170,7 +170,7 @@ static void parse_row(Program *program, Lexer *lexer, OpTable *table) {
 
 static void parse_names(Lexer *lexer, Names *names) {
     while (lexer->kind == TOKEN_NAME && !next_is(lexer, "op") && !next_is(lexer, "feature") &&
-           !next_is(lexer, "column") && !next_is(lexer, "function")) {
+           !next_is(lexer, "column") && !next_is(lexer, "narrow_pointers") && !next_is(lexer, "function")) {
         if (find_name(names, lexer->text) >= 0) fail_at(lexer->place, "`%s` is declared twice", lexer->text);
         ARRAY_PUSH(lexer->arena, names, expect_name(lexer, "a name"));
     }
@@ -202,6 +202,8 @@ static void parse_table(Program *program, Lexer *lexer) {
         } else if (accept(lexer, "feature")) {
             parse_names(lexer, &table->features);
             if (table->features.count > 64) fail_at(place, "a table may have 64 features at most");
+        } else if (accept(lexer, "narrow_pointers")) {
+            table->narrow_pointers = true;
         } else if (accept(lexer, "column")) {
             if (table->rows.count) fail_at(place, "declare columns before the first op");
             parse_names(lexer, &table->columns);

@@ -86,6 +86,7 @@ typedef struct Row {
 struct OpTable {
     const char *name;
     bool generic;
+    bool narrow_pointers; // its target may have them
     Names features, columns;
     ARRAY(Row *) rows;
 };

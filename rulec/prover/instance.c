@@ -36,7 +36,7 @@ static unsigned open_shapes(const Instance *instance, size_t class) {
 Element instance_element(const Instance *instance, size_t class) {
     unsigned elements = open_elements(instance, class);
     if (!has_one_member(elements)) session_fail(instance->module->session, "nothing decides the type of a number");
-    return (Element)__builtin_ctz(elements);
+    return module_element(instance->module, (Element)__builtin_ctz(elements));
 }
 
 // `width` is 0 to 3, for the lanes of a mask.

@@ -185,8 +185,15 @@ static void judge_claim(Judge *judge, const Claim *claim) {
         judge_undecided(judge, claim, &failure);
 }
 
+static bool has_pointer(const Instance *instance) {
+    for (size_t i = 0; i < instance->solver->classes.count; i++)
+        if (instance->types[i] && element_is_pointer(instance->types[i]->element)) return true;
+    return false;
+}
+
 static bool judge_instance(void *context, const Instance *instance) {
     Judge *judge = context;
+    if (has_narrow_pointers(instance->module) && !has_pointer(instance)) return true;
     Claim strict = claim_create(judge->subject, instance, (Setting){.relaxed = false});
     judge_claim(judge, &strict);
     if (strict.translator->asked_relaxed) {
@@ -199,6 +206,10 @@ static bool judge_instance(void *context, const Instance *instance) {
 Judgement prove_rule(Module *module, Oracle *oracle, const Subject *subject) {
     Judge judge = {module, oracle, subject, .seen = {.arena = module->arena}};
     each_instance(module, &subject->typed.typing.needed, judge_instance, &judge);
+    if (subject->narrow_pointers && judge.judgement.verdict != VERDICT_REFUTED) {
+        module->traits.pointer_bytes = 4;
+        each_instance(module, &subject->typed.typing.needed, judge_instance, &judge);
+    }
     if (!judge.applies) conclude(&judge, VERDICT_UNCHECKED, "it never applies: its guard holds at no type");
     return judge.judgement;
 }

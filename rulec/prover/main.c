@@ -39,7 +39,8 @@ static void add_task(Command *command, Task task) {
 }
 
 static void add_rule(Command *command, const Program *program, const Table *rows, const Rule *rule, TaskKind kind) {
-    Subject subject = {check_rule(program, rule), rows};
+    const OpTable *table = ARRAY_LAST(&program->tables);
+    Subject subject = {check_rule(program, rule), rows, table->generic || table->narrow_pointers};
     if (is_tensor_rule(&subject.typed)) kind = TASK_TENSOR_RULE;
     add_task(command, (Task){kind, rule->name, rule->text, .subject = subject});
 }

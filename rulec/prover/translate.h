@@ -7,7 +7,8 @@
 // A rule, and the checked rows of the ops that it may name.
 typedef struct Subject {
     TypedRule typed;
-    const Table *rows; // TypedRows by name
+    const Table *rows;    // TypedRows by name
+    bool narrow_pointers; // the rule must hold with those too
 } Subject;
 
 // What a term stands for. Symbols, data, ops and values are numbers. A list is either known or has a `name`.

@@ -123,6 +123,7 @@ static void cut_for_stack(const Passing *passing, Passage *passage) {
     for (size_t i = 0; i < type_leaf_count(type); i++) {
         Leaf leaf = type_leaf(type, i);
         const Type *part = stays_whole(passing, leaf.type) ? leaf.type : type_scalar(module, leaf.type->element);
+        if (!has_register(passing, part)) part = unsigned_type(module, (size_t)passing->abi->word_bytes);
         for (size_t at = leaf.offset; at < leaf.offset + type_bytes(leaf.type); at += type_bytes(part)) {
             size_t start = at - at % SMALLEST_STACK_PIECE;
             if (type_bytes(part) >= SMALLEST_STACK_PIECE)

@@ -54,6 +54,11 @@ static Value *shift_lane(Expander *expander, int code, Value *x, const Piece *pi
     return bytes ? build_binary(&expander->builder, code, x, build_bits(&expander->builder, x->type, 8 * bytes)) : x;
 }
 
+// Whether the piece is the upper word of a lane at `offset` that takes two.
+static bool is_high_word(const Expander *expander, const Piece *piece, size_t offset) {
+    return (piece->offset != offset) != expander->module->traits.big_endian;
+}
+
 static Value *make_piece(Expander *expander, const Piece *piece, const Type *type, Value *const *leaves) {
     Builder *builder = &expander->builder;
     Element word = unsigned_like(piece->type->element);
@@ -64,10 +69,13 @@ static Value *make_piece(Expander *expander, const Piece *piece, const Type *typ
         const Type *lane_type = type_scalar(expander->module, leaf.type->element);
         for (int k = 0; k < leaf.type->lanes; k++) {
             size_t offset = leaf.offset + (size_t)k * type_bytes(lane_type);
-            if (!covers(piece, offset)) continue;
+            if (!covers(piece, offset) && !covers(piece, offset + type_bytes(lane_type) - 1)) continue;
             Value *lane = leaves[i];
             if (leaf.type != lane_type) lane = build(builder, OP_EXTRACT, lane_type, &lane, 1, &(Attribute){k});
             if (lane_type == piece->type) return lane;
+            if (type_bytes(lane_type) > type_bytes(piece->type))
+                return build_unary(builder, is_high_word(expander, piece, offset) ? OP_HIGH_WORD : OP_LOW_WORD,
+                                   reinterpret(expander, lane, ELEMENT_U64));
             lane = build_convert(builder, reinterpret(expander, lane, unsigned_like(lane_type->element)), word);
             lane = shift_lane(expander, OP_SHL, lane, piece, offset, lane_type->element);
             bits = bits ? build_binary(builder, OP_OR, bits, lane) : lane;
@@ -87,7 +95,12 @@ static Value *make_leaf(Expander *expander, Leaf leaf, const Passage *passage, V
         const Piece *piece = &passage->pieces.items[index];
         Value *lane = pieces[index];
         if (is_exactly(piece, leaf)) return lane;
-        if (piece->type->element != element) {
+        if (element_bytes(element) > type_bytes(piece->type)) {
+            size_t high = !is_high_word(expander, piece, offset);
+            Value *words[] = {pieces[index + 1 - high], pieces[index + high]};
+            lane = reinterpret(
+                expander, build(builder, OP_PAIR, type_scalar(expander->module, ELEMENT_U64), words, 2, NULL), element);
+        } else if (piece->type->element != element) {
             lane = reinterpret(expander, lane, unsigned_like(piece->type->element));
             lane = shift_lane(expander, OP_SHR, lane, piece, offset, element);
             lane = reinterpret(expander, build_convert(builder, lane, unsigned_like(element)), element);

@@ -4,6 +4,8 @@
 #include "codegen/machine.h"
 #include "codegen/passes.h"
 
+#include <inttypes.h>
+
 static void add_symbol(Image *image, PlacedSymbol placed) {
     image->symbol_indices[placed.symbol->id] = (uint32_t)image->symbols.count;
     ARRAY_PUSH(image->module->arena, &image->symbols, placed);
@@ -24,6 +26,16 @@ static void place_function(Image *image, Emitter *emitter, const Function *funct
         placed.listing = with_listing ? buffer_string(&listing) : NULL;
     }
     add_symbol(image, placed);
+}
+
+static void require_addressable(const Image *image) {
+    uint64_t size = 0;
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) size += image->sections[kind].size;
+    if (has_narrow_pointers(image->module) && size > INT32_MAX)
+        session_fail(image->module->session,
+                     "the code and its data would take %" PRIu64 " bytes, and a 32-bit target allows less than 2 GB\n"
+                     "Use fewer or narrower weights, or a 64-bit target.",
+                     size);
 }
 
 static void place_global(Image *image, const Global *global) {
@@ -142,6 +154,7 @@ Image *emit_module(Module *module, bool with_listing) {
     if (tables->size) place_global(image, tables);
     if (tables->size && with_listing) ARRAY_LAST(&image->symbols).listing = buffer_string(&assembly.table_listing);
     for (size_t i = 0; i < global_count; i++) place_global(image, module->globals.items[i]);
+    require_addressable(image);
     bound_stacks(image);
     link_text(image, &assembly);
     return image;

@@ -178,6 +178,6 @@ void schedule_in_order(Function *function) {
     number_values(function);
     EACH_BLOCK (block, function)
         for (size_t i = 0; i < block->parameters.count; i++)
-            if (block->parameters.items[i]->type->element == ELEMENT_PTR)
+            if (element_is_pointer(block->parameters.items[i]->type->element))
                 advance_step(module, block->parameters.items[i]);
 }

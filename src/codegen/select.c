@@ -6,7 +6,10 @@
 #include "codegen/passes.h"
 #include "codegen/schedule.h"
 #include "codegen/switches.h"
+#include "codegen/words.h"
+#include "generic_rules.h"
 #include "ir/builder.h"
+#include "opt/passes.h"
 #include "rewrite/rewrite.h"
 
 // An op may become lanes, a mask's lanes a `select`, that again lanes, and a lane an access to memory.
@@ -75,7 +78,7 @@ static void delay_all_steps(Function *function) {
 
 static bool is_constant_index(const Value *value) {
     return !value->operand_count && !value->op->flags && value->op->attribute_count == 1 &&
-           value->op->attributes[0].kind == ATTRIBUTE_NUMBER && value->type->element == ELEMENT_PTR &&
+           value->op->attributes[0].kind == ATTRIBUTE_NUMBER && element_is_pointer(value->type->element) &&
            value->type->kind == TYPE_SCALAR && value_has_one_use(value) && value_has(value->uses->user, OP_FLAG_FORM);
 }
 
@@ -139,16 +142,27 @@ static void extend_loads(Function *function) {
                 extend_once(value);
 }
 
+// Many words are constant, or unused.
+static void simplify_words(Function *function) {
+    rewrite_function(function, &generic_rules);
+    number_values(function);
+    remove_dead_code(function);
+}
+
 void select_instructions(Function *function) {
     const Module *module = function->module;
     function->machine = NEW(function->module->arena, MachineCode);
+    bool narrow = has_narrow_pointers(module);
     lower_switches(function);
+    if (narrow) call_division_routines(function);
     expand_calls(function);
     place_slots(function);
     split_into_halves(function);
+    if (narrow && split_into_words(function)) simplify_words(function);
     delay_all_steps(function);
     for (int splits = 0;; splits++) {
         for (size_t i = 0; i < module->machine_rule_set_count; i++) {
+            if (narrow) split_into_words(function);
             if (i + 1 == module->machine_rule_set_count && !function->generated) extend_loads(function);
             rewrite_function(function, module->machine_rules[i]);
         }

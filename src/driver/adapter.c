@@ -54,7 +54,8 @@ static void add_leaf_ports(Module *module, Ports *ports, const char *name, const
         add_leaf_ports(module, ports, arena_format(module->arena, "%s.%s", name, field), type->fields[i]);
     }
     if (type->kind == TYPE_STRUCT) return;
-    Element element = type->element == ELEMENT_PTR ? ELEMENT_U64 : type->element;
+    Element element = type->element;
+    if (element_is_pointer(element)) element = has_narrow_pointers(module) ? ELEMENT_U32 : ELEMENT_U64;
     const Type *tensor = type_tensor(module, element, &(int64_t){type->lanes}, type->kind == TYPE_VECTOR);
     ARRAY_PUSH(module->arena, ports, (Port){name, tensor});
 }

@@ -28,12 +28,6 @@ static const DeclaredPort *port_of(const RemoteCall *call, size_t index) {
     return &(index < inputs ? &call->input_ports.items[index] : &call->output_ports.items[index - inputs])->declared;
 }
 
-static size_t port_bytes(const DeclaredPort *port) {
-    size_t bytes = element_bytes(port->element);
-    for (int axis = 0; axis < port->rank; axis++) bytes *= (size_t)port->sizes[axis];
-    return bytes;
-}
-
 static size_t padded(size_t bytes) { return (size_t)round_up((int64_t)bytes, REQUEST_HEADER_BYTES); }
 static size_t table_offset(const RemoteCall *call) { return padded(call->context_size); }
 

@@ -18,6 +18,13 @@ PortList ports_from_declared(Arena *arena, const DeclaredPort *ports, size_t cou
 // The ports have tensor types.
 PortList ports_from_ir(Arena *arena, const Ports *ports);
 
+// Its sizes must all be known.
+static inline size_t port_bytes(const DeclaredPort *port) {
+    size_t bytes = element_bytes(port->element);
+    for (int axis = 0; axis < port->rank; axis++) bytes *= (size_t)port->sizes[axis];
+    return bytes;
+}
+
 static inline const ingot_port *port_at(const PortList *ports, size_t index) {
     return index < ports->count ? &ports->items[index] : NULL;
 }

@@ -228,19 +228,25 @@ typedef struct Interpretation {
     int32_t status;
 } Interpretation;
 
+static const void *buffer_argument(const Interpretation *call, size_t index) {
+    const ingot_entry *entry = call->entry;
+    Module *module = entry->function->module;
+    if (index < entry->inputs.count)
+        return pointer_argument(module, call->inputs[index], port_bytes(&entry->inputs.items[index].declared));
+    index -= entry->inputs.count;
+    return pointer_argument(module, call->outputs[index], port_bytes(&entry->outputs.items[index].declared));
+}
+
 static int32_t interpret_lowered(const Interpretation *call) {
-    Arena *scratch = &call->entry->program->session->scratch;
-    size_t input_count = call->entry->inputs.count, count = 1 + input_count + call->entry->outputs.count;
-    ArenaMark mark = arena_mark(scratch);
-    uint64_t *addresses = NEW_ARRAY(scratch, uint64_t, count);
-    const void **arguments = NEW_ARRAY(scratch, const void *, count);
-    addresses[0] = (uintptr_t)call->context;
-    for (size_t i = 0; i + 1 < count; i++)
-        addresses[i + 1] = (uintptr_t)(i < input_count ? call->inputs[i] : call->outputs[i - input_count]);
-    for (size_t i = 0; i < count; i++) arguments[i] = &addresses[i];
+    Module *module = call->entry->function->module;
+    size_t count = call->entry->inputs.count + call->entry->outputs.count;
+    ArenaMark mark = arena_mark(module->scratch);
+    const void **arguments = NEW_ARRAY(module->scratch, const void *, 1 + count);
+    arguments[0] = pointer_argument(module, call->context, call->entry->program->context_size);
+    for (size_t i = 0; i < count; i++) arguments[1 + i] = buffer_argument(call, i);
     int32_t result = MODEL_OK;
     ModelStatus status = interpret(call->entry->function, arguments, (void *[]){&result});
-    arena_release(scratch, mark);
+    arena_release(module->scratch, mark);
     return status == MODEL_OK ? result : (int32_t)status;
 }
 
@@ -266,12 +272,24 @@ static int32_t interpret_graph(const Interpretation *call) {
     return (int32_t)status;
 }
 
+// An array of the addresses of some buffers.
+static const void *table_argument(const Interpretation *call, size_t first, size_t count) {
+    Module *module = call->entry->function->module;
+    size_t word = element_bytes(module_element(module, ELEMENT_PTR));
+    uint8_t *table = arena_allocate(module->scratch, count, word);
+    for (size_t i = 0; i < count; i++) memcpy(table + i * word, buffer_argument(call, first + i), word);
+    return pointer_argument(module, table, count * word);
+}
+
 static int32_t interpret_adapter(const Interpretation *call) {
-    uint64_t addresses[] = {(uintptr_t)call->context, (uintptr_t)call->inputs, (uintptr_t)call->outputs, 0};
+    const ingot_entry *entry = call->entry;
+    ArenaMark mark = arena_mark(&entry->program->session->scratch);
+    const uint64_t unused = 0;
+    const void *inputs = table_argument(call, 0, entry->inputs.count);
+    const void *outputs = table_argument(call, entry->inputs.count, entry->outputs.count);
     int32_t status = MODEL_OK;
-    interpret(call->entry->function,
-              (const void *[]){addresses, addresses + 1, addresses + 2, addresses + 3, addresses + 3},
-              (void *[]){&status});
+    interpret(entry->function, (const void *[]){&unused, inputs, outputs, &unused, &unused}, (void *[]){&status});
+    arena_release(&entry->program->session->scratch, mark);
     return status;
 }
 

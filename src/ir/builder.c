@@ -25,7 +25,7 @@ Value *build_ternary(Builder *builder, int code, Value *x, Value *y, Value *z) {
 }
 
 Value *build_convert(Builder *builder, Value *x, Element element) {
-    if (x->type->element == element) return x;
+    if (x->type->element == module_element(builder_module(builder), element)) return x;
     return build(builder, OP_CONVERT, type_with_element(builder_module(builder), x->type, element), &x, 1, NULL);
 }
 

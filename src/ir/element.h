@@ -23,24 +23,29 @@ typedef enum Element {
     ELEMENT_BF16,
     ELEMENT_F32,
     ELEMENT_F64,
-    ELEMENT_COUNT
+    ELEMENT_COUNT,
+    // What a module with 4-byte pointers has wherever ELEMENT_PTR is asked for: see `module_element`.
+    ELEMENT_NARROW_PTR = ELEMENT_COUNT
 } Element;
 
 static inline const char *element_name(Element element) {
-    static const char *const names[] = {"bool", "i8",  "i16", "i32", "i64",  "u8",  "u16",
-                                        "u32",  "u64", "ptr", "f16", "bf16", "f32", "f64"};
+    static const char *const names[] = {"bool", "i8",  "i16", "i32",  "i64", "u8",  "u16", "u32",
+                                        "u64",  "ptr", "f16", "bf16", "f32", "f64", "ptr"};
     return names[element];
 }
 
 static inline size_t element_bytes(Element element) {
-    static const unsigned char sizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 8, 2, 2, 4, 8};
+    static const unsigned char sizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 8, 2, 2, 4, 8, 4};
     return sizes[element];
 }
 
 static inline int element_bits(Element element) { return 8 * (int)element_bytes(element); }
 static inline bool element_is_signed(Element element) { return element >= ELEMENT_I8 && element <= ELEMENT_I64; }
-static inline bool element_is_unsigned(Element element) { return element >= ELEMENT_U8 && element <= ELEMENT_PTR; }
-static inline bool element_is_integer(Element element) { return element >= ELEMENT_I8 && element <= ELEMENT_PTR; }
-static inline bool element_is_float(Element element) { return element >= ELEMENT_F16; }
+static inline bool element_is_pointer(Element element) {
+    return element == ELEMENT_PTR || element == ELEMENT_NARROW_PTR;
+}
+static inline bool element_is_float(Element element) { return element >= ELEMENT_F16 && element <= ELEMENT_F64; }
+static inline bool element_is_integer(Element element) { return element != ELEMENT_BOOL && !element_is_float(element); }
+static inline bool element_is_unsigned(Element element) { return element >= ELEMENT_U8 && !element_is_float(element); }
 
 #endif

@@ -126,7 +126,8 @@ static inline bool value_is_call(const Value *value) {
 
 // Whether only code generation makes the op, on the way to the target's.
 static inline bool op_is_internal(const Op *op) {
-    return op->code == OP_STACK_ADDRESS || op->code == OP_LINKED_ADDRESS || op->code == OP_JUMP_TABLE;
+    return op->code == OP_STACK_ADDRESS || op->code == OP_LINKED_ADDRESS || op->code == OP_JUMP_TABLE ||
+           op->code == OP_PAIR || op->code == OP_LOW_WORD || op->code == OP_HIGH_WORD;
 }
 
 // The edge for each index of a `jump_table` or of the target's op for one. Null for any other terminator.

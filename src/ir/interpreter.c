@@ -4,6 +4,7 @@
 
 #include "base/integer.h"
 #include "ir/evaluate.h"
+#include "ir/meaning.h"
 #include "ir/prelude.h"
 #include "ir/reference.h"
 #include "ir/tensor_shape.h"
@@ -100,15 +101,16 @@ struct Frame {
 typedef struct Run {
     Module *module;
     Frame **idle_frames; // by symbol id
-    void **globals;      // by symbol id; null until used
-    Table functions;     // those whose address was taken, by their bytes as a `ptr`
+    Scalar *addresses;   // by symbol id; 0 until used
+    Table functions;     // those whose address was taken, by its bits
     int depth;
 } Run;
 
-static void *allocate_aligned(Run *run, uint64_t size, uint64_t alignment) {
+static Scalar allocate_aligned(Run *run, uint64_t size, uint64_t alignment) {
     if (size > SIZE_MAX / 4 || alignment > SIZE_MAX / 4) session_fail_out_of_memory(run->module->session);
     char *bytes = arena_allocate(run->module->scratch, (size_t)(size + alignment), 1);
-    return alignment ? bytes + (0 - (uintptr_t)bytes) % alignment : bytes;
+    if (alignment) bytes += (0 - (uintptr_t)bytes) % alignment;
+    return memory_address(run->module, bytes, (size_t)size);
 }
 
 static void require_definition(const Run *run, const Symbol *symbol) {
@@ -117,36 +119,34 @@ static void require_definition(const Run *run, const Symbol *symbol) {
                      "cannot interpret a use of '%s', which is defined elsewhere\nRun it compiled.", symbol->name);
 }
 
-static void set_address(void *cell, const void *address) { *(uint64_t *)cell = (uintptr_t)address; }
-
 typedef ARRAY(const Global *) Globals;
 
 // Data that is new to the run joins `unwritten`.
-static void *place_symbol(Run *run, const Symbol *symbol, Globals *unwritten) {
+static Scalar place_symbol(Run *run, const Symbol *symbol, Globals *unwritten) {
     require_definition(run, symbol);
-    void **place = &run->globals[symbol->id];
-    if (*place) return *place;
+    Scalar *place = &run->addresses[symbol->id];
+    if (place->bits) return *place;
     if (symbol->function) {
-        uint64_t *key = NEW(run->module->scratch, uint64_t);
-        set_address(key, symbol->function);
-        map_set(&run->functions, key, sizeof *key, symbol->function);
-        return *place = symbol->function;
+        *place = memory_address(run->module, symbol->function, 0);
+        map_set(&run->functions, &place->bits, sizeof place->bits, symbol->function);
+        return *place;
     }
     ARRAY_PUSH(run->module->scratch, unwritten, symbol->global);
     return *place = allocate_aligned(run, symbol->global->size, symbol->global->alignment);
 }
 
-static void *address_of(Run *run, const Symbol *symbol) {
+static Scalar address_of(Run *run, const Symbol *symbol) {
     Globals unwritten = {0};
-    void *address = place_symbol(run, symbol, &unwritten);
+    Scalar address = place_symbol(run, symbol, &unwritten);
     while (unwritten.count) {
         const Global *global = ARRAY_POP(&unwritten);
-        uint8_t *bytes = run->globals[global->symbol.id];
+        uint8_t *bytes = memory_at(run->module, run->addresses[global->symbol.id]);
         global_write(global, bytes);
         for (size_t i = 0; i < global->addresses.count; i++) {
             const DataAddress *inner = &global->addresses.items[i];
-            uint64_t target = (uintptr_t)place_symbol(run, inner->symbol, &unwritten) + (uint64_t)inner->addend;
-            write_integer(bytes + inner->offset, sizeof target, run->module->traits.big_endian, target);
+            uint64_t target = place_symbol(run, inner->symbol, &unwritten).bits + (uint64_t)inner->addend;
+            write_integer(bytes + inner->offset, element_bytes(address.element), run->module->traits.big_endian,
+                          target);
         }
     }
     return address;
@@ -167,8 +167,9 @@ static Frame *create_frame(Run *run, const Function *function) {
             // A terminator's cell takes its condition.
             frame->cells[value->id] = arena_allocate(scratch, value == block->last ? 1 : type_bytes(value->type), 1);
             if (!value_is(value, OP_SLOT)) continue;
-            set_address(frame->cells[value->id], allocate_aligned(run, value->attributes[SLOT_SIZE].bits,
-                                                                  value->attributes[SLOT_ALIGNMENT].bits));
+            scalar_store(
+                frame->cells[value->id], 0,
+                allocate_aligned(run, value->attributes[SLOT_SIZE].bits, value->attributes[SLOT_ALIGNMENT].bits));
         }
     }
     frame->staged = arena_allocate(scratch, parameter_bytes, 1);
@@ -220,9 +221,14 @@ static void bind_parameters(Frame *frame, const Block *block) {
 
 static const Value *run_blocks(Run *run, const Function *function, Frame *frame);
 
+static Scalar first_operand(const Frame *frame, const Value *value) {
+    return scalar_load(operand(value, 0)->type->element, frame->cells[operand(value, 0)->id], 0);
+}
+
 static const Function *find_callee(const Run *run, const Frame *frame, const Value *call) {
     if (value_is(call, OP_CALL)) return call->attributes[CALL_CALLEE].symbol->function;
-    const Function *callee = map_get(&run->functions, frame->cells[operand(call, 0)->id], sizeof(uint64_t));
+    uint64_t address = first_operand(frame, call).bits;
+    const Function *callee = map_get(&run->functions, &address, sizeof address);
     const char *caller = call->block->function->symbol.name;
     if (!callee) session_fail(run->module->session, "'%s' calls an address at which there is no function", caller);
     const Ports *results = &callee->results;
@@ -264,16 +270,18 @@ static char *cell_of(const Frame *frame, const Value *value, size_t index) {
     return frame->cells[operand(value, index)->id];
 }
 
-static char *pointer_in(const void *cell) { return (char *)(uintptr_t) * (const uint64_t *)cell; }
+static char *accessed(const Frame *frame, const Value *access) {
+    return (char *)memory_at(access->block->function->module, first_operand(frame, access));
+}
 
 // Does a `select`, `load` or `store` of a struct. False for anything else.
 static bool move_struct(const Frame *frame, const Value *value) {
     char *cell = frame->cells[value->id];
     bool swapped = value->block->function->module->traits.big_endian != HOST_IS_BIG_ENDIAN;
     if (value_is(value, OP_STORE) && operand(value, 1)->type->kind == TYPE_STRUCT)
-        copy_leaves(operand(value, 1)->type, pointer_in(cell_of(frame, value, 0)), cell_of(frame, value, 1), swapped);
+        copy_leaves(operand(value, 1)->type, accessed(frame, value), cell_of(frame, value, 1), swapped);
     else if (value_is(value, OP_LOAD) && value->type->kind == TYPE_STRUCT)
-        copy_leaves(value->type, cell, pointer_in(cell_of(frame, value, 0)), swapped);
+        copy_leaves(value->type, cell, accessed(frame, value), swapped);
     else if (value_is(value, OP_SELECT) && value->type->kind == TYPE_STRUCT)
         copy_leaves(value->type, cell, cell_of(frame, value, *cell_of(frame, value, 0) ? 1 : 2), false);
     else
@@ -293,7 +301,7 @@ static void step(Run *run, const Frame *frame, const Value *value) {
     case OP_JUMP:
     case OP_SWITCH:
     case OP_RETURN: break;
-    case OP_ADDRESS: set_address(cell, address_of(run, value->attributes[ADDRESS_SYMBOL].symbol)); break;
+    case OP_ADDRESS: scalar_store(cell, 0, address_of(run, value->attributes[ADDRESS_SYMBOL].symbol)); break;
     case OP_CALL:
     case OP_CALL_INDIRECT:
     case OP_CALL_VARIADIC: call(run, frame, value); break;
@@ -316,7 +324,7 @@ static void step(Run *run, const Frame *frame, const Value *value) {
 static const Edge *choose_edge(const Frame *frame, const Block *block) {
     const Value *last = block->last;
     if (!value_is(last, OP_SWITCH)) return &block->edges[block->edge_count > 1 && !*(uint8_t *)frame->cells[last->id]];
-    Scalar key = scalar_load(operand(last, 0)->type->element, cell_of(frame, last, 0), 0);
+    Scalar key = first_operand(frame, last);
     int index = list_find(last->attributes[SWITCH_CASES].list, (int64_t)key.bits);
     return &block->edges[index < 0 ? block->edge_count - 1 : (uint32_t)index];
 }
@@ -338,7 +346,8 @@ static void run_function(const Function *function, const void *const *arguments,
     Run run = {.module = module,
                .functions = {.arena = module->scratch},
                .idle_frames = NEW_ARRAY(module->scratch, Frame *, module->symbol_count),
-               .globals = NEW_ARRAY(module->scratch, void *, module->symbol_count)};
+               .addresses = NEW_ARRAY(module->scratch, Scalar, module->symbol_count)};
+
     Frame *frame = enter(&run, function);
     for (size_t i = 0; i < function->parameters.count; i++) {
         const Value *parameter = function->first->parameters.items[i];
@@ -346,6 +355,13 @@ static void run_function(const Function *function, const void *const *arguments,
     }
     const Value *end = run_blocks(&run, function, frame);
     for (size_t i = 0; i < end->operand_count; i++) results[i] = frame->cells[operand(end, i)->id];
+    module->host_regions.count = 0;
+}
+
+const void *pointer_argument(Module *module, const void *bytes, size_t size) {
+    uint64_t *cell = NEW(module->scratch, uint64_t);
+    scalar_store(cell, 0, memory_address(module, bytes, size));
+    return cell;
 }
 
 ModelStatus interpret(const Function *function, const void *const *arguments, void *const *results) {

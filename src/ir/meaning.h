@@ -11,7 +11,13 @@ static inline Scalar scalar_reinterpret(Element element, Scalar x) {
     return scalar_from_bits(element, x.bits & UINT64_MAX >> (64 - element_bits(x.element)));
 }
 
-// Element `index` at an address of this process, in the byte order of the target that `access` is compiled for.
+// The `ptr` by which interpreted code reaches some memory of this process. A narrow one holds until the end of the
+// current or next run.
+Scalar memory_address(Module *module, const void *bytes, size_t size);
+// The reverse.
+uint8_t *memory_at(const Module *module, Scalar address);
+
+// Element `index` at such an address, in the byte order of the target that `access` is compiled for.
 Scalar memory_load(const Value *access, Element element, Scalar address, size_t index);
 void memory_store(const Value *access, Scalar address, size_t index, Scalar x);
 

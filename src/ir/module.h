@@ -73,6 +73,12 @@ typedef struct FiredRules {
     Table seen;
 } FiredRules;
 
+// Memory of this process, and the address at which interpreted code finds it.
+typedef struct HostRegion {
+    uint64_t address, size;
+    void *bytes;
+} HostRegion;
+
 struct Module {
     Session *session;
     Arena *arena;   // the session's
@@ -104,10 +110,12 @@ struct Module {
     Ports states; // the inputs that the entries keep in the context
     size_t context_size;
 
+    ARRAY(HostRegion) host_regions; // by ascending address, where a `ptr` is too narrow for the host's
+
     ARRAY(const Type *) defined_types; // by the text, in its order
     Table symbols, types, type_names, lists;
     Table routines; // from their names in the prelude
-    const Type *scalar_types[ELEMENT_COUNT];
+    const Type *scalar_types[ELEMENT_COUNT + 1];
     const Function *prelude[OP_COUNT][2]; // for f32 and f64, once parsed
 };
 
@@ -125,6 +133,13 @@ const char *module_fresh_name(Module *module, const char *stem);
 
 static inline const Op *module_op(const Module *module, int code) {
     return code < OP_COUNT ? &generic_ops[code] : &module->machine_ops[code - OP_COUNT];
+}
+
+static inline bool has_narrow_pointers(const Module *module) { return module->traits.pointer_bytes == 4; }
+
+// The element that the module's types have for it. Every function that makes a type goes through this.
+static inline Element module_element(const Module *module, Element element) {
+    return element == ELEMENT_PTR && has_narrow_pointers(module) ? ELEMENT_NARROW_PTR : element;
 }
 
 // Writes the `size` bytes of a global.

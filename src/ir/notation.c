@@ -76,8 +76,8 @@ void write_number(Buffer *text, Scalar number) {
         buffer_append_string(text, number.bits ? "true" : "false");
     else if (element_is_float(number.element))
         write_float(text, number.element, number.bits);
-    else if (element_is_signed(number.element) || number.element == ELEMENT_PTR)
-        buffer_print(text, "%" PRId64, (int64_t)number.bits);
+    else if (element_is_signed(number.element) || element_is_pointer(number.element))
+        buffer_print(text, "%" PRId64, scalar_to_offset(number));
     else
         buffer_print(text, "%" PRIu64, number.bits);
 }
@@ -130,7 +130,7 @@ static uint64_t integer_bits(const Lexer *lexer, const Token *token, Element ele
     Token digits = strip_digits(&rest, base);
     if (!digits.length || rest.length) fail_number(lexer, token, "is not a number of type", element);
     uint64_t half = sign_bit(element), limit = half - 1 + half, magnitude;
-    if (negative) limit = element_is_signed(element) || element == ELEMENT_PTR ? half : 0;
+    if (negative) limit = element_is_signed(element) || element_is_pointer(element) ? half : 0;
     if (!negative && element_is_signed(element) && base == 10) limit = half - 1;
     if (!digits_to_integer(digits, base, limit, &magnitude)) fail_number(lexer, token, "does not fit in", element);
     return negative ? -magnitude : magnitude;

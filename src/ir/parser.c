@@ -165,7 +165,8 @@ static void read_address(Parser *parser, Global *global, size_t offset) {
 
 static void read_pointers(Parser *parser, Global *global, Buffer *bytes) {
     Lexer *lexer = &parser->lexer;
-    size_t size = element_bytes(ELEMENT_PTR);
+    Element element = module_element(parser->module, ELEMENT_PTR);
+    size_t size = element_bytes(element);
     lexer_expect(lexer, "(");
     for (size_t i = 0; lexer_next_item(lexer, i, ")"); i++) {
         uint64_t bits = 0;
@@ -173,7 +174,7 @@ static void read_pointers(Parser *parser, Global *global, Buffer *bytes) {
             read_address(parser, global, bytes->size);
         } else {
             Token token = lexer_take(lexer);
-            bits = token_to_number(lexer, &token, ELEMENT_PTR).bits;
+            bits = token_to_number(lexer, &token, element).bits;
         }
         write_integer(buffer_extend(bytes, size), size, parser->module->traits.big_endian, bits);
     }
@@ -204,7 +205,7 @@ static const Type *read_data_part(Parser *parser, Global *global, Buffer *bytes)
     if (!type || type->kind != TYPE_SCALAR)
         lexer_fail_expected(lexer, "data such as 'i32 (1, 2)', a string, 'hex \"00ff\"' or 'zeros 16'");
     lexer_take(lexer);
-    if (type->element == ELEMENT_PTR)
+    if (element_is_pointer(type->element))
         read_pointers(parser, global, bytes);
     else
         read_elements(lexer, type->element, lexer->module->traits.big_endian, bytes);

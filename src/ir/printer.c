@@ -298,7 +298,7 @@ static void print_contents(Buffer *text, const Module *module, const Global *glo
             buffer_append_string(text, "ptr (");
             print_address(text, &global->addresses.items[next++]);
             buffer_append_byte(text, ')');
-            size = element_bytes(ELEMENT_PTR);
+            size = element_bytes(module_element(module, ELEMENT_PTR));
         } else if (global->element && global->symbol.linkage == LINKAGE_EXPORTED &&
                    size % type_bytes(global->element) == 0) {
             print_numbers(text, module, global->element->element, bytes + at, size);

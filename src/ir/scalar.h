@@ -48,6 +48,12 @@ static inline int64_t scalar_to_integer(Scalar x) {
     return (int64_t)(element_is_float(x.element) ? scalar_convert(ELEMENT_I64, x) : x).bits;
 }
 
+// An integer's bits with the highest as their sign, as a `ptr` that is a distance has it.
+static inline int64_t scalar_to_offset(Scalar x) {
+    uint64_t sign = UINT64_C(1) << (element_bits(x.element) - 1);
+    return (int64_t)(((x.bits & (2 * sign - 1)) ^ sign) - sign);
+}
+
 // Element `index` of an array in the host's byte order, at any alignment. Any bool that is not zero reads as true.
 Scalar scalar_load_any(Element element, const void *elements, size_t index);
 void scalar_store_any(void *elements, size_t index, Scalar x);

@@ -89,6 +89,7 @@ static const Type *intern(Module *module, Type wanted) {
 const Type *type_void(Module *module) { return intern(module, (Type){.kind = TYPE_VOID}); }
 
 const Type *type_scalar(Module *module, Element element) {
+    element = module_element(module, element);
     const Type **type = &module->scalar_types[element];
     if (!*type)
         *type = intern(module, (Type){.kind = TYPE_SCALAR,
@@ -108,11 +109,13 @@ static const Type *vector_of(Module *module, Element element, int lanes, int lan
 }
 
 const Type *type_vector(Module *module, Element element, int lanes) {
+    element = module_element(module, element);
     return vector_of(module, element, lanes, element_bits(element));
 }
 
 const Type *type_tensor(Module *module, Element element, const int64_t *sizes, int rank) {
     if (rank > MAX_RANK) session_fail(module->session, "a tensor has %d axes, and the limit is %d", rank, MAX_RANK);
+    element = module_element(module, element);
     int64_t count = 1;
     bool empty = false;
     for (int axis = 0; axis < rank; axis++) {
@@ -151,6 +154,7 @@ const Type *type_find(Module *module, const char *name) {
 }
 
 const Type *type_with_element(Module *module, const Type *type, Element element) {
+    element = module_element(module, element);
     if (element == type->element) return type;
     if (type->kind == TYPE_TENSOR) return type_tensor(module, element, type->shape->items, type_rank(type));
     return vector_of(module, element, type->lanes, element == ELEMENT_BOOL ? type->lane_bits : element_bits(element));

@@ -173,8 +173,9 @@ static bool is_legal(Stage stage, const Op *op) {
     if (op->code == OP_PARAMETER || op->code == OP_RETURN) return true;
     switch (stage) {
     case STAGE_TENSOR:
-        return op->code < OP_COUNT && (op->flags & OP_FLAG_ELEMENTWISE || op->code == OP_LITERAL ||
-                                       op->code == OP_FIELD || is_tensor_primitive(op) || is_control_flow(op));
+        return op->code < OP_COUNT && !op_is_internal(op) &&
+               (op->flags & OP_FLAG_ELEMENTWISE || op->code == OP_LITERAL || op->code == OP_FIELD ||
+                is_tensor_primitive(op) || is_control_flow(op));
     case STAGE_SCALAR:
         return op->code < OP_COUNT && !op_is_internal(op) && !is_tensor_primitive(op) && !is_control_flow(op);
     default:
@@ -198,7 +199,7 @@ static bool moves_struct(const Value *value) {
     bool loads = value_is(value, OP_LOAD) && value->type->kind == TYPE_STRUCT;
     bool stores =
         value_is(value, OP_STORE) && operand(value, 1)->type->kind == TYPE_STRUCT && value->type->kind == TYPE_VOID;
-    return (loads || stores) && is_scalar(operand(value, 0)->type, ELEMENT_PTR);
+    return (loads || stores) && operand(value, 0)->type == type_scalar(value->block->function->module, ELEMENT_PTR);
 }
 
 static bool check_signature(Verifier *verifier, const Value *value) {

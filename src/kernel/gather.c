@@ -25,8 +25,9 @@ static void check_range(Kernel *kernel, Value *index, int64_t size) {
     Builder *builder = &kernel->builder;
     if (!kernel->out_of_range) kernel->out_of_range = block_create(kernel->function);
     Block *inside = block_create(kernel->function);
-    index = build_convert(builder, index, ELEMENT_U64);
-    build_branch(builder, build_binary(builder, OP_LT, index, kernel_integer(kernel, ELEMENT_U64, size)), inside,
+    Element element = index->type->element == ELEMENT_I64 ? ELEMENT_U64 : ELEMENT_U32;
+    index = build_convert(builder, index, element);
+    build_branch(builder, build_binary(builder, OP_LT, index, kernel_integer(kernel, element, size)), inside,
                  kernel->out_of_range);
     builder->block = inside;
 }
@@ -34,10 +35,11 @@ static void check_range(Kernel *kernel, Value *index, int64_t size) {
 Value *load_index(Kernel *kernel, size_t stream, Pointer pointer, int64_t size) {
     Builder *builder = &kernel->builder;
     const Type *type = type_scalar(kernel->module, kernel->streams[stream].element);
-    Value *index = build_convert(builder, build_load(builder, type, pointer_address(kernel, pointer)), ELEMENT_I64);
-    Value *sign = build_binary(builder, OP_SHR, index, kernel_integer(kernel, ELEMENT_I64, 63));
+    Element element = type->element == ELEMENT_I64 ? ELEMENT_I64 : index_element(kernel);
+    Value *index = build_convert(builder, build_load(builder, type, pointer_address(kernel, pointer)), element);
+    Value *sign = build_binary(builder, OP_SHR, index, kernel_integer(kernel, element, element_bits(element) - 1));
     index = build_binary(builder, OP_ADD, index,
-                         build_binary(builder, OP_AND, sign, kernel_integer(kernel, ELEMENT_I64, size)));
+                         build_binary(builder, OP_AND, sign, kernel_integer(kernel, element, size)));
     check_range(kernel, index, size);
     return build_convert(builder, index, ELEMENT_PTR);
 }

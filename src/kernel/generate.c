@@ -5,6 +5,7 @@
 #include "kernel/generators.h"
 #include "kernel/passes.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { STATE_ALIGNMENT = 16 };
@@ -58,6 +59,27 @@ static Function *add_serial_entry(Module *module, const char *suffix, Function *
     return function;
 }
 
+// Kernels count in signed words, and C allows no larger object either.
+static void require_addressable(const Module *module, int64_t bytes, const char *what) {
+    if (has_narrow_pointers(module) && bytes > INT32_MAX)
+        session_fail(module->session,
+                     "%s would take %" PRId64 " bytes, and a 32-bit target allows less than 2 GB\n"
+                     "Use smaller shapes, or a 64-bit target.",
+                     what, bytes);
+}
+
+static void require_addressable_tensor(const Value *value) {
+    int64_t bytes = value->type->element_count * (int64_t)element_bytes(value->type->element);
+    require_addressable(value->block->function->module, bytes, "a tensor");
+}
+
+static void require_addressable_tensors(const Function *function) {
+    if (!function->first) return;
+    const Values *parameters = &function->first->parameters;
+    for (size_t i = 0; i < parameters->count; i++) require_addressable_tensor(parameters->items[i]);
+    EACH_VALUE (value, function->first) require_addressable_tensor(value);
+}
+
 static void generate_entry(Generator *generator, const Function *graph, int64_t scratch_start) {
     Module *module = generator->module;
     const Schedule *schedule = schedule_require(graph, graph->schedule && graph->schedule->planned, "plan-memory");
@@ -104,6 +126,7 @@ static void generate_entry(Generator *generator, const Function *graph, int64_t 
 
     // Room to align the start, and for a vector that runs over the end of the last tensor.
     int64_t size = scratch_start + STORAGE_ALIGNMENT + used + round_up(module->traits.vector_bytes, STORAGE_ALIGNMENT);
+    require_addressable(module, size, "the context");
     if ((uint64_t)size > SIZE_MAX / 4) session_fail_out_of_memory(module->session);
     module->context_size = (size_t)larger((int64_t)module->context_size, size);
     ARRAY_PUSH(module->arena, &module->entries, entry);
@@ -126,6 +149,7 @@ void generate_kernels(Module *module) {
     int64_t state_size = 0;
     for (size_t i = 0; i < module->functions.count; i++) {
         Function *function = module->functions.items[i];
+        if (function->stage == STAGE_TENSOR) require_addressable_tensors(function);
         if (function->stage != STAGE_TENSOR) {
             module->functions.items[kept++] = function;
         } else if (function->symbol.linkage == LINKAGE_EXPORTED) {

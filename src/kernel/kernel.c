@@ -52,7 +52,8 @@ Cursor kernel_bind(Kernel *kernel) {
             neighbour ? (Pointer){neighbour->start, stream->offset - neighbour->offset} : (Pointer){stream->start, 0};
     }
     for (Range *range = kernel->ranges; range < kernel->ranges + kernel->range_count; range++) {
-        range->first = function_add_parameter(kernel->function, NULL, type_scalar(kernel->module, ELEMENT_I64));
+        range->first =
+            function_add_parameter(kernel->function, NULL, type_scalar(kernel->module, index_element(kernel)));
         range->end = function_add_parameter(kernel->function, NULL, range->first->type);
     }
     return cursor;
@@ -198,11 +199,11 @@ static Cursor enter_range(Kernel *kernel, Loop *loop, Cursor cursor, Axis axis) 
     Value *first = axis.range->first, *end = axis.range->end;
     if (axis.first_step) {
         first = build_offset(builder, first, -axis.first_step);
-        first = build_binary(builder, OP_MAX, first, kernel_integer(kernel, ELEMENT_I64, 0));
+        first = build_binary(builder, OP_MAX, first, kernel_integer(kernel, index_element(kernel), 0));
         end = build_offset(builder, end, -axis.first_step);
     }
     if (axis.first_step + axis.size < axis.range->steps)
-        end = build_binary(builder, OP_MIN, end, kernel_integer(kernel, ELEMENT_I64, axis.size));
+        end = build_binary(builder, OP_MIN, end, kernel_integer(kernel, index_element(kernel), axis.size));
     if (axis.size < axis.range->steps) {
         Block *inside = block_create(kernel->function);
         loop->skipped = block_create(kernel->function);

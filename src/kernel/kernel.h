@@ -85,6 +85,10 @@ int kernel_lanes_for(const Kernel *kernel, int64_t count);
 // In a vector, a number narrower than 32 bits is held as an i32 or an f32 of the same value.
 const Type *kernel_vector_type(const Kernel *kernel, Element element);
 Value *kernel_integer(Kernel *kernel, Element element, int64_t number);
+// The signed integer of an address's width, in which ranges and positions are counted.
+static inline Element index_element(const Kernel *kernel) {
+    return has_narrow_pointers(kernel->module) ? ELEMENT_I32 : ELEMENT_I64;
+}
 
 // An axis along which nothing moves yet.
 Axis axis_create(Kernel *kernel, int64_t size);

@@ -7,6 +7,11 @@ static bool splits_in_halves(const Kernel *kernel, const Type *type) {
     return (int)type_bytes(type) > kernel->module->traits.smallest_vector_bytes;
 }
 
+// The element in which one register moves that many.
+static Element eight_bytes(const Kernel *kernel) {
+    return has_narrow_pointers(kernel->module) ? ELEMENT_F64 : ELEMENT_U64;
+}
+
 // A mask passes through integers of its lanes' width on the way to and from single bools.
 static Element carrier_of(const Kernel *kernel, Element element) {
     if (element != ELEMENT_BOOL) return element;
@@ -124,8 +129,9 @@ static Value *load_runs(Kernel *kernel, const Type *type, Pointer pointer, int64
     if (run == 4 || stride == 8) return build_load(builder, type, pointer_address(kernel, pointer));
     Value *pairs[2];
     for (int i = 0; i < 2; i++, pointer.offset += stride)
-        pairs[i] = build_load(builder, type_scalar(kernel->module, ELEMENT_U64), pointer_address(kernel, pointer));
-    Value *both = assemble(kernel, type_vector(kernel->module, ELEMENT_U64, 2), pairs, 2);
+        pairs[i] =
+            build_load(builder, type_scalar(kernel->module, eight_bytes(kernel)), pointer_address(kernel, pointer));
+    Value *both = assemble(kernel, type_vector(kernel->module, eight_bytes(kernel), 2), pairs, 2);
     return build(builder, OP_REINTERPRET, type, &both, 1, NULL);
 }
 
@@ -201,8 +207,8 @@ static void store_runs(Kernel *kernel, Value *vector, Pointer pointer, int64_t s
     } else if (run == 4 || stride == 8) {
         build_store(builder, pointer_address(kernel, pointer), vector);
     } else {
-        store(kernel, ELEMENT_U64, pointer, stride, 2,
-              build(builder, OP_REINTERPRET, type_vector(kernel->module, ELEMENT_U64, 2), &vector, 1, NULL));
+        store(kernel, eight_bytes(kernel), pointer, stride, 2,
+              build(builder, OP_REINTERPRET, type_vector(kernel->module, eight_bytes(kernel), 2), &vector, 1, NULL));
     }
 }
 

@@ -166,9 +166,10 @@ static Function *write_task(const Kernel *kernel, Function *code) {
         Value *parts = build_load(&builder, index->type, cell(&builder, record, CELL_PARTS + k));
         Value *steps = build_integer(&builder, index->type, kernel->ranges[k].steps);
         Value *scaled = build_binary(&builder, OP_MUL, part, steps);
-        ARRAY_PUSH(kernel->arena, &arguments, build_binary(&builder, OP_DIV, scaled, parts));
-        scaled = build_binary(&builder, OP_ADD, scaled, steps);
-        ARRAY_PUSH(kernel->arena, &arguments, build_binary(&builder, OP_DIV, scaled, parts));
+        Value *first = build_binary(&builder, OP_DIV, scaled, parts);
+        Value *end = build_binary(&builder, OP_DIV, build_binary(&builder, OP_ADD, scaled, steps), parts);
+        ARRAY_PUSH(kernel->arena, &arguments, build_convert(&builder, first, index_element(kernel)));
+        ARRAY_PUSH(kernel->arena, &arguments, build_convert(&builder, end, index_element(kernel)));
     }
     Value *status = build_call(&builder, code, arguments.items, arguments.count);
     if (code->results.count) {

@@ -65,19 +65,20 @@ static void track_positions(Tiling *tiling) {
 // How many taps lie within `distance` of the window's start, if that is positive.
 static Value *taps_within(Kernel *kernel, const Border *border, Value *distance) {
     Builder *builder = &kernel->builder;
-    distance = build_binary(builder, OP_MAX, distance, kernel_integer(kernel, ELEMENT_I64, 0));
+    distance = build_binary(builder, OP_MAX, distance, kernel_integer(kernel, index_element(kernel), 0));
     if (border->dilation == 1) return distance;
     return build_binary(builder, OP_DIV, build_offset(builder, distance, border->dilation - 1),
-                        kernel_integer(kernel, ELEMENT_I64, border->dilation));
+                        kernel_integer(kernel, index_element(kernel), border->dilation));
 }
 
 static void find_tap_range(Kernel *kernel, Border *border, Cursor cursor) {
     Builder *builder = &kernel->builder;
-    Value *position = build_convert(builder, pointer_address(kernel, cursor[border->position]), ELEMENT_I64);
+    Value *position = build_convert(builder, pointer_address(kernel, cursor[border->position]), index_element(kernel));
     Value *first = taps_within(kernel, border, build_unary(builder, OP_NEG, position));
     Value *end = taps_within(
-        kernel, border, build_binary(builder, OP_SUB, kernel_integer(kernel, ELEMENT_I64, border->size), position));
-    end = build_binary(builder, OP_MIN, end, kernel_integer(kernel, ELEMENT_I64, border->taps));
+        kernel, border,
+        build_binary(builder, OP_SUB, kernel_integer(kernel, index_element(kernel), border->size), position));
+    end = build_binary(builder, OP_MIN, end, kernel_integer(kernel, index_element(kernel), border->taps));
     border->first = build_convert(builder, first, ELEMENT_PTR);
     border->count = build_convert(builder, build_binary(builder, OP_SUB, end, first), ELEMENT_PTR);
 }

@@ -1,5 +1,7 @@
 #include "opt/alias.h"
 
+#include "ir/scalar.h"
+
 struct Pointee {
     Object *object;
     const Value *base;
@@ -43,7 +45,7 @@ static Pointee trace(const Aliases *aliases, const Value *value, Table *globals)
     const Value *inner = strip_offset(value, &offset);
     if (inner) {
         Pointee pointee = pointee_of(aliases, inner);
-        pointee.offset += offset;
+        pointee.offset = (uint64_t)scalar_to_offset((Scalar){value->type->element, pointee.offset + offset});
         return pointee;
     }
     if (!value_is(value, OP_ADD)) return (Pointee){0};
@@ -59,7 +61,7 @@ Aliases aliases_analyze(const Function *function, const Flow *flow) {
     Values traced = {0};
     for (size_t i = 0; i < flow->order.count; i++) {
         EACH_VALUE (value, flow->order.items[i]) {
-            if (value->type->kind != TYPE_SCALAR || value->type->element != ELEMENT_PTR) continue;
+            if (value->type->kind != TYPE_SCALAR || !element_is_pointer(value->type->element)) continue;
             aliases.pointees[value->id] = trace(&aliases, value, &globals);
             if (aliases.pointees[value->id].object) ARRAY_PUSH(scratch, &traced, value);
         }

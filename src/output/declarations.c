@@ -121,7 +121,7 @@ static const char *type_name(Declarer *declarer, const Type *type, const char *s
 // What stands before the name in a declaration.
 static const char *spell_type(Declarer *declarer, const Type *type, const char *scope, const char *role) {
     if (type->kind != TYPE_SCALAR) return arena_format(declarer->arena, "%s ", type_name(declarer, type, scope, role));
-    if (type->element == ELEMENT_PTR) return "void *";
+    if (element_is_pointer(type->element)) return "void *";
     return arena_format(declarer->arena, "%s ", c_element(declarer->arena, type->element));
 }
 
@@ -143,7 +143,7 @@ static void declare_data(Declarer *declarer, const Global *global) {
     const char *qualifier = global->writable ? "" : "const ";
     size_t count = element ? global->size / type_bytes(element) : global->size;
     const char *array = arena_format(declarer->arena, count ? "%s[%zu]" : "%s[]", global->symbol.name, count);
-    if (element && element->element == ELEMENT_PTR)
+    if (element && element_is_pointer(element->element))
         buffer_print(declarer->text, "\nextern void *%s%s;\n", qualifier, array);
     else
         buffer_print(declarer->text, "\nextern %s%s %s;\n", qualifier,

@@ -33,7 +33,7 @@ const char *element_public_name(Element element) {
         [ELEMENT_U64] = "uint64",  [ELEMENT_PTR] = "uintptr", [ELEMENT_F16] = "float16", [ELEMENT_BF16] = "bfloat16",
         [ELEMENT_F32] = "float32", [ELEMENT_F64] = "float64",
     };
-    return names[element];
+    return names[element_is_pointer(element) ? ELEMENT_PTR : element];
 }
 
 // Takes one character from the front of a string.

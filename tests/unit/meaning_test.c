@@ -231,7 +231,7 @@ static void prepare_case(Tester *tester, Case *test, Calls *calls) {
         swap_cells(module, test, &test->expected[i]);
         test->given[i] = test->expected[i];
         ARRAY_PUSH(module->arena, calls, (Call){test->function, &test->given[i], sizeof(Cells)});
-        interpret(test->function, (const void *[]){&(uint64_t){(uintptr_t)&test->expected[i]}}, NULL);
+        interpret(test->function, (const void *[]){pointer_argument(module, &test->expected[i], sizeof(Cells))}, NULL);
     }
     compile_case(test);
 }

@@ -223,7 +223,7 @@ static bool has_result(const Op *op) { return strstr(op->signature, "->") != NUL
 
 bool is_drawn(const Op *op) {
     if (op->flags & (OP_FLAG_TERMINATOR | OP_FLAG_VARIADIC) || strstr(op->signature, "T: tensor")) return false;
-    if (op->code == OP_LOAD || op->code == OP_STORE) return false;
+    if (op->code == OP_LOAD || op->code == OP_STORE || op_is_internal(op)) return false;
     return has_effect(op) || (op->operand_count && (op->evaluate || op->flags & OP_FLAG_PRELUDE));
 }
 

@@ -228,7 +228,7 @@ static void compare_case(Module *module, const Case *test) {
         compare(module, test, &test->executed[run], &expected, "executed");
         if (run % INTERPRET_EVERY) continue;
         swap_cells(module, test, &interpreted);
-        interpret(test->function, (const void *[]){&(uint64_t){(uintptr_t)&interpreted}}, NULL);
+        interpret(test->function, (const void *[]){pointer_argument(module, &interpreted, sizeof interpreted)}, NULL);
         swap_cells(module, test, &interpreted);
         compare(module, test, &interpreted, &expected, "interpreted");
     }
@@ -281,7 +281,8 @@ static void each_op_computes_its_meaning(void **state) {
     EACH_TOOLCHAIN (toolchain) {
         size_t count = 0;
         for (const Op *op = generic_ops; op < generic_ops + OP_COUNT; op++)
-            if (op->evaluate && !(op->flags & (OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_PRELUDE)))
+            if (op->evaluate && !op_is_internal(op) &&
+                !(op->flags & (OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_PRELUDE)))
                 count += check_op(toolchain, op, STRICT);
         assert_true(count > (toolchain->emulated ? 1000 : 5000));
     }
