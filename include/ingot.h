@@ -150,6 +150,8 @@ ingot_error *ingot_options_set_constant(ingot_options *options, const char *inpu
 ingot_error *ingot_options_set_sample(ingot_options *options, const char *input, ingot_type type, int rank,
                                       const int64_t *dimensions, const void *elements);
 ingot_error *ingot_options_set_fp(ingot_options *options, ingot_fp mode);
+// Makes code that uses no floating-point or vector register, and does IEEE 754 arithmetic in integers. Default false.
+ingot_error *ingot_options_set_soft_float(ingot_options *options, bool soft);
 // Whether INGOT_FP_FAST may use Winograd's method, which makes a convolution faster and its weights larger. Default
 // true.
 ingot_error *ingot_options_set_winograd(ingot_options *options, bool allow);

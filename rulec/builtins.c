@@ -118,6 +118,7 @@ static const Builtin builtins[] = {
     {"store", "ix", 'e', ALL, "memory_store(v0, $0, $l, $1)", NULL, .smt = {0}},
 
     {"relaxed", "", 'b', 0, "$m->relaxed", NULL, .smt = {0}},
+    {"soft_float", "", 'b', 0, "$m->soft_float", NULL, .smt = {0}},
     {"has_fma", "", 'b', 0, "$m->traits.has_fma", NULL, .smt = {0}},
     {"true", "", 'b', 0, "true", NULL, .smt = {0}},
     {"false", "", 'b', 0, "false", NULL, .smt = {0}},

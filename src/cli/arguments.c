@@ -38,6 +38,7 @@ static const struct {
     [FLAG_OUTPUT] = {"--output", "NAME", ALL, "End the graph at this tensor, which may be an inner one"},
     [FLAG_STATE] = {"--state", "IN=OUT", ALL, "Keep output OUT as the next call's input IN, zero at first"},
     [FLAG_FP] = {"--fp", "fast|strict", ALL, "fast (default) may fuse and reassociate; strict is the same everywhere"},
+    [FLAG_SOFT_FLOAT] = {"--soft-float", NULL, ALL, "Use no float or vector register; compute floats in integers"},
     [FLAG_NO_WINOGRAD] = {"--no-winograd", NULL, ALL, "Keep convolutions direct: slower, but with smaller weights"},
     [FLAG_THREADS] = {"--threads", "N", ALL, "Divide large kernels among N threads; default 1"},
     [FLAG_TARGET] = {"--target", "ARCH", ALL, "Architecture or triple; default this machine's"},

@@ -16,6 +16,7 @@ typedef enum Flag {
     FLAG_OUTPUT,
     FLAG_STATE,
     FLAG_FP,
+    FLAG_SOFT_FLOAT,
     FLAG_NO_WINOGRAD,
     FLAG_THREADS,
     FLAG_TARGET,

@@ -30,6 +30,7 @@ static void set_plain_options(const Job *job) {
         if (strcmp(fp, "strict") != 0) refuse_flag_value(FLAG_FP, fp);
         check(ingot_options_set_fp(job->options, INGOT_FP_STRICT));
     }
+    check(ingot_options_set_soft_float(job->options, flag_value(arguments, FLAG_SOFT_FLOAT)));
     check(ingot_options_set_winograd(job->options, !flag_value(arguments, FLAG_NO_WINOGRAD)));
     if (prefix) check(ingot_options_set_prefix(job->options, prefix));
     const char *target = flag_value(arguments, FLAG_TARGET), *cpu = flag_value(arguments, FLAG_CPU);

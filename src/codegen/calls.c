@@ -26,12 +26,6 @@ static void add_placed(const Expander *expander, Placed *placed, Value *value, L
 
 // ---- Leaves and pieces
 
-static Element unsigned_like(Element element) {
-    Element like = ELEMENT_U8;
-    while (element_bytes(like) < element_bytes(element)) like++;
-    return like;
-}
-
 // Between scalars of one size.
 static Value *reinterpret(Expander *expander, Value *x, Element element) {
     if (!element_is_float(element) && !element_is_float(x->type->element))
@@ -61,7 +55,7 @@ static bool is_high_word(const Expander *expander, const Piece *piece, size_t of
 
 static Value *make_piece(Expander *expander, const Piece *piece, const Type *type, Value *const *leaves) {
     Builder *builder = &expander->builder;
-    Element word = unsigned_like(piece->type->element);
+    Element word = element_unsigned(piece->type->element);
     Value *bits = NULL;
     for (size_t i = 0; i < type_leaf_count(type); i++) {
         Leaf leaf = type_leaf(type, i);
@@ -76,7 +70,7 @@ static Value *make_piece(Expander *expander, const Piece *piece, const Type *typ
             if (type_bytes(lane_type) > type_bytes(piece->type))
                 return build_unary(builder, is_high_word(expander, piece, offset) ? OP_HIGH_WORD : OP_LOW_WORD,
                                    reinterpret(expander, lane, ELEMENT_U64));
-            lane = build_convert(builder, reinterpret(expander, lane, unsigned_like(lane_type->element)), word);
+            lane = build_convert(builder, reinterpret(expander, lane, element_unsigned(lane_type->element)), word);
             lane = shift_lane(expander, OP_SHL, lane, piece, offset, lane_type->element);
             bits = bits ? build_binary(builder, OP_OR, bits, lane) : lane;
         }
@@ -101,9 +95,9 @@ static Value *make_leaf(Expander *expander, Leaf leaf, const Passage *passage, V
             lane = reinterpret(
                 expander, build(builder, OP_PAIR, type_scalar(expander->module, ELEMENT_U64), words, 2, NULL), element);
         } else if (piece->type->element != element) {
-            lane = reinterpret(expander, lane, unsigned_like(piece->type->element));
+            lane = reinterpret(expander, lane, element_unsigned(piece->type->element));
             lane = shift_lane(expander, OP_SHR, lane, piece, offset, element);
-            lane = reinterpret(expander, build_convert(builder, lane, unsigned_like(element)), element);
+            lane = reinterpret(expander, build_convert(builder, lane, element_unsigned(element)), element);
         }
         if (leaf.type->kind == TYPE_SCALAR) return lane;
         if (!vector) vector = build_bits(builder, leaf.type, 0);
@@ -143,15 +137,14 @@ static Value *build_room(Expander *expander, const Type *type) {
     return build(&expander->builder, OP_SLOT, type_scalar(expander->module, ELEMENT_PTR), NULL, 0, attributes);
 }
 
-// SIZE_MAX unless the callee is variadic.
-static size_t fixed_count(const Value *call) {
+size_t call_fixed_count(const Value *call) {
     if (value_is(call, OP_CALL_VARIADIC)) return (size_t)call->attributes[CALL_VARIADIC_FIXED].integer;
     const Function *callee = value_is(call, OP_CALL) ? call->attributes[CALL_CALLEE].symbol->function : NULL;
     return callee && callee->variadic ? callee->parameters.count : SIZE_MAX;
 }
 
 static void send_arguments(Expander *expander, Passing *passing, Placed *placed, const Value *call) {
-    size_t first = !value_is(call, OP_CALL), fixed = fixed_count(call);
+    size_t first = !value_is(call, OP_CALL), fixed = call_fixed_count(call);
     for (size_t i = first; i < call->operand_count; i++) {
         Value *argument = operand(call, i);
         Passage passage = pass_argument(passing, argument->type, i - first >= fixed);
@@ -284,6 +277,14 @@ static void link_address(Value *address) {
         value_change(address, &generic_ops[OP_LINKED_ADDRESS], NULL, 0, address->attributes);
 }
 
+static void finish_calls(const Expander *expander, Function *function) {
+    MachineCode *code = function->machine;
+    code->reserved_bytes =
+        (int32_t)larger(code->outgoing_bytes, expander->abi->back_chain ? expander->abi->linkage_bytes : 0);
+    split_aggregates(function);
+    if (expander->took_apart) remove_dead_code(function);
+}
+
 void expand_calls(Function *function) {
     Module *module = function->module;
     MachineCode *code = function->machine;
@@ -297,12 +298,25 @@ void expand_calls(Function *function) {
             if (value_is(value, OP_ADDRESS)) link_address(value);
             if (value_is(value, OP_RETURN)) expand_return(&expander, value, &result, result_address);
             if (!value_is_call(value)) continue;
-            if (!code->calls) code->calls = NEW_ARRAY(module->arena, CallPlaces, value_count);
+            if (!code->calls) code->calls = NEW_ARRAY(module->arena, CallPlaces, code->call_limit = value_count);
             expand_call(&expander, value);
         }
     }
-    code->reserved_bytes =
-        (int32_t)larger(code->outgoing_bytes, expander.abi->back_chain ? expander.abi->linkage_bytes : 0);
-    split_aggregates(function);
-    if (expander.took_apart) remove_dead_code(function);
+    finish_calls(&expander, function);
+}
+
+void expand_further_calls(Function *function, const Values *calls) {
+    if (!calls->count) return;
+    Module *module = function->module;
+    MachineCode *code = function->machine;
+    CallPlaces *places = NEW_ARRAY(module->arena, CallPlaces, function->value_count);
+    for (size_t i = 0; i < code->call_limit; i++) places[i] = code->calls[i];
+    code->calls = places;
+    code->call_limit = function->value_count;
+    Expander expander = {.module = module, .abi = module->target->abi};
+    for (size_t i = 0; i < calls->count; i++) {
+        expander.builder = builder_before(calls->items[i]);
+        expand_call(&expander, calls->items[i]);
+    }
+    finish_calls(&expander, function);
 }

@@ -18,4 +18,10 @@ static inline Location operand_place(const Value *value, size_t index) {
                                        : call_places(value)->arguments)[index];
 }
 
+// Does the same for calls that were made since, before slots are placed.
+void expand_further_calls(Function *function, const Values *calls);
+
+// The number of parameters before the callee's `...`; SIZE_MAX unless it is variadic.
+size_t call_fixed_count(const Value *call);
+
 #endif

@@ -40,6 +40,7 @@ typedef struct CallPlaces {
 typedef struct MachineCode {
     CallPlaces own;         // of the entry block's parameters, and of what `return` takes
     CallPlaces *calls;      // by value id
+    size_t call_limit;      // how many ids that has room for
     int32_t outgoing_bytes; // stack arguments, at the bottom of the frame
     int32_t reserved_bytes; // those and the `slot`s; the spill slots follow
     Frame frame;
@@ -87,7 +88,11 @@ const Value *result_value(const Value *value, size_t index);
 
 static inline RegisterClass class_of_type(const Module *module, const Type *type) {
     if (type->kind != TYPE_SCALAR && type->kind != TYPE_VECTOR) return CLASS_COUNT;
-    return module->target->instructions->class_of(&module->traits, type);
+    if (!module->soft_float) return module->target->instructions->class_of(&module->traits, type);
+    if (type->kind == TYPE_VECTOR) return CLASS_COUNT;
+    Type bits = *type;
+    if (element_is_float(type->element)) bits.element = element_unsigned(type->element);
+    return module->target->instructions->class_of(&module->traits, &bits);
 }
 
 static inline bool same_location(Location x, Location y) {

@@ -5,6 +5,7 @@
 #include "codegen/legalize.h"
 #include "codegen/passes.h"
 #include "codegen/schedule.h"
+#include "codegen/soften.h"
 #include "codegen/switches.h"
 #include "codegen/words.h"
 #include "generic_rules.h"
@@ -154,8 +155,10 @@ void select_instructions(Function *function) {
     function->machine = NEW(function->module->arena, MachineCode);
     bool narrow = has_narrow_pointers(module);
     lower_switches(function);
+    if (module->soft_float) check_soft_signatures(function);
     if (narrow) call_division_routines(function);
     expand_calls(function);
+    if (module->soft_float) soften(function);
     place_slots(function);
     split_into_halves(function);
     if (narrow && split_into_words(function)) simplify_words(function);

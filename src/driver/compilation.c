@@ -1,6 +1,7 @@
 #include "driver/compilation.h"
 
 #include "base/integer.h"
+#include "codegen/soften.h"
 #include "driver/coverage.h"
 #include "driver/error.h"
 #include "driver/passes.h"
@@ -62,6 +63,7 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
     cover_rules(module);
     Machine machine = choose_machine(module->session, options->target, options->cpu ? options->cpu : default_cpu);
     target_configure(module, machine.target, machine.level);
+    if (options->soft_float) configure_soft_float(module);
     if (compilation->host_byte_order) module->traits.big_endian = HOST_IS_BIG_ENDIAN;
     module->relaxed = !options->strict;
     module->no_winograd = options->no_winograd;

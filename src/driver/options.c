@@ -180,6 +180,11 @@ ingot_error *ingot_options_set_fp(ingot_options *options, ingot_fp mode) {
     return NULL;
 }
 
+ingot_error *ingot_options_set_soft_float(ingot_options *options, bool soft) {
+    options->soft_float = soft;
+    return NULL;
+}
+
 ingot_error *ingot_options_set_winograd(ingot_options *options, bool allow) {
     options->no_winograd = !allow;
     return NULL;

@@ -19,7 +19,7 @@ struct ingot_options {
     ingot_step_handler *on_step;
     ingot_kernel_handler *on_kernel;
     void *step_context, *kernel_context;
-    bool strict, no_winograd, interpret, verify, omit_weights;
+    bool strict, soft_float, no_winograd, interpret, verify, omit_weights;
     int threads; // 0 if not set
 };
 

@@ -48,4 +48,11 @@ static inline bool element_is_float(Element element) { return element >= ELEMENT
 static inline bool element_is_integer(Element element) { return element != ELEMENT_BOOL && !element_is_float(element); }
 static inline bool element_is_unsigned(Element element) { return element >= ELEMENT_U8 && !element_is_float(element); }
 
+// The unsigned integer of the same width.
+static inline Element element_unsigned(Element element) {
+    Element like = ELEMENT_U8;
+    while (element_bytes(like) < element_bytes(element)) like++;
+    return like;
+}
+
 #endif

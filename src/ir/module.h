@@ -87,8 +87,11 @@ struct Module {
     const char *prefix; // of a model's exported symbols
     bool relaxed;       // `--fp fast`
     bool no_winograd;   // `--no-winograd`
+    bool soft_float;    // `--soft-float`
+    bool soft_abi;      // and other objects pass floats and vectors as integers too
     int threads;        // the most tasks of one kernel; below 2, a model has no parallel entries
     Traits traits;
+    const Traits *hardware;      // under `soft_float`, the traits without it
     const struct Target *target; // only code generation and output look inside
     const Op *machine_ops;       // the target's op table
     size_t machine_op_count;

@@ -3,9 +3,9 @@
 #include "ir/prelude.h"
 #include "ir/remark.h"
 
-// A tensor function keeps its ops whole, so that they can be fused and differentiated.
+// A tensor function keeps its ops whole, so that they can be fused and differentiated. Soft float calls them.
 void expand_prelude(Function *function) {
-    if (function->stage != STAGE_SCALAR) return;
+    if (function->stage != STAGE_SCALAR || function->module->soft_float) return;
     if (function->module->on_remark)
         EACH_BLOCK (block, function)
             EACH_VALUE (value, block)

@@ -85,7 +85,7 @@ void amd64_jump_table(Emitter *emitter, const Instruction *instruction, const La
 }
 
 static void leave_vector_state(Emitter *emitter) {
-    if (has_vex(emitter)) emit(emitter, "vzeroupper", X86_VEX | 0x0f77, 0, NULL);
+    if (has_vex(emitter) && !emitter->module->soft_float) emit(emitter, "vzeroupper", X86_VEX | 0x0f77, 0, NULL);
 }
 
 static void move_stack_pointer(Emitter *emitter, int32_t bytes) {
