@@ -1,9 +1,10 @@
 // Random programs go through the whole pass table, with the verifier and the allocation checker on, and must then leave
 // the same memory as the interpreter does on the program as it was written. Every other one is first printed and
-// parsed.
+// parsed. The first quarter then runs again under --soft-float.
 //
 // `program_test COUNT FIRST_SEED` chooses the programs. A failure prints the seed and the program.
 #include "base/integer.h"
+#include "codegen/soften.h"
 #include "codegen/words.h"
 #include "driver/passes.h"
 #include "ir/interpreter.h"
@@ -29,6 +30,7 @@ typedef struct Trial {
     Session *session;
     const Toolchain *toolchain;
     uint64_t seed;
+    bool soft_float;
 } Trial;
 
 static Buffer text_of(const Module *module) {
@@ -62,6 +64,8 @@ static void run_trial(void *context) {
         module = toolchain_module(trial->toolchain, trial->session);
         parse_module(module, "random.ir", (const char *)text.bytes, text.size);
     }
+    if (trial->soft_float) configure_soft_float(module);
+    module->soft_abi = trial->soft_float; // no call leaves the program
     run_passes(module, passes, pass_count, true);
     Call call = {module_find_symbol(module, "random")->function, actual, sizeof actual};
     run_calls(trial->toolchain, module, &call, 1);
@@ -88,8 +92,8 @@ static void programs_agree_with_the_interpreter(void **state) {
     Run *run = *state;
     EACH_TOOLCHAIN (toolchain) {
         uint64_t count = run->seeds.count ? run->seeds.count : toolchain->emulated && !wants_every_case() ? 60 : 400;
-        for (uint64_t i = 0; i < count; i++) {
-            run->trial = (Trial){session_create(), toolchain, run->seeds.first + i};
+        for (uint64_t i = 0; i < count + (count + 3) / 4; i++) {
+            run->trial = (Trial){session_create(), toolchain, run->seeds.first + i % count, i >= count};
             if (!session_attempt(run->trial.session, run_trial, &run->trial))
                 fail_msg("%s", run->trial.session->message);
             session_destroy(run->trial.session);
@@ -101,8 +105,8 @@ static void programs_agree_with_the_interpreter(void **state) {
 static int report_unfinished_trial(void **state) {
     Trial *trial = &((Run *)*state)->trial;
     if (!trial->session) return 0;
-    print_error("The program of seed %" PRIu64 " failed on %s %s.\n", trial->seed, trial->toolchain->target->name,
-                trial->toolchain->level->name);
+    print_error("The program of seed %" PRIu64 " failed on %s %s%s.\n", trial->seed, trial->toolchain->target->name,
+                trial->toolchain->level->name, trial->soft_float ? " with --soft-float" : "");
     session_destroy(trial->session);
     trial->session = session_create();
     session_attempt(trial->session, print_program, trial);
