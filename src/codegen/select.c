@@ -4,6 +4,7 @@
 #include "codegen/halves.h"
 #include "codegen/legalize.h"
 #include "codegen/passes.h"
+#include "codegen/routines.h"
 #include "codegen/schedule.h"
 #include "codegen/soften.h"
 #include "codegen/switches.h"
@@ -156,7 +157,7 @@ void select_instructions(Function *function) {
     bool narrow = has_narrow_pointers(module);
     lower_switches(function);
     if (module->soft_float) check_soft_signatures(function);
-    if (narrow) call_division_routines(function);
+    call_routines(function);
     expand_calls(function);
     if (module->soft_float) soften(function);
     place_slots(function);

@@ -5,9 +5,9 @@
 #include "codegen/calls.h"
 #include "codegen/legalize.h"
 #include "codegen/machine.h"
+#include "codegen/routines.h"
 #include "generic_rules.h"
 #include "ir/builder.h"
-#include "ir/prelude.h"
 #include "rewrite/rewrite.h"
 #include "soft_rules.h"
 #include "widen_rules.h"
@@ -112,14 +112,10 @@ static bool computes_with_floats(const Value *value) {
            !value_is(value, OP_BITCAST) && (is_float(value->type) || is_float(operand(value, 0)->type));
 }
 
-static void call_routine(Module *module, Value *value) {
-    const char *name =
-        arena_format(module->scratch, "%s.%s", value->op->name, element_name(operand(value, 0)->type->element));
-    if (value_is(value, OP_CONVERT))
-        name = arena_format(module->scratch, "%s.%s", name, element_name(value->type->element));
+static void call_routine(Value *value) {
     Value *operands[MAX_MACHINE_OPERANDS];
     for (size_t i = 0; i < value->operand_count; i++) operands[i] = operand(value, i);
-    Attribute callee = attribute_symbol(&prelude_routine(module, name)->symbol);
+    Attribute callee = attribute_symbol(&routine_for(value)->symbol);
     value_change(value, &generic_ops[OP_CALL], operands, value->operand_count, &callee);
 }
 
@@ -146,7 +142,6 @@ static void retype(Function *function) {
 }
 
 void soften(Function *function) {
-    Module *module = function->module;
     split_into_lanes(function);
     EACH_BLOCK (block, function)
         EACH_VALUE (value, block) widen_prelude_op(value);
@@ -157,8 +152,8 @@ void soften(Function *function) {
     EACH_BLOCK (block, function) {
         EACH_VALUE (value, block) {
             if (!computes_with_floats(value)) continue;
-            call_routine(module, value);
-            ARRAY_PUSH(module->scratch, &calls, value);
+            call_routine(value);
+            ARRAY_PUSH(function->module->scratch, &calls, value);
         }
     }
     expand_further_calls(function, &calls);

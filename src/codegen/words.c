@@ -1,9 +1,7 @@
-// `words.rules` splits all that is one expression. Here is what is not: blocks' parameters, accesses to memory, and the
-// calls that divide.
+// `words.rules` splits all that is one expression. Here is what is not: blocks' parameters, and accesses to memory.
 #include "codegen/words.h"
 
 #include "ir/builder.h"
-#include "ir/prelude.h"
 #include "rewrite/rewrite.h"
 #include "words_rules.h"
 
@@ -11,38 +9,6 @@ enum { WORD_BYTES = 4 };
 
 static bool has_two_words(Element element) { return element == ELEMENT_I64 || element == ELEMENT_U64; }
 static bool is_pair(const Type *type) { return type->kind == TYPE_SCALAR && has_two_words(type->element); }
-
-// ---- Division
-
-static Value *call_for_each_lane(Builder *builder, Function *routine, const Value *division) {
-    Value *operands[] = {operand(division, 0), operand(division, 1)}, *result = operands[0];
-    if (division->type->kind == TYPE_SCALAR) return build_call(builder, routine, operands, 2);
-    for (int i = 0; i < division->type->lanes; i++) {
-        Attribute index = attribute_integer(i);
-        Value *lanes[2];
-        for (size_t k = 0; k < 2; k++)
-            lanes[k] = build(builder, OP_EXTRACT, function_result_type(routine), &operands[k], 1, &index);
-        Value *lane = build_call(builder, routine, lanes, 2);
-        result = build(builder, OP_INSERT, division->type, (Value *[]){result, lane}, 2, &index);
-    }
-    return result;
-}
-
-void call_division_routines(Function *function) {
-    Module *module = function->module;
-    EACH_BLOCK (block, function) {
-        EACH_VALUE (value, block) {
-            if (!(value_is(value, OP_DIV) || value_is(value, OP_REM)) || !has_two_words(value->type->element)) continue;
-            const char *name =
-                arena_format(module->arena, "%s.%s", value->op->name, element_name(value->type->element));
-            Builder builder = builder_before(value);
-            value_replace(value, call_for_each_lane(&builder, prelude_routine(module, name), value));
-            value_remove(value);
-        }
-    }
-}
-
-// ---- Splitting
 
 static Value *build_word(Builder *builder, Value *x, size_t side) {
     return build_unary(builder, side ? OP_HIGH_WORD : OP_LOW_WORD, x);

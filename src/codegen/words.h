@@ -4,9 +4,6 @@
 
 #include "ir/function.h"
 
-// Replaces each 64-bit `div` and `rem` by a call of the prelude's routine, so it comes before calls are expanded.
-void call_division_routines(Function *function);
-
 // Leaves no 64-bit scalar but in atomics, conversions to 16-bit floats, and lanes of vectors of more than 16 bytes.
 // Those meet the others through `pair`, `low_word` and `high_word`. Returns false if there was none to begin with.
 bool split_into_words(Function *function);

@@ -128,7 +128,7 @@ def compare_with_hardware(folder, kind, operands, *flags):
     inputs["n"] = integers.view(np.int64)
     graph = write_graph(folder / "graph.ir", kind, len(integers))
     hard = run_model(graph, inputs, "--fp", "strict")
-    soft = run_model(graph, inputs, "--fp", "strict", "--soft-float", *flags)
+    soft = run_model(graph, inputs, "--fp", "strict", *flags)
     for name, _, _, result in operations(kind):
         wrong = soft[name] != hard[name]
         if result in FORMATS:
@@ -144,13 +144,15 @@ def test_edges_and_a_sample_have_the_hardwares_bits(toolchain, kind, tmp_path):
     if toolchain.emulator and not shutil.which(toolchain.emulator[0]):
         pytest.skip("the emulator is not installed")
     operands = np.concatenate([edge_operands(kind), random_operands(kind, 20_000, 0)], axis=1)
-    compare_with_hardware(tmp_path, kind, operands, *toolchain.flags)
+    compare_with_hardware(tmp_path, kind, operands, *toolchain.flags, "--soft-float")
+    # Without the flag too, a level that lacks `fma` calls the prelude for it.
+    compare_with_hardware(tmp_path, kind, operands[:, -2000:], *toolchain.flags)
 
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_random_operands_have_the_hardwares_bits(kind, tmp_path):
     for seed in range(1, 51 if FULL else 2):
-        compare_with_hardware(tmp_path, kind, random_operands(kind, 200_000, seed))
+        compare_with_hardware(tmp_path, kind, random_operands(kind, 200_000, seed), "--soft-float")
 
 
 def small_network():

@@ -4,6 +4,7 @@
 //
 // `program_test COUNT FIRST_SEED` chooses the programs. A failure prints the seed and the program.
 #include "base/integer.h"
+#include "codegen/routines.h"
 #include "codegen/soften.h"
 #include "codegen/words.h"
 #include "driver/passes.h"
@@ -132,7 +133,7 @@ static bool stays_whole(const Value *value) {
 static void split_function(Function *function) {
     if (!function->first) return;
     split_aggregates(function);
-    call_division_routines(function);
+    call_routines(function);
     split_into_words(function);
     EACH_BLOCK (block, function) {
         EACH_VALUE (value, block) {

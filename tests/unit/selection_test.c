@@ -54,9 +54,10 @@ typedef ARRAY(Case) Cases;
 
 static bool is_half(const Type *type) { return type->element == ELEMENT_F16 || type->element == ELEMENT_BF16; }
 
-// Arithmetic on 16-bit floats is widened before code generation.
-static bool reaches_selection(const Signature *signature) {
+// Arithmetic on 16-bit floats is widened before code generation, and an `fma` may become a call.
+static bool reaches_selection(const Module *module, const Signature *signature) {
     int code = signature->op->code;
+    if (code == OP_FMA) return module->traits.has_fma;
     return !(signature->op->flags & OP_FLAG_ELEMENTWISE) || code == OP_CONST || code == OP_CONVERT ||
            code == OP_BITCAST || !is_half(signature->operands[0]);
 }
@@ -258,7 +259,7 @@ static void run_job(void *context) {
     signatures_find(module, job->op, &signatures);
     Cases cases = {0};
     for (size_t i = (size_t)(toolchain - toolchain->richest) % step; i < signatures.count; i += step)
-        if (reaches_selection(&signatures.items[i])) add_cases(module, &signatures.items[i], &cases, &seed);
+        if (reaches_selection(module, &signatures.items[i])) add_cases(module, &signatures.items[i], &cases, &seed);
     Calls calls = {0};
     for (size_t i = 0; i < cases.count; i++)
         prepare_case(module, &cases.items[i], sampled ? EMULATED_RUNS : RUNS, &calls, &seed);
