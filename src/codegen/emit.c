@@ -12,9 +12,10 @@ enum { MAX_OPERAND_TREE = 32, MAX_REPEATED_STEPS = 8, MAX_REPEATED_TABLE = 64 };
 typedef struct Landing {
     const Block *block;
     Label label;
-    size_t position; // of the block's first appearance, counted from 1
-    bool reached;    // by a jump that needs the label
-    bool from_below; // by one that goes back
+    size_t position;  // of the block's first appearance, counted from 1
+    bool reached;     // by a jump that needs the label
+    bool from_below;  // by one that goes back
+    MachineMode mode; // that those who come here must have set, if any
 } Landing;
 
 typedef struct Walk {
@@ -133,6 +134,13 @@ static bool emit_both(Walk *walk, const Instruction *first, const Step *next) {
     return true;
 }
 
+static void set_onward_mode(const Walk *walk, const Block *block) {
+    for (size_t i = 0; i < block->edge_count; i++) {
+        MachineMode mode = landing_of(walk, &block->edges[i])->mode;
+        if (mode) walk->instructions->set_mode(walk->emitter, mode);
+    }
+}
+
 static void emit_block(Walk *walk, const Block *block, const Block *next) {
     Emitter *emitter = walk->emitter;
     const InstructionSet *instructions = walk->instructions;
@@ -158,6 +166,7 @@ static void emit_block(Walk *walk, const Block *block, const Block *next) {
                 instructions->encode(emitter, &instruction);
             continue;
         }
+        set_onward_mode(walk, block);
         if (jump_table_targets(block->last)) {
             emit_table(walk, &instruction, jump_table_targets(block->last));
             return;
@@ -167,6 +176,7 @@ static void emit_block(Walk *walk, const Block *block, const Block *next) {
         instructions->branch(emitter, &instruction, when, sides[when]->label);
         onward = sides[!when];
     }
+    if (value_is(block->last, OP_JUMP)) set_onward_mode(walk, block);
     if (onward && onward->block != next) instructions->jump(emitter, onward->label);
 }
 
@@ -214,6 +224,32 @@ static void create_labels(Walk *walk) {
     }
 }
 
+// The labels in an inner loop all expect one mode, so a loop that needs no other has it set once, before it starts. The
+// last op that computes decides it, or else an access to memory. A block can serve only one of its successors' modes.
+static void choose_modes(Walk *walk, const Function *function) {
+    MachineMode *modes = NEW_ARRAY(function->module->scratch, MachineMode, function->block_count);
+    EACH_BLOCK (block, function) {
+        const Block *loop = walk->code->blocks[block->id].inner_loop;
+        for (const Value *value = block->first; loop && value; value = value->next) {
+            MachineMode mode = value->op->code < OP_COUNT ? UNKNOWN_MODE : walk->instructions->mode_of(value);
+            bool accesses = value_has(value, OP_FLAG_READS) || value_has(value, OP_FLAG_WRITES);
+            if (mode && !(accesses && modes[loop->id])) modes[loop->id] = mode;
+        }
+    }
+    EACH_BLOCK (block, function) {
+        const Block *loop = walk->code->blocks[block->id].inner_loop;
+        if (loop && walk->landings[block->id].reached) walk->landings[block->id].mode = modes[loop->id];
+    }
+    EACH_BLOCK (block, function) {
+        MachineMode served = UNKNOWN_MODE;
+        for (size_t i = 0; i < block->edge_count; i++) {
+            Landing *landing = landing_of(walk, &block->edges[i]);
+            if (!served) served = landing->mode;
+            if (landing->mode != served) landing->mode = UNKNOWN_MODE;
+        }
+    }
+}
+
 void emit_function(Emitter *emitter, const Function *function) {
     Module *module = emitter->module;
     Walk walk = {.emitter = emitter,
@@ -225,6 +261,8 @@ void emit_function(Emitter *emitter, const Function *function) {
     find_landings(&walk, function);
     choose_order(&walk, function);
     create_labels(&walk);
+    if (walk.instructions->mode_of) choose_modes(&walk, function);
+    emitter->mode = UNKNOWN_MODE;
     walk.instructions->enter(emitter);
     const Block *aligned_loop = NULL;
     for (size_t position = 1; position < walk.order.count; position++) {
@@ -236,6 +274,7 @@ void emit_function(Emitter *emitter, const Function *function) {
                 aligned_loop = loop;
             }
             emit_label(emitter, landing->label);
+            emitter->mode = landing->mode;
         }
         emit_block(&walk, block, walk.order.items[position]);
     }

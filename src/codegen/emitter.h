@@ -40,6 +40,7 @@ struct Emitter {
     Symbol *pool;       // the read-only global that holds what `emit_constant` is given
     Symbol *tables;     // the same for `emit_distances`
     bool carry_is_live; // a later op needs the flag as it is
+    MachineMode mode;   // that the machine is in
     struct Assembly *assembly;
 };
 

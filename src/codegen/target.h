@@ -10,6 +10,10 @@ typedef struct Instruction Instruction;
 typedef struct RuleSet RuleSet;
 typedef uint32_t Label;
 
+// A setting of the machine that some ops depend on, such as the vector type of RISC-V.
+typedef uint32_t MachineMode;
+enum { UNKNOWN_MODE };
+
 typedef struct CpuLevel {
     const char *name;
     Traits traits;
@@ -60,9 +64,10 @@ typedef struct InstructionSet {
     const RelocationKind *relocations;
     int pointer_relocation;                 // the kind for an address inside data
     int function_alignment, loop_alignment; // in bytes
-    uint32_t padding_word; // what a listing asks for as padding, where the assembler would choose otherwise; or 0
-    const char *comment;   // starts one in assembly text
-    int data_alignment;    // the least that a global needs for code to refer to it; 0 if none
+    uint32_t padding_word;  // what a listing asks for as padding, where the assembler would choose otherwise; or 0
+    const char *comment;    // starts one in assembly text
+    const char *directives; // the lines that open a listing; or null
+    int data_alignment;     // the least that a global needs for code to refer to it; 0 if none
 
     // The encoder. Each of these adds code, and its text if there is a listing, through `emitter.h`.
     // A machine op that is no terminator, or a call. It may become any number of instructions, and use labels.
@@ -80,6 +85,10 @@ typedef struct InstructionSet {
     // Builds `emitter->frame`; takes it down and returns.
     void (*enter)(Emitter *emitter);
     void (*leave)(Emitter *emitter);
+    // The mode that a machine op wants, if any; and code that puts the machine in one unless `emitter->mode` is that
+    // already, and touches no register. The encoder sees to each op's mode itself. Both are null without modes.
+    MachineMode (*mode_of)(const Value *value);
+    void (*set_mode)(Emitter *emitter, MachineMode mode);
 
     // Writes the shortest form of an `emit_jump` that has at least `least_size` bytes and reaches `distance` bytes from
     // its own start. Returns its size.
@@ -97,6 +106,8 @@ typedef struct ElfFormat {
     uint16_t machine;
     uint32_t flags;
     const uint32_t *relocation_types; // one for each of the instruction set's `relocations`
+    // Null, or for each kind 0 or the type of a second relocation four bytes on, which names a label at the first.
+    const uint32_t *follower_types;
     bool addends_in_place; // REL, not RELA: `apply` puts each addend in the text, as a reference from address 0
     uint8_t (*function_other)(const Traits *traits); // the `st_other` of each function that is defined; null for 0
     const char *base_symbol;                         // the linker's name for the base of relocations, if there is one

@@ -30,6 +30,7 @@ typedef struct Writer {
     ARRAY(ElfSection) sections;
     uint32_t section_numbers[SECTION_COUNT + 1]; // by kind; zero is ELF's number for "undefined" too
     uint32_t *symbol_numbers;                    // by symbol id, with the format's base symbol last
+    uint32_t next_label;                         // the symbol for the next relocation that has a follower
     Buffer names;                                // of both sections and symbols
 
     Sink sink;
@@ -75,25 +76,47 @@ static void add_image_sections(Writer *writer) {
     add_section(writer, ".note.GNU-stack", (ElfSection){.type = SHT_PROGBITS, .alignment = 1});
 }
 
+static void put_record(Writer *writer, Buffer *table, uint32_t name, unsigned info, const PlacedSymbol *placed) {
+    put(writer, table, 4, name);
+    if (writer->word == 4) {
+        put(writer, table, 4, placed->offset);
+        put(writer, table, 4, placed->size);
+    }
+    put(writer, table, 1, info);
+    const ElfFormat *format = writer->image->target->elf;
+    put(writer, table, 1,
+        info % 16 == STT_FUNC && format->function_other ? format->function_other(&writer->image->module->traits) : 0);
+    put(writer, table, 2, writer->section_numbers[placed->section]);
+    if (writer->word == 8) {
+        put(writer, table, 8, placed->offset);
+        put(writer, table, 8, placed->size);
+    }
+}
+
 static void put_symbol(Writer *writer, Buffer *table, const PlacedSymbol *placed) {
     const Symbol *symbol = placed->symbol;
     unsigned binding = symbol->linkage == LINKAGE_LOCAL ? STB_LOCAL : STB_GLOBAL;
     unsigned type = placed->section == SECTION_UNDEFINED ? STT_NOTYPE : symbol->function ? STT_FUNC : STT_OBJECT;
     writer->symbol_numbers[symbol->id] = (uint32_t)(table->size / symbol_size(writer));
+    put_record(writer, table, add_name(writer, symbol->name), binding << 4 | type, placed);
+}
 
-    put(writer, table, 4, add_name(writer, symbol->name));
-    if (writer->word == 4) {
-        put(writer, table, 4, placed->offset);
-        put(writer, table, 4, placed->size);
-    }
-    put(writer, table, 1, binding << 4 | type);
-    const ElfFormat *format = writer->image->target->elf;
-    put(writer, table, 1,
-        type == STT_FUNC && format->function_other ? format->function_other(&writer->image->module->traits) : 0);
-    put(writer, table, 2, writer->section_numbers[placed->section]);
-    if (writer->word == 8) {
-        put(writer, table, 8, placed->offset);
-        put(writer, table, 8, placed->size);
+static uint32_t follower_type(const Image *image, const Relocation *relocation) {
+    const uint32_t *types = image->target->elf->follower_types;
+    return types ? types[relocation->kind] : 0;
+}
+
+// These share a name of the kind that linkers drop.
+static void put_labels(Writer *writer, Buffer *table) {
+    const Image *image = writer->image;
+    uint32_t name = 0;
+    writer->next_label = (uint32_t)(table->size / symbol_size(writer));
+    for (size_t i = 0; i < image->relocations.count; i++) {
+        const Relocation *relocation = &image->relocations.items[i];
+        if (!follower_type(image, relocation)) continue;
+        if (!name) name = add_name(writer, ".L0 ");
+        put_record(writer, table, name, STB_LOCAL << 4 | STT_NOTYPE,
+                   &(PlacedSymbol){.section = relocation->section, .offset = relocation->offset});
     }
 }
 
@@ -112,6 +135,7 @@ static uint32_t add_symbols(Writer *writer) {
     for (size_t i = 0; i < image->symbols.count; i++)
         if (image->symbols.items[i].symbol->linkage == LINKAGE_LOCAL)
             put_symbol(writer, &table, &image->symbols.items[i]);
+    put_labels(writer, &table);
     size_t local_count = table.size / symbol_size(writer);
     for (size_t i = 0; i < image->symbols.count; i++) {
         const Symbol *symbol = image->symbols.items[i].symbol;
@@ -149,6 +173,13 @@ static const uint8_t *bytes_with_addends(const Writer *writer, SectionKind secti
     return bytes;
 }
 
+static void put_relocation(const Writer *writer, Buffer *table, size_t offset, uint64_t symbol, uint32_t type,
+                           int64_t addend) {
+    put(writer, table, writer->word, offset);
+    put(writer, table, writer->word, symbol << (writer->word == 8 ? 32 : 8) | type);
+    if (!writer->image->target->elf->addends_in_place) put(writer, table, writer->word, (uint64_t)addend);
+}
+
 static void add_relocations(Writer *writer, SectionKind section, uint32_t symbol_table) {
     const Image *image = writer->image;
     const ElfFormat *format = image->target->elf;
@@ -158,10 +189,10 @@ static void add_relocations(Writer *writer, SectionKind section, uint32_t symbol
         if (relocation->section != section) continue;
         bool names_base = image->target->instructions->relocations[relocation->kind].to_base;
         uint64_t symbol = writer->symbol_numbers[names_base ? image->module->symbol_count : relocation->symbol->id];
-        put(writer, &table, writer->word, relocation->offset);
-        put(writer, &table, writer->word,
-            symbol << (writer->word == 8 ? 32 : 8) | format->relocation_types[relocation->kind]);
-        if (!format->addends_in_place) put(writer, &table, writer->word, (uint64_t)relocation->addend);
+        put_relocation(writer, &table, relocation->offset, symbol, format->relocation_types[relocation->kind],
+                       relocation->addend);
+        uint32_t follower = follower_type(image, relocation);
+        if (follower) put_relocation(writer, &table, relocation->offset + 4, writer->next_label++, follower, 0);
     }
     if (!table.size) return;
     uint32_t number = writer->section_numbers[section];
