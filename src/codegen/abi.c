@@ -68,10 +68,16 @@ static bool cut_into_members(const Passing *passing, Passage *passage, bool unna
         if (is_narrow && !passing->abi->vectors_apart) return false;
         if (!are_alike(member, type_leaf(type, 0).type) && !convention->mixed_members) return false;
         if (unnamed && register_bytes(member) > passing->abi->unnamed_float_bytes) return false;
+        if (member->kind == TYPE_SCALAR && member->element == ELEMENT_PTR) return false;
         integers += list_of(passing, member) == CLASS_GENERAL;
     }
     if (integers == count) return false;
-    for (size_t i = 0; i < count; i++) add_piece(passing, passage, type_leaf(type, i).type, type_leaf(type, i).offset);
+    for (size_t i = 0; i < count; i++) {
+        Leaf leaf = type_leaf(type, i);
+        // Nobody extends a member, so only a bool's byte counts.
+        bool is_bool = leaf.type->kind == TYPE_SCALAR && leaf.type->element == ELEMENT_BOOL;
+        add_piece(passing, passage, is_bool ? unsigned_type(passing->module, 1) : leaf.type, leaf.offset);
+    }
     return true;
 }
 

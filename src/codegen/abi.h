@@ -21,7 +21,7 @@ typedef struct Convention {
     // By class. Scalar floats take those of CLASS_FLOAT if there are any, even where these lie in vector registers.
     RegisterList registers[CLASS_COUNT];
     size_t members;          // the most floats or vectors of one type in a struct under rule 1
-    bool mixed_members;      // their types may differ, and one may be an integer
+    bool mixed_members;      // their types may differ, and one may be an integer, but no pointer
     size_t small_bytes;      // the largest struct under rule 2
     bool small_power_of_two; // its size must be one
     bool float_words;        // a word that holds no integer travels as a float
