@@ -14,6 +14,7 @@ typedef struct Traits {
     bool rounds_addresses;                   // a vector is loaded faster from an address whose low bits are masked off
     int general_registers, vector_registers; // that may hold values
     bool has_fma;
+    bool lacks_dots;       // `dot_pairs` costs more than two multiply-adds of its wide lanes
     bool has_byte_dots;    // `dot_bytes` is one instruction
     bool has_signed_dots;  // one instruction adds four products of signed bytes to each lane of 32 bits
     bool has_lane_factors; // a multiply-add or such a dot product can take a factor from any one lane of a vector

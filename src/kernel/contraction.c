@@ -100,8 +100,9 @@ static void pack_steps(Contraction *contraction) {
     bool mixed = input->element == ELEMENT_U8 && traits->has_byte_dots;
     bool bytes = mixed || (input->element == ELEMENT_I8 && traits->has_signed_dots);
     int parts = bytes ? 4 : input->element == ELEMENT_I16 ? 2 : 0;
-    if (!parts || !contraction->has_weights || kernel->lanes == 1 || contraction_has_vector_input(contraction) ||
-        input->loaded_as != ELEMENT_I32 || input->storage->kind == STORAGE_KNOWN || weights->element != ELEMENT_I8 ||
+    if (!parts || kernel->module->traits.lacks_dots || !contraction->has_weights || kernel->lanes == 1 ||
+        contraction_has_vector_input(contraction) || input->loaded_as != ELEMENT_I32 ||
+        input->storage->kind == STORAGE_KNOWN || weights->element != ELEMENT_I8 ||
         weights->storage->kind != STORAGE_KNOWN || tap->border || tap->size % parts ||
         tap->strides[contraction->input] != 4 / parts || !tap->strides[contraction->weights] ||
         (mixed && !suits_byte_dots(weights->storage->value)))
