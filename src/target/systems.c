@@ -24,6 +24,10 @@ static const System systems[] = {
      CODE("\xb9\x04\x00\x15" // lgr %r1, %r5
           "\x0a\x00"         // svc 0
           "\x07\xfe")},      // br %r14
+    {"riscv64", "qemu-riscv64", "rv64,v=true,vext_spec=v1.0", 63, 64, 93,
+     CODE("\xb6\x88"         // mv a7, a3
+          "\x73\x00\x00\x00" // ecall
+          "\x82\x80")},      // ret
 };
 
 const System *system_of(const Target *target) {

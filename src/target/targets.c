@@ -3,6 +3,7 @@
 #include "target/amd64/amd64.h"
 #include "target/arm64/arm64.h"
 #include "target/ppc64le/ppc64le.h"
+#include "target/riscv64/riscv64.h"
 #include "target/s390x/s390x.h"
 
 #include <string.h>
@@ -21,8 +22,8 @@ static const Architecture architectures[] = {
     {"arm64", "aarch64", "v8.0 v8.2", &arm64_target, arm64_host_features},
     {"ppc64le", "powerpc64le ppc64el", "power8 power9 power10", &ppc64le_target, ppc64le_host_features},
     {"s390x", "systemz", "z14 z13", &s390x_target, s390x_host_features},
+    {"riscv64", "riscv64gc", "rv64gc rv64gcv", &riscv64_target, riscv64_host_features},
     {.name = "386", .aliases = "i386 i486 i586 i686 x86"},
-    {.name = "riscv64", .aliases = "riscv64gc"},
 };
 
 #if defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__)
@@ -33,6 +34,8 @@ static const Target *const host = &s390x_target;
 static const Target *const host = &arm64_target;
 #elif defined(__powerpc64__) && defined(__LITTLE_ENDIAN__) && defined(__ELF__)
 static const Target *const host = &ppc64le_target;
+#elif defined(__riscv) && defined(__LP64__) && defined(__riscv_float_abi_double) && defined(__ELF__)
+static const Target *const host = &riscv64_target;
 #else
 static const Target *const host = NULL;
 #endif

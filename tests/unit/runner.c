@@ -37,10 +37,10 @@ static void read_toolchains(const Target *target) {
     Toolchain *first = toolchains + toolchain_count, row = {.target = target, .richest = first};
     FILE *table = fopen(TOOLCHAIN_TABLE, "r");
     assert_non_null(table);
-    char line[256], name[TOOL_NAME_BYTES], level[TOOL_NAME_BYTES];
+    char line[512], name[TOOL_NAME_BYTES], level[TOOL_NAME_BYTES];
     size_t count = 0;
     while (fgets(line, sizeof line, table)) {
-        int fields = sscanf(line, "%63s %63s %63s %63s %63s %*s %63s", name, level, row.prefix, row.emulator, row.cpu,
+        int fields = sscanf(line, "%159s %159s %159s %159s %159s %*s %159s", name, level, row.prefix, row.emulator, row.cpu,
                             row.assembler_flag);
         if (fields != 6 || strcmp(name, target->name) != 0) continue;
         for (row.level = set->levels; row.level < set->levels + set->level_count; row.level++) {

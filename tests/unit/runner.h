@@ -7,7 +7,7 @@
 
 #include "codegen/target.h"
 
-enum { TOOL_NAME_BYTES = 64 };
+enum { TOOL_NAME_BYTES = 160 };
 
 typedef struct Toolchain Toolchain;
 struct Toolchain {
