@@ -6,7 +6,13 @@ import pytest
 from toolchain import TOOLCHAINS
 
 # How many steps that takes, and how a listing steps over the long jump.
-REACHES = {"arm64-v8.0": (45000, ".+8\n"), "s390x-z14": (5000, ".+12\n"), "ppc64le-power10": (2000, ".+8\n")}
+REACHES = {
+    "arm64-v8.0": (45000, ".+8\n"),
+    "s390x-z14": (5000, ".+12\n"),
+    "ppc64le-power10": (2000, ".+8\n"),
+    "riscv64-rv64gc": (80000, ".+12\n"),
+    "riscv64-rv64gcv": (2000, ".+8\n"),
+}
 
 MAIN = """
 #include <stdint.h>

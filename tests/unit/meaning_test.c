@@ -315,10 +315,12 @@ static void check_op(void *context) {
     for (size_t i = 0; i < cases.count; i++) compare_case(module, &cases.items[i]);
 }
 
-// Only what names a symbol or a place, or passes control, may go without a meaning. A fence must just change nothing.
+// Only what names a symbol, data or a place, or passes control, may go without a meaning. A fence must just change
+// nothing.
 static bool must_be_covered(const Op *op) {
-    bool names_symbol = op->attribute_count && op->attributes[0].kind == ATTRIBUTE_SYMBOL;
-    return op->evaluate || !(names_symbol || op->flags & (OP_FLAG_FORM | OP_FLAG_TERMINATOR));
+    bool names =
+        op->attribute_count && (op->attributes[0].kind == ATTRIBUTE_SYMBOL || op->attributes[0].kind == ATTRIBUTE_DATA);
+    return op->evaluate || !(names || op->flags & (OP_FLAG_FORM | OP_FLAG_TERMINATOR));
 }
 
 // An op that a richer level has run is only sampled.

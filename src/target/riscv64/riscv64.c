@@ -15,9 +15,8 @@
 // ---- The instruction set
 
 #define COMMON_TRAITS                                                                                                  \
-    .pointer_bytes = 8, .vector_alignment = 16, .general_registers = 24, .has_fma = true, .fma_latency = 5,            \
-    .fmas_per_cycle = 1, .loads_per_cycle = 1, .level1_bytes = 32 << 10, .level2_bytes = 512 << 10,                    \
-    .dispatch_cycles = 8000
+    .pointer_bytes = 8, .general_registers = 24, .has_fma = true, .fma_latency = 5, .fmas_per_cycle = 1,               \
+    .loads_per_cycle = 1, .level1_bytes = 32 << 10, .level2_bytes = 512 << 10, .dispatch_cycles = 8000
 
 // Without vectors, kernels keep their tiles in the float registers.
 static const CpuLevel levels[] = {
