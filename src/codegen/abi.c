@@ -33,7 +33,7 @@ static int64_t alignment_of(const Passing *passing, const Type *type) {
 
 static RegisterClass list_of(const Passing *passing, const Type *type) {
     RegisterClass kind = class_of_type(passing->module, type);
-    bool apart = kind == CLASS_VECTOR && type->kind == TYPE_SCALAR && passing->convention->registers[CLASS_FLOAT].count;
+    bool apart = kind == CLASS_VECTOR && type->kind == TYPE_SCALAR && passing->convention->registers[CLASS_FLOAT].items;
     return apart ? CLASS_FLOAT : kind;
 }
 
@@ -83,7 +83,8 @@ static bool cut_into_members(const Passing *passing, Passage *passage, bool unna
 
 static bool is_small(const Passing *passing, const Type *type) {
     size_t size = size_of(passing, type);
-    return type->kind == TYPE_SCALAR || (size <= passing->convention->small_bytes &&
+ if (type->kind == TYPE_VECTOR && size <= passing->convention->small_vector_bytes) return true;
+ return type->kind == TYPE_SCALAR || (size <= passing->convention->small_bytes &&
                                          !(passing->convention->small_power_of_two && size & (size - 1)));
 }
 

@@ -413,8 +413,12 @@ void allocate_registers(Function *function) {
     place_carries(function);
     Allocator allocator = {
         .function = function, .module = module, .arena = module->scratch, .abi = module->target->abi};
+    const InstructionSet *instructions = module->target->instructions;
     for (int kind = 0; kind < CLASS_COUNT; kind++)
-        allocator.allocatable[kind] = module->target->instructions->registers[kind].allocatable;
+        allocator.allocatable[kind] = instructions->registers[kind].allocatable;
+    RegisterSet reserved = instructions->reserved_registers ? instructions->reserved_registers(function) : 0;
+    function->machine->frame.reserved = allocator.touched[CLASS_GENERAL] = reserved;
+    allocator.allocatable[CLASS_GENERAL] &= ~reserved;
     analyze_liveness(&allocator);
     allocator.steps.capacity = 2 * (size_t)allocator.blocks[function->last->id].last + 2;
     allocator.steps.items = arena_allocate_uninitialized(allocator.arena, allocator.steps.capacity, sizeof(Step));

@@ -80,7 +80,8 @@ static void write_place(Checker *checker, Location place, const Type *type, cons
     Extent extent = extent_of(checker, place, type);
     if (place.kind == LOCATION_REGISTER) {
         const RegisterFile *file = &checker->module->target->instructions->registers[register_class(place.reg)];
-        require(checker, file->allocatable & ONLY(place.reg), "a reserved register is written");
+        RegisterSet reserved = register_class(place.reg) == CLASS_GENERAL ? checker->code->frame.reserved : 0;
+        require(checker, file->allocatable & ~reserved & ONLY(place.reg), "a reserved register is written");
         write_register(checker, place.reg, name);
     }
     for (size_t i = 0; i < extent.count; i++) checker->places[extent.start + i] = name;

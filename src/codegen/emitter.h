@@ -26,6 +26,7 @@ typedef struct Frame {
     RegisterSet saved[CLASS_COUNT]; // each takes the ABI's `preserved_bytes`
     int32_t local_bytes;            // with the padding that aligns the stack pointer
     int32_t size;                   // of all three parts
+    RegisterSet reserved;           // what the target's `reserved_registers` gave
     bool makes_calls;
     int widest_register_bytes; // of any value in the function
     int widest_result_bytes;

@@ -91,7 +91,7 @@ static void bound_stacks(Image *image) {
     while (ready.count) {
         uint32_t index = ARRAY_POP(&ready);
         size_t bound = nodes[index].deepest_callee + (size_t)module->functions.items[index]->machine->frame.size;
-        image->symbols.items[index].stack_bound = bound;
+        image->symbols.items[index].stack_bound = bound + (size_t)image->target->instructions->scratch_bytes;
         for (size_t i = 0; i < nodes[index].callers.count; i++) {
             uint32_t caller = nodes[index].callers.items[i];
             if (bound > nodes[caller].deepest_callee) nodes[caller].deepest_callee = bound;

@@ -20,11 +20,13 @@ static size_t add_inputs(const Module *module, const Value *value, MachineInput 
         Value *input = operand(value, i);
         if (i == MAX_MACHINE_OPERANDS || count == MAX_INPUTS)
             session_fail_internal(module->session, "%s has too many operands", value->op->name);
+        RegisterSet allowed = constraints->operands[i];
+        if (constraints->bytes && !allowed && register_bytes(input->type) == 1) allowed = constraints->bytes;
         while (is_read_through(module, input)) input = operand(input, 0);
         if (value_has(input, OP_FLAG_FORM))
             count = add_inputs(module, input, inputs, count);
         else
-            inputs[count++] = (MachineInput){input, constraints->operands[i], constraints->tied & OPERAND(i)};
+            inputs[count++] = (MachineInput){input, allowed, constraints->tied & OPERAND(i)};
     }
     return count;
 }

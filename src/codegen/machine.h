@@ -35,6 +35,7 @@ typedef struct BlockCode {
 typedef struct CallPlaces {
     const Location *arguments, *results;
     int32_t stack_bytes, stack_alignment; // the second may exceed the ABI's, which the encoder then sees to
+    bool result_in_memory;
 } CallPlaces;
 
 typedef struct MachineCode {

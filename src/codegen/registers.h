@@ -53,6 +53,8 @@ typedef struct CarryFlag {
 typedef struct Constraints {
     // The registers allowed; the empty set stands for all.
     RegisterSet operands[MAX_MACHINE_OPERANDS], results[MAX_MACHINE_RESULTS];
+    // The same for each operand of one byte that has no set of its own.
+    RegisterSet bytes;
     // Destroyed by the op. An operand or result is put in one of these only if its own set leaves no choice.
     RegisterSet clobbers[CLASS_COUNT];
     // How many scratch registers the op needs, which are apart from all its others.

@@ -58,7 +58,9 @@ typedef struct InstructionSet {
     size_t rule_set_count;
 
     RegisterFile registers[CLASS_COUNT];
-    // Where a scalar or vector is kept; CLASS_COUNT if no register can hold it.
+    // The general registers that the encoder keeps for itself in a function that has been selected. It may be null.
+ RegisterSet (*reserved_registers)(const Function *function);
+ // Where a scalar or vector is kept; CLASS_COUNT if no register can hold it.
     RegisterClass (*class_of)(const Traits *traits, const Type *type);
 
     const RelocationKind *relocations;
@@ -68,6 +70,7 @@ typedef struct InstructionSet {
     const char *comment;    // starts one in assembly text
     const char *directives; // the lines that open a listing; or null
     int data_alignment;     // the least that a global needs for code to refer to it; 0 if none
+ int scratch_bytes; // the most stack that the encoder takes for a moment, below a frame
 
     // The encoder. Each of these adds code, and its text if there is a listing, through `emitter.h`.
     // A machine op that is no terminator, or a call. It may become any number of instructions, and use labels.

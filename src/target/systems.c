@@ -10,6 +10,16 @@ static const System systems[] = {
      CODE("\x89\xc8"  // mov %ecx, %eax
           "\x0f\x05"  // syscall
           "\xc3")},   // ret
+    {"386", "qemu-i386", "max", 3, 4, 1,
+     .entry = "\x50",        // push %eax, for the return address
+     CODE("\x53"             // push %ebx
+          "\x8b\x5c\x24\x08" // mov 8(%esp), %ebx
+          "\x8b\x4c\x24\x0c" // mov 12(%esp), %ecx
+          "\x8b\x54\x24\x10" // mov 16(%esp), %edx
+          "\x8b\x44\x24\x14" // mov 20(%esp), %eax
+          "\xcd\x80"         // int $0x80
+          "\x5b"             // pop %ebx
+          "\xc3")},          // ret
     {"arm64", "qemu-aarch64", "cortex-a76", 63, 64, 93,
      CODE("\xe8\x03\x03\xaa"    // mov x8, x3
           "\x01\x00\x00\xd4"    // svc 0

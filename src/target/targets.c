@@ -1,5 +1,6 @@
 #include "target/targets.h"
 
+#include "target/386/386.h"
 #include "target/amd64/amd64.h"
 #include "target/arm64/arm64.h"
 #include "target/ppc64le/ppc64le.h"
@@ -10,20 +11,19 @@
 
 typedef struct Architecture {
     const char *name;
-    const char *aliases; // words, as are the levels
-    const char *levels;  // all that are named for it, with a code generator or not
+    const char *aliases; // words
     const Target *target;
-    uint64_t (*host_features)(void);
+    uint64_t (*host_features)(void); // null if it is never the host
 } Architecture;
 
-// Those with a target come first.
+
 static const Architecture architectures[] = {
-    {"amd64", "x86_64 x86-64 x64", "v3 v1", &amd64_target, amd64_host_features},
-    {"arm64", "aarch64", "v8.0 v8.2", &arm64_target, arm64_host_features},
-    {"ppc64le", "powerpc64le ppc64el", "power8 power9 power10", &ppc64le_target, ppc64le_host_features},
-    {"s390x", "systemz", "z14 z13", &s390x_target, s390x_host_features},
-    {"riscv64", "riscv64gc", "rv64gc rv64gcv", &riscv64_target, riscv64_host_features},
-    {.name = "386", .aliases = "i386 i486 i586 i686 x86"},
+    {"amd64", "x86_64 x86-64 x64", &amd64_target, amd64_host_features},
+    {"386", "i386 i486 i586 i686 x86", &i386_target, NULL},
+    {"arm64", "aarch64", &arm64_target, arm64_host_features},
+    {"ppc64le", "powerpc64le ppc64el", &ppc64le_target, ppc64le_host_features},
+    {"s390x", "systemz", &s390x_target, s390x_host_features},
+    {"riscv64", "riscv64gc", &riscv64_target, riscv64_host_features},
 };
 
 #if defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__)
@@ -88,9 +88,6 @@ const Target *target_find(Session *session, const char *name) {
         size_t length = leading_word(name, each->name);
         if (!length) length = leading_word(name, each->aliases);
         if (!length) continue;
-        if (!each->target)
-            session_fail(session, "this version of Ingot has no code generator for %s\nIts targets are: %s.",
-                         each->name, target_names(session));
         check_system(session, name, name + length, each->target);
         return each->target;
     }
@@ -136,9 +133,6 @@ const CpuLevel *target_find_level(Session *session, const Target *target, const 
     if (!strcmp(name, "native")) return native_level(session, target);
     for (size_t i = 0; i < set->level_count; i++)
         if (!strcmp(name, set->levels[i].name)) return &set->levels[i];
-    if (*name && leading_word(name, architecture_of(target)->levels) == strlen(name))
-        session_fail(session, "this version of Ingot has no code generator for level %s of %s\nIts levels are: %s.",
-                     name, target->name, level_names(session, target));
     session_fail(session, "unknown CPU level '%s' for %s\nThe levels are: %s.", name, target->name,
                  level_names(session, target));
 }

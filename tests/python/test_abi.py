@@ -44,7 +44,8 @@ def bits(element):
 
 
 class Program:
-    def __init__(self, seed, extends):
+    def __init__(self, seed, extends, refused_bits):
+        self.refused_bits = refused_bits  # of a vector that cannot travel alone
         self.extends = extends  # whether the ABI has a caller extend a narrow integer that is named
         self.random = random.Random(seed)
         self.ir = ["version 1", "extern data @seen"]
@@ -69,7 +70,9 @@ class Program:
                 return self.struct([self.type(0.8, depth + 1)] * count)
             return self.struct([self.type(floats, depth + 1) for _ in range(count)])
         if roll > 0.85:
-            return self.vector()
+            vector = self.vector()
+            alone = not depth and vector.lanes * bits(vector.element) == self.refused_bits
+            return self.struct([vector]) if alone else vector
         return scalar(self.random.choice(list(FLOATS if self.random.random() < floats else SCALARS)))
 
     def number(self, element):
@@ -184,7 +187,7 @@ CASES = 40
 @pytest.mark.parametrize("seed", range(40 if FULL else 3))
 @pytest.mark.parametrize("toolchain", TOOLCHAINS.values(), ids=TOOLCHAINS)
 def test_random_signatures(tmp_path, toolchain, seed):
-    program = Program(seed, extends=toolchain.target != "arm64")
+    program = Program(seed, extends=toolchain.target != "arm64", refused_bits=64 if toolchain.target == "386" else 0)
     for case in range(CASES):
         program.add_case(case)
     main = "int main(void) {" + "".join(f" case{case}();" for case in range(CASES)) + ' printf("%d", calls); }\n'

@@ -1,14 +1,13 @@
 """The C compilers that generated objects are linked with, and how their programs are run: the rows of
-`tests/toolchains.txt` whose level the compiler has. INGOT_TARGET=TARGET or TARGET:LEVEL picks some of them."""
+`tests/toolchains.txt`. INGOT_TARGET=TARGET or TARGET:LEVEL picks some of them."""
 
 import os
 import platform
 import shutil
-import subprocess
 from dataclasses import dataclass
 
 import pytest
-from support import FULL, INGOT, ROOT, command, ingot
+from support import FULL, ROOT, command, ingot
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,6 @@ def read_toolchains():
         if line.startswith("#"):
             continue
         target, level, prefix, emulator, cpu, flag, level_flag = line.split()
-        probe = [INGOT, "opt", ROOT / "examples" / "counter" / "counter.ir", "--target", target, "--cpu", level]
-        if "no code generator" in subprocess.run(probe, capture_output=True, text=True).stderr:
-            continue
         if emulator == f"qemu-{platform.machine()}":
             yield Toolchain(target, level, ("gcc", flag), ("as", level_flag), ())
         else:

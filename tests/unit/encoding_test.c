@@ -126,6 +126,7 @@ static void sample_moves(Sampler *sampler) {
     signatures_find(sampler->module, &generic_ops[OP_CONST], &copies);
     for (size_t i = 0; i < copies.count * SAMPLES; i++) {
         const Type *type = copies.items[i / SAMPLES].result;
+ if (class_of(sampler, type) == CLASS_COUNT) continue;
         Location sides[2];
         for (size_t side = 0; side < 2; side++)
             sides[side] = i % 3 == side ? on_stack((int32_t)random_below(sampler, 8) * 32)
@@ -203,18 +204,24 @@ static void check_samples(Module *module, const Toolchain *toolchain, bool *type
                      "diff ours.txt theirs.txt | head -n 40; exit 1");
 }
 
+// Targets that share an op table stand side by side.
 static void listings_assemble_to_the_same_bytes(Module *module) {
+    bool *typed = NULL;
+    size_t levels_left = 0;
     for (size_t i = 0; target_at(i); i++) {
         const InstructionSet *set = target_at(i)->instructions;
-        bool *typed = NEW_ARRAY(module->arena, bool, set->op_count);
-        size_t levels = 0;
+        if (!typed) typed = NEW_ARRAY(module->arena, bool, set->op_count);
+        levels_left += set->level_count;
         EACH_TOOLCHAIN (toolchain) {
             if (toolchain->target != target_at(i)) continue;
             check_samples(module_create(module->session), toolchain, typed);
-            levels++;
+            levels_left--;
         }
-        for (size_t k = 0; levels == set->level_count && k < set->op_count; k++)
+        if (target_at(i + 1) && target_at(i + 1)->instructions->ops == set->ops) continue;
+        for (size_t k = 0; !levels_left && k < set->op_count; k++)
             if (!typed[k]) fail_msg("%s has no signature", set->ops[k].name);
+        typed = NULL;
+        levels_left = 0;
     }
 }
 

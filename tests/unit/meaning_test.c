@@ -341,10 +341,18 @@ static size_t count_failures(Job job) {
     return failures;
 }
 
-static size_t count_missed(const InstructionSet *set, const bool *covered) {
+// Targets may share a table. `encoding_test` sees to it that each op has a signature on some.
+static bool exists_on(Session *session, const InstructionSet *set, const Op *op) {
+ Signatures signatures = {0};
+ EACH_TOOLCHAIN (toolchain)
+ if (toolchain->target->instructions == set) signatures_find(toolchain_module(toolchain, session), op, &signatures);
+ return signatures.count;
+}
+
+static size_t count_missed(Session *session, const InstructionSet *set, const bool *covered) {
     size_t missed = 0;
     for (size_t i = 0; i < set->op_count; i++) {
-        if (covered[i] || !must_be_covered(&set->ops[i])) continue;
+        if (covered[i] || !must_be_covered(&set->ops[i]) || !exists_on(session, set, &set->ops[i])) continue;
         print_error("%s of %s was not run\n", set->ops[i].name, set->name);
         missed++;
     }
@@ -362,7 +370,7 @@ static void each_machine_op_does_what_it_means(Module *module) {
             failures += count_failures((Job){.toolchain = toolchain, .covered = covered});
             levels++;
         }
-        if (levels == set->level_count) failures += count_missed(set, covered);
+        if (levels == set->level_count) failures += count_missed(module->session, set, covered);
     }
     assert_int_equal(failures, 0);
 }

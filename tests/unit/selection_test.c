@@ -6,7 +6,9 @@
 #include "support.h"
 
 #include "base/integer.h"
+#include "codegen/machine.h"
 #include "codegen/passes.h"
+#include "driver/passes.h"
 #include "ir/builder.h"
 #include "ir/interpreter.h"
 #include "ir/scalar.h"
@@ -113,8 +115,11 @@ static Function *build_case(Module *module, const Case *test) {
         store_result(&builder, destination, result);
         build_return(&builder, NULL, 0);
     }
-    select_instructions(function);
+    size_t first_routine = module->functions.count;
+ select_instructions(function);
     allocate_registers(function);
+ for (size_t i = first_routine; i < module->functions.count; i++)
+ if (module->functions.items[i]->stage != STAGE_ALLOCATED) run_passes_on_function(module->functions.items[i], true);
     return function;
 }
 
@@ -227,7 +232,7 @@ static void compare_case(Module *module, const Case *test) {
         evaluate_case(test, &expected);
         swap_cells(module, test, &test->executed[run]);
         compare(module, test, &test->executed[run], &expected, "executed");
-        if (run % INTERPRET_EVERY) continue;
+        if (run % INTERPRET_EVERY || test->function->machine->frame.makes_calls) continue;
         swap_cells(module, test, &interpreted);
         interpret(test->function, (const void *[]){pointer_argument(module, &interpreted, sizeof interpreted)}, NULL);
         swap_cells(module, test, &interpreted);

@@ -1,6 +1,7 @@
 #include "signatures.h"
 
 #include "base/integer.h"
+#include "codegen/machine.h"
 #include "ir/meaning.h"
 #include "support.h"
 
@@ -8,13 +9,15 @@
 
 typedef ARRAY(const Type *) Types;
 
-static Types register_types(Module *module) {
+// A generic op also takes the scalars that need two registers.
+static Types register_types(Module *module, const Op *op) {
     Types types = {0};
     for (Element element = 0; element < ELEMENT_COUNT; element++) {
-        ARRAY_PUSH(module->arena, &types, type_scalar(module, element));
+        const Type *scalar = type_scalar(module, element);
+ if (op->code < OP_COUNT || class_of_type(module, scalar) != CLASS_COUNT) ARRAY_PUSH(module->arena, &types, scalar);
         for (int lanes = 2; element != ELEMENT_BOOL && lanes <= MAX_LANES; lanes *= 2) {
             const Type *type = type_vector(module, element, lanes);
-            if (module->target->instructions->class_of(&module->traits, type) == CLASS_COUNT) continue;
+            if (class_of_type(module, type) == CLASS_COUNT) continue;
             ARRAY_PUSH(module->arena, &types, type);
             if (element_is_signed(element)) ARRAY_PUSH(module->arena, &types, type_mask(module, type));
         }
@@ -53,7 +56,7 @@ static void find_with_types(Module *module, const Op *op, const Type *const type
     for (unsigned choice = 0; choice < (same ? 1 : 1U << op->operand_count); choice += 2) {
         Signature signature = {.op = op};
         for (size_t i = 0; i < op->operand_count; i++) signature.operands[i] = types[choice >> i & 1];
-        const Type *results[4];
+        const Type *results[5];
         size_t count = 0;
         if (op->operand_count || same) results[count++] = types[1];
         if (choice) results[count++] = types[0];
@@ -61,15 +64,16 @@ static void find_with_types(Module *module, const Op *op, const Type *const type
         if (types[0]->kind == TYPE_SCALAR && op->operand_count &&
             (same || types[1] == type_scalar(module, ELEMENT_BOOL)))
             results[count++] = type_struct(module, types, 2);
-        for (size_t i = 0; i < count; i++) {
-            signature.result = results[i];
+        const Type *word = type_scalar(module, ELEMENT_U32);
+ if (choice && op->flags & OP_FLAG_WRITES) results[count++] = type_struct(module, (const Type *[]){word, word}, 2);
+ for (size_t i = 0; i < count; i++) { signature.result = results[i];
             add_if_allowed(module, &signature, signatures);
         }
     }
 }
 
 void signatures_find(Module *module, const Op *op, Signatures *signatures) {
-    Types types = register_types(module);
+    Types types = register_types(module, op);
     size_t before = signatures->count;
     if (!op->operand_count && op->flags & OP_FLAG_WRITES)
         add_if_allowed(module, &(Signature){.op = op, .result = type_void(module)}, signatures);

@@ -14,8 +14,9 @@
 
 // ---- The instruction set
 
-static const CarryFlag carry = {AMD64_SAVE_CARRY, AMD64_RESTORE_CARRY};
+const CarryFlag amd64_carry = {AMD64_SAVE_CARRY, AMD64_RESTORE_CARRY};
 
+#define BYTE_REGISTERS 0
 #define SSE(constraint) 0
 static const Constraints constraints[AMD64_OP_COUNT] = {
 #include "amd64_registers.inc"
@@ -70,19 +71,21 @@ static const CpuLevel levels[] = {
 
 static const char *const general_names[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
                                             "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
-static const char *const vector_names[] = {"xmm0", "xmm1", "xmm2",  "xmm3",  "xmm4",  "xmm5",  "xmm6",  "xmm7",
-                                           "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"};
+const char *const amd64_vector_names[] = {"xmm0", "xmm1", "xmm2",  "xmm3",  "xmm4",  "xmm5",  "xmm6",  "xmm7",
+                                          "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"};
 
-static RegisterClass class_of(const Traits *traits, const Type *type) {
-    if (type->kind == TYPE_SCALAR)
-        return type->element == ELEMENT_F32 || type->element == ELEMENT_F64 ? CLASS_VECTOR : CLASS_GENERAL;
+RegisterClass amd64_class_of(const Traits *traits, const Type *type) {
+    if (type->kind == TYPE_SCALAR) {
+        if (type->element == ELEMENT_F32 || type->element == ELEMENT_F64) return CLASS_VECTOR;
+        return type->lane_bits <= 8 * traits->pointer_bytes ? CLASS_GENERAL : CLASS_COUNT;
+    }
     if (type->lanes == 8 && type->lane_bits == 8) return CLASS_VECTOR;
     int bytes = register_bytes(type);
     return bytes >= (traits->features & AMD64_FEATURE_AVX2 ? 16 : 4) && bytes <= traits->vector_bytes ? CLASS_VECTOR
                                                                                                       : CLASS_COUNT;
 }
 
-static bool apply_relative(uint8_t *place, uint64_t from, uint64_t to) {
+bool amd64_apply_relative(uint8_t *place, uint64_t from, uint64_t to) {
     write_integer(place, 4, false, to - from);
     return to - from + (UINT64_C(1) << 31) <= UINT32_MAX;
 }
@@ -94,9 +97,9 @@ static bool apply_pointer(uint8_t *place, uint64_t from, uint64_t to) {
 }
 
 static const RelocationKind relocations[] = {
-    [AMD64_RELOCATION_DATA] = {apply_relative, .relative = true},
-    [AMD64_RELOCATION_CALL] = {apply_relative, .relative = true},
-    [AMD64_RELOCATION_LINKED] = {apply_relative, .indirect = true},
+    [AMD64_RELOCATION_DATA] = {amd64_apply_relative, .relative = true},
+    [AMD64_RELOCATION_CALL] = {amd64_apply_relative, .relative = true},
+    [AMD64_RELOCATION_LINKED] = {amd64_apply_relative, .indirect = true},
     [AMD64_RELOCATION_POINTER] = {.apply = apply_pointer},
 };
 
@@ -109,8 +112,9 @@ static const InstructionSet instructions = {
     .constraints = constraints,
     .rules = rules,
     .rule_set_count = COUNT_OF(rules),
-    .registers = {[CLASS_GENERAL] = {0xffff & ~ONLY(RSP), general_names}, [CLASS_VECTOR] = {0xffff, vector_names}},
-    .class_of = class_of,
+    .registers =
+        {[CLASS_GENERAL] = {0xffff & ~ONLY(RSP), general_names}, [CLASS_VECTOR] = {0xffff, amd64_vector_names}},
+    .class_of = amd64_class_of,
     .relocations = relocations,
     .pointer_relocation = AMD64_RELOCATION_POINTER,
     .function_alignment = 32,
@@ -150,7 +154,7 @@ static const Abi system_v = {
     .shortage = SHORTAGE_STACK,
     .extended_bytes = 4,
     .unnamed_float_bytes = 16,
-    .callee = &(const Register){AMD64_CALLEE},
+    .callee = &(const Register){R11},
     .float_count = &(const Register){RAX},
     .returns_result_address = true,
     .preserved = {[CLASS_GENERAL] = ONLY(RBX) | ONLY(RBP) | ONLY(R12) | ONLY(R13) | ONLY(R14) | ONLY(R15)},

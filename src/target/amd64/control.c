@@ -3,6 +3,9 @@
 // Code that was compiled for SSE runs slowly while the upper halves of the YMM registers are in use. So `vzeroupper`
 // comes before each way out of the module, unless a 32-byte vector travels that way, and never at a direct
 // call of its own functions.
+//
+// 386 has no addresses relative to the instruction, so a function that names a symbol keeps the address of the global
+// offset table in EBP. It returns a float on the x87 stack, but to a direct caller of a local function in XMM0.
 #include "target/amd64/encode.h"
 
 #include "base/integer.h"
@@ -67,21 +70,56 @@ static void emit(Emitter *emitter, const char *mnemonic, uint32_t opcode, int co
     amd64_emit(emitter, &instruction, NULL);
 }
 
+static X86Operand word_register(const Emitter *emitter, X86Field field, int number) {
+    return x86_register(field, (X86Register)number, emitter->module->traits.pointer_bytes);
+}
+
+static X86Operand immediate(int bytes, int64_t number) {
+    return (X86Operand){.field = X86_IMMEDIATE, .bytes = bytes, .number = number};
+}
+
+// An instruction of two operands as wide as a pointer.
+static void emit_word(Emitter *emitter, const char *mnemonic, uint32_t opcode, X86Operand to, X86Operand from,
+                      const Symbol *symbol) {
+    bool narrow = is_386(emitter);
+    amd64_emit(emitter,
+               &(X86Instruction){mnemonic, narrow ? "l" : "q", narrow ? opcode : X86_W | opcode, 2, {to, from}},
+               symbol);
+}
+
+static void push_or_pop(Emitter *emitter, const char *mnemonic, uint32_t opcode, int number) {
+    X86Operand saved = word_register(emitter, X86_OPCODE, number);
+    amd64_emit(emitter, &(X86Instruction){mnemonic, is_386(emitter) ? "l" : "q", opcode, 1, {saved}}, NULL);
+}
+
+// Pushes the address of the next instruction. Processors know that no return will match this call.
+static void call_next(Emitter *emitter) {
+    emit_text(emitter, "call .+5");
+    emit_integer(emitter, 5, 0xe8);
+}
+
 // The table has distances from a place in the code, so it needs no relocation. Only the load waits for the index.
 void amd64_jump_table(Emitter *emitter, const Instruction *instruction, const Label *targets, size_t count) {
-    X86Operand base = x86_register(X86_REG, (X86Register)instruction->temporaries[0], 8);
-    X86Operand target = x86_register(X86_REG, (X86Register)instruction->temporaries[1], 8);
+    X86Operand base = word_register(emitter, X86_REG, instruction->temporaries[0]);
+    X86Operand target = word_register(emitter, X86_REG, instruction->temporaries[1]);
     Label here = label_create(emitter);
-    X86Operand table = x86_memory(RIP, emit_distances(emitter, here, targets, count));
-    amd64_emit(emitter, &(X86Instruction){"leaq", NULL, X86_W | 0x8d, 2, {target, table}}, emitter->tables);
-    X86Operand entry = x86_memory(target.base, 0);
+    X86Operand table = x86_memory(symbol_base(emitter), emit_distances(emitter, here, targets, count));
+    X86Operand entry = is_386(emitter) ? table : x86_memory(target.base, 0);
     entry.index = (X86Register)instruction->operands[0].reg;
     entry.shift = 2;
-    emit(emitter, "movslq", X86_W | 0x63, 2, (X86Operand[]){target, entry});
-    emit(emitter, "leaq", X86_W | 0x8d, 2, (X86Operand[]){base, x86_memory(RIP, 0)});
-    emit_label(emitter, here);
-    emit(emitter, "addq", X86_W | 0x03, 2, (X86Operand[]){target, x86_register(X86_RM, base.base, 8)});
-    emit(emitter, "jmp", X86_JUMP_INDIRECT, 1, (X86Operand[]){x86_register(X86_RM, target.base, 8)});
+    if (is_386(emitter)) {
+        emit_word(emitter, "mov", 0x8b, target, entry, emitter->tables);
+        call_next(emitter);
+        emit_label(emitter, here);
+        push_or_pop(emitter, "pop", 0x58, base.base);
+    } else {
+        emit_word(emitter, "lea", 0x8d, target, table, emitter->tables);
+        emit_word(emitter, "movsl", 0x63, target, entry, NULL);
+        emit_word(emitter, "lea", 0x8d, base, x86_memory(RIP, 0), NULL);
+        emit_label(emitter, here);
+    }
+    emit_word(emitter, "add", 0x03, target, word_register(emitter, X86_RM, base.base), NULL);
+    emit(emitter, "jmp", X86_JUMP_INDIRECT, 1, (X86Operand[]){word_register(emitter, X86_RM, target.base)});
 }
 
 static void leave_vector_state(Emitter *emitter) {
@@ -90,23 +128,22 @@ static void leave_vector_state(Emitter *emitter) {
 
 static void move_stack_pointer(Emitter *emitter, int32_t bytes) {
     if (bytes == 0) return;
-    X86Operand operands[] = {x86_register(X86_RM, RSP, 8),
-                             {.field = X86_IMMEDIATE, .bytes = 4, .number = bytes < 0 ? -bytes : bytes}};
-    emit(emitter, bytes < 0 ? "subq" : "addq", X86_W | X86_DIGIT(bytes < 0 ? 5U : 0U) | 0x81, 2, operands);
+    emit_word(emitter, bytes < 0 ? "sub" : "add", X86_DIGIT(bytes < 0 ? 5U : 0U) | 0x81,
+              word_register(emitter, X86_RM, RSP), immediate(4, bytes < 0 ? -bytes : bytes), NULL);
 }
 
 // C expects a wide vector on the stack to be aligned, which a frame is not. So the arguments are copied further down,
-// from the top, with the old stack pointer above them. R10 and XMM15 hold no argument.
+// from the top, with the old stack pointer above them. The two registers that this takes hold no argument.
 static void align_arguments(Emitter *emitter, int32_t bytes, int32_t alignment) {
-    X86Operand old = x86_register(X86_REG, R10, 8), stack = x86_register(X86_RM, RSP, 8);
-    X86Operand chunk = x86_register(X86_REG, XMM15, 16);
-    emit(emitter, "movq", X86_W | 0x8b, 2, (X86Operand[]){old, stack});
+    X86Operand old = word_register(emitter, X86_REG, is_386(emitter) ? RCX : R10);
+    X86Operand chunk = x86_register(X86_REG, is_386(emitter) ? XMM0 + 7 : XMM15, 16);
+    X86Operand stack = word_register(emitter, X86_RM, RSP);
+    emit_word(emitter, "mov", 0x8b, old, stack, NULL);
     move_stack_pointer(emitter, -bytes - 8);
-    emit(emitter, "andq", X86_W | X86_DIGIT(4) | 0x81, 2,
-         (X86Operand[]){stack, {.field = X86_IMMEDIATE, .bytes = 4, .number = -alignment}});
-    emit(emitter, "movq", X86_W | 0x89, 2, (X86Operand[]){x86_memory(RSP, bytes), old});
+    emit_word(emitter, "and", X86_DIGIT(4) | 0x81, stack, immediate(4, -alignment), NULL);
+    emit_word(emitter, "mov", 0x89, x86_memory(RSP, bytes), old, NULL);
     for (int32_t at = bytes - 16; at >= 0; at -= 16) {
-        emit(emitter, "vmovups", X86_VEX | 0x0f10, 2, (X86Operand[]){chunk, x86_memory(R10, at)});
+        emit(emitter, "vmovups", X86_VEX | 0x0f10, 2, (X86Operand[]){chunk, x86_memory(old.base, at)});
         emit(emitter, "vmovups", X86_VEX | 0x0f11, 2, (X86Operand[]){x86_memory(RSP, at), chunk});
     }
 }
@@ -117,6 +154,39 @@ static bool passes_wide_vector(const Value *call) {
     return false;
 }
 
+static bool may_be_called_from_c(const Symbol *function) {
+    return function->linkage != LINKAGE_LOCAL || function->address_taken;
+}
+
+// Moves a result from XMM0 to the x87 stack, or back, if that is where 386 wants one of its type.
+static void exchange_with_x87(Emitter *emitter, const Type *type, bool sends) {
+    if (type->kind != TYPE_SCALAR || class_of_type(emitter->module, type) != CLASS_VECTOR) return;
+    bool single = type->element == ELEMENT_F32;
+    Location xmm0 = in_register(REGISTER(CLASS_VECTOR, 0));
+    X86Operand top = x86_memory(RSP, 0);
+    move_stack_pointer(emitter, -8);
+    if (sends) {
+        amd64_move(emitter, type, on_stack(0), xmm0);
+        emit(emitter, single ? "flds" : "fldl", single ? 0xd9 : 0xdd, 1, &top);
+    } else {
+        emit(emitter, single ? "fstps" : "fstpl", X86_DIGIT(3) | (single ? 0xd9 : 0xdd), 1, &top);
+        amd64_move(emitter, type, xmm0, on_stack(0));
+    }
+    move_stack_pointer(emitter, 8);
+}
+
+// On 386 the procedure linkage table would need EBX, so a call that may leave the object reads its target itself.
+static void emit_call(Emitter *emitter, const Symbol *callee) {
+    X86Instruction call = {"call", NULL, X86_CALL_INDIRECT, 1, {x86_memory(GOT, 0)}};
+    if (!callee) {
+        call.operands[0] = word_register(emitter, X86_RM, *emitter->module->target->abi->callee);
+    } else if (!is_386(emitter) || callee->linkage == LINKAGE_LOCAL) {
+        call.opcode = 0xe8;
+        call.operands[0] = (X86Operand){.field = X86_RELATIVE, .bytes = 4};
+    }
+    amd64_emit(emitter, &call, callee);
+}
+
 void amd64_call(Emitter *emitter, const Value *call) {
     const Symbol *callee = value_is(call, OP_CALL) ? call->attributes[CALL_CALLEE].symbol : NULL;
     const CallPlaces *places = call_places(call);
@@ -125,46 +195,56 @@ void amd64_call(Emitter *emitter, const Value *call) {
     int32_t bytes = (int32_t)round_up(places->stack_bytes, 16);
     if (realigns) align_arguments(emitter, bytes, places->stack_alignment);
     if (leaves && !passes_wide_vector(call)) leave_vector_state(emitter);
-    if (callee)
-        amd64_emit(emitter, &(X86Instruction){"call", NULL, 0xe8, 1, {{.field = X86_RELATIVE, .bytes = 4}}}, callee);
-    else
-        emit(emitter, "call", X86_CALL_INDIRECT, 1, (X86Operand[]){x86_register(X86_RM, (X86Register)AMD64_CALLEE, 8)});
-    if (realigns)
-        emit(emitter, "movq", X86_W | 0x8b, 2, (X86Operand[]){x86_register(X86_REG, RSP, 8), x86_memory(RSP, bytes)});
+    emit_call(emitter, callee);
+    if (is_386(emitter) && places->result_in_memory) move_stack_pointer(emitter, -4);
+    if (is_386(emitter) && (!callee || may_be_called_from_c(callee))) exchange_with_x87(emitter, call->type, false);
+    if (realigns) emit_word(emitter, "mov", 0x8b, word_register(emitter, X86_REG, RSP), x86_memory(RSP, bytes), NULL);
 }
 
-// Goes down the stack a page at a time, so as not to step over its guard page. R11 holds no argument.
+// Goes down the stack a page at a time, so as not to step over its guard page. The callee's register holds no argument.
 static void probe_stack(Emitter *emitter, int32_t bytes) {
-    X86Operand end = x86_register(X86_REG, R11, 8);
-    emit(emitter, "leaq", X86_W | 0x8d, 2, (X86Operand[]){end, x86_memory(RSP, -bytes)});
+    X86Operand end = word_register(emitter, X86_REG, *emitter->module->target->abi->callee);
+    emit_word(emitter, "lea", 0x8d, end, x86_memory(RSP, -bytes), NULL);
     Label again = label_create(emitter);
     emit_label(emitter, again);
     move_stack_pointer(emitter, -AMD64_PAGE_BYTES);
-    emit(emitter, "movq", X86_W | 0x89, 2, (X86Operand[]){x86_memory(RSP, 0), end});
-    emit(emitter, "cmpq", X86_W | 0x3b, 2, (X86Operand[]){end, x86_register(X86_RM, RSP, 8)});
+    emit_word(emitter, "mov", 0x89, x86_memory(RSP, 0), end, NULL);
+    emit_word(emitter, "cmp", 0x3b, end, word_register(emitter, X86_RM, RSP), NULL);
     amd64_jump_if(emitter, X86_NE, again);
 }
 
-static void push_or_pop(Emitter *emitter, const char *mnemonic, uint32_t opcode, int number) {
-    if (emitter->frame->saved[CLASS_GENERAL] & ONLY(number))
-        emit(emitter, mnemonic, opcode, 1, (X86Operand[]){x86_register(X86_OPCODE, (X86Register)number, 8)});
+// The relocation counts from its own place, which is 3 bytes past the address that is popped. GNU as knows of 2.
+static void find_global_offset_table(Emitter *emitter) {
+    call_next(emitter);
+    push_or_pop(emitter, "pop", 0x58, RBP);
+    emit_text(emitter, "addl $%s+1, %%ebp", emitter->module->target->elf->base_symbol);
+    emit_integer(emitter, 2, 0xc581);
+    emit_reference(emitter, AMD64_RELOCATION_BASE, &emitter->function->symbol, 3);
+    emit_integer(emitter, 4, 0);
 }
 
 void amd64_enter(Emitter *emitter) {
-    for (int number = RAX; number <= R15; number++) push_or_pop(emitter, "pushq", 0x50, number);
-    int32_t bytes = emitter->frame->local_bytes;
-    int32_t rest = bytes % AMD64_PAGE_BYTES;
-    if (bytes > rest) probe_stack(emitter, bytes - rest);
+    const Frame *frame = emitter->frame;
+    for (int number = RAX; number <= R15; number++)
+        if (frame->saved[CLASS_GENERAL] & ONLY(number)) push_or_pop(emitter, "push", 0x50, number);
+    if (frame->reserved) find_global_offset_table(emitter);
+    int32_t rest = frame->local_bytes % AMD64_PAGE_BYTES;
+    if (frame->local_bytes > rest) probe_stack(emitter, frame->local_bytes - rest);
     move_stack_pointer(emitter, -rest);
 }
 
 void amd64_leave(Emitter *emitter) {
     const Frame *frame = emitter->frame;
-    const Symbol *symbol = &emitter->function->symbol;
-    if ((symbol->linkage == LINKAGE_EXPORTED || symbol->address_taken) && frame->widest_result_bytes < 32 &&
-        (frame->makes_calls || frame->widest_register_bytes == 32))
+    const Function *function = emitter->function;
+    bool leaves = may_be_called_from_c(&function->symbol);
+    if (leaves && frame->widest_result_bytes < 32 && (frame->makes_calls || frame->widest_register_bytes == 32))
         leave_vector_state(emitter);
     move_stack_pointer(emitter, frame->local_bytes);
-    for (int number = R15; number >= RAX; number--) push_or_pop(emitter, "popq", 0x58, number);
-    emit(emitter, "ret", 0xc3, 0, NULL);
+    for (int number = R15; number >= RAX; number--)
+        if (frame->saved[CLASS_GENERAL] & ONLY(number)) push_or_pop(emitter, "pop", 0x58, number);
+    if (is_386(emitter) && leaves) exchange_with_x87(emitter, function_result_type(function), true);
+    if (is_386(emitter) && function->machine->own.result_in_memory)
+        emit(emitter, "ret", 0xc2, 1, (X86Operand[]){immediate(2, 4)});
+    else
+        emit(emitter, "ret", 0xc3, 0, NULL);
 }

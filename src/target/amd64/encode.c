@@ -26,7 +26,7 @@ typedef struct Argument {
 typedef struct Walk {
     Emitter *emitter;
     Argument arguments[SOURCE_COUNT];
-    bool has_target, negated; // of a jump among the steps
+    bool has_target, skips, negated; // of a jump among the steps
     Label target;
 } Walk;
 
@@ -40,14 +40,15 @@ static void drop_vex(Emitter *emitter, X86Instruction *instruction) {
 void amd64_emit(Emitter *emitter, X86Instruction *instruction, const Symbol *symbol) {
     if (instruction->opcode & X86_VEX && !has_vex(emitter)) drop_vex(emitter, instruction);
     x86_shorten(instruction);
-    // Only `load_address` reaches a symbol that is not local, and it reads the global offset table.
-    bool is_call = instruction->operands[0].field == X86_RELATIVE;
+    // Only `load_address` and 386's calls reach a symbol that is not local, and they read the global offset table.
+    bool is_call = instruction->operands[0].field == X86_RELATIVE, narrow = is_386(emitter);
     bool linked = symbol && !is_call && symbol->linkage != LINKAGE_LOCAL;
     if (emitter->listing) {
         Arena *scratch = emitter->module->scratch;
-        const char *name = symbol ? assembly_name(scratch, symbol) : NULL;
+        const char *suffix = is_call ? "" : narrow ? (linked ? "@GOT" : "@GOTOFF") : linked ? "@GOTPCREL" : "";
+        const char *name = symbol ? arena_format(scratch, "%s%s", assembly_name(scratch, symbol), suffix) : NULL;
         buffer_append_byte(emitter->listing, '\t');
-        x86_print(emitter->listing, instruction, linked ? arena_format(scratch, "%s@GOTPCREL", name) : name);
+        x86_print(emitter->listing, instruction, name, emitter->module->traits.pointer_bytes);
         buffer_append_byte(emitter->listing, '\n');
     }
     X86Code code = x86_encode(instruction);
@@ -55,10 +56,10 @@ void amd64_emit(Emitter *emitter, X86Instruction *instruction, const Symbol *sym
         buffer_append(&emitter->code, code.bytes, code.size);
         return;
     }
-    // The displacement moves to the relocation, which counts from itself and not from the end of the instruction.
+    // The displacement moves to the relocation. One from the instruction's end then counts from its own place.
     uint8_t *field = code.bytes + code.relative;
     size_t rest = code.size - code.relative;
-    int64_t addend = (int32_t)read_integer(field, 4, false) - (int64_t)rest;
+    int64_t addend = (int32_t)read_integer(field, 4, false) - (narrow && !is_call ? 0 : (int64_t)rest);
     memset(field, 0, 4);
     buffer_append(&emitter->code, code.bytes, code.relative);
     emit_reference(emitter,
@@ -96,8 +97,9 @@ static void set_immediate(Argument *argument, int64_t number, const Type *type) 
     set_argument(argument, TAKES_IMMEDIATE, type, RAX, number);
 }
 
-static void set_symbol(Argument *argument, Takes is, const Type *type, const Symbol *symbol, int64_t offset) {
-    set_argument(argument, is, type, RIP, offset);
+static void set_symbol(Argument *argument, const Emitter *emitter, Takes is, const Type *type, const Symbol *symbol,
+                       int64_t offset) {
+    set_argument(argument, is, type, symbol_base(emitter), offset);
     argument->symbol = symbol;
 }
 
@@ -121,7 +123,7 @@ static void set_pooled(Argument *argument, Emitter *emitter, const Value *form) 
         write_integer(bytes + lane * lane_size, lane_size, false, bits);
     }
     int64_t offset = emit_constant(emitter, bytes, size);
-    set_symbol(argument, TAKES_MEMORY, type, emitter->pool, offset);
+    set_symbol(argument, emitter, TAKES_MEMORY, type, emitter->pool, offset);
 }
 
 static void wrap_in_form(Argument *argument, const Operand *form) {
@@ -138,7 +140,7 @@ static void wrap_in_form(Argument *argument, const Operand *form) {
     bool fits = argument->is & (TAKES_REGISTER | TAKES_ADDRESS);
     if (value_is(value, AMD64_AT_INDEX)) {
         Register index = form->parts[1].reg;
-        fits &= address->base != RIP && address->index == X86_NO_REGISTER && index != NO_REGISTER && index != RSP;
+        fits &= address->base < RIP && address->index == X86_NO_REGISTER && index != NO_REGISTER && index != RSP;
         address->index = (X86Register)index;
         address->shift = (int)value->attributes[AMD64_AT_INDEX_SHIFT].integer;
     }
@@ -154,15 +156,13 @@ static void set_operand(Argument *argument, Emitter *emitter, const Operand *sou
         set_register(argument, source->reg, value->type);
         return;
     }
+    if (is_pooled(value)) {
+        set_pooled(argument, emitter, value);
+        return;
+    }
     switch (value->op->code) {
     case AMD64_IMM: set_immediate(argument, value->attributes[0].integer, value->type); break;
-    case AMD64_POOL:
-    case AMD64_POOL_INDICES:
-    case AMD64_POOL_LANE:
-    case AMD64_POOL_REVERSAL:
-    case AMD64_POOL_SIDES:
-    case AMD64_POOL_LITERAL: set_pooled(argument, emitter, value); break;
-    case AMD64_RIP: set_symbol(argument, TAKES_ADDRESS, value->type, value->attributes[0].symbol, 0); break;
+    case AMD64_RIP: set_symbol(argument, emitter, TAKES_ADDRESS, value->type, value->attributes[0].symbol, 0); break;
     case AMD64_RSP: set_argument(argument, TAKES_ADDRESS, value->type, RSP, value->attributes[0].integer); break;
     default: set_operand(argument, emitter, &source->parts[0]); wrap_in_form(argument, source);
     }
@@ -219,17 +219,19 @@ static bool slot_takes(const Walk *walk, const Slot *slot, const Argument *argum
 
 static bool fill_slot(Walk *walk, const Slot *slot, X86Operand *operand) {
     if (slot->source == SUM) walk->arguments[SUM] = sum_argument(walk);
+    if (slot->source == FIXED) set_register(&walk->arguments[FIXED], slot->number, walk->arguments[LITERAL].type);
     const Argument *argument = &walk->arguments[slot->source];
     if (!slot_takes(walk, slot, argument)) return false;
     *operand = argument->operand;
     operand->field = (X86Field)slot->field;
     if (argument->is == TAKES_IMMEDIATE) return fill_immediate(slot, argument, operand);
-    int size = register_bytes(argument->type);
-    // A narrow operand that is named as a wider one would be read past its end.
+    if (operand->base == RSP) operand->number += slot->number;
+ int size = register_bytes(argument->type);
+ // A narrow operand that is named as a wider one would be read past its end.
     if (operand->memory) return size >= 4 || slot->exact || slot->reads_lane;
     int least = operand->base >= XMM0 ? 16 : slot->exact ? 1 : 4;
     operand->bytes = slot->bytes ? slot->bytes : size > least ? size : least;
-    return true;
+    return operand->bytes > 1 || operand->base <= RBX || !is_386(walk->emitter);
 }
 
 static const Variant *choose_variant(const Step *step, const Type *key) {
@@ -251,11 +253,15 @@ static bool needs_alignment(const Step *step, const Slot *slot, const Variant *v
 
 // Emits the step if it fits the arguments.
 static bool try_step(Walk *walk, const Step *step) {
-    if (step->kind == STEP_NOTHING) return true;
+    if (step->kind == STEP_AGAIN) {
+        emit_label(walk->emitter, walk->target = label_create(walk->emitter));
+        walk->has_target = true;
+    }
+    if (step->kind == STEP_NOTHING || step->kind == STEP_AGAIN) return true;
     const Type *key = walk->arguments[step->key].type;
     if (step->kind == STEP_JUMP_IF) {
-        if (!walk->has_target) walk->target = label_create(walk->emitter);
-        walk->has_target = true;
+        walk->skips = !walk->has_target;
+        if (walk->skips) walk->target = label_create(walk->emitter);
         amd64_jump_if(walk->emitter, (X86Condition)(choose_condition(step, key) ^ walk->negated), walk->target);
         return true;
     }
@@ -276,6 +282,7 @@ static bool try_step(Walk *walk, const Step *step) {
         }
         if (variant->opcode & W_GENERAL && operand->bytes == 8) instruction.opcode |= X86_W;
     }
+    if (instruction.opcode & X86_W && is_386(walk->emitter)) return false;
     if (step->kind == STEP_IF) {
         X86Condition condition = choose_condition(step, key);
         instruction.opcode += condition;
@@ -287,10 +294,10 @@ static bool try_step(Walk *walk, const Step *step) {
 
 static void start_walk(Walk *walk, Emitter *emitter) {
     walk->emitter = emitter;
-    walk->has_target = walk->negated = false;
+    walk->has_target = walk->skips = walk->negated = false;
     const Type *word = type_scalar(emitter->module, ELEMENT_U32);
     for (int source = 0; source < SOURCE_COUNT; source++) set_argument(&walk->arguments[source], 0, word, RAX, 0);
-    set_register(&walk->arguments[HIGH], RDX, word);
+
     set_argument(&walk->arguments[TOP], TAKES_MEMORY, word, RSP, 0);
     set_immediate(&walk->arguments[LITERAL], 0, word);
 }
@@ -320,7 +327,7 @@ static void walk_instruction(Walk *walk, const Instruction *instruction) {
     }
     if (value->op->attribute_count) set_immediate(&arguments[A], value->attributes[0].integer, type);
     if (value_is(value, AMD64_LOAD_ADDRESS))
-        set_symbol(&arguments[A], TAKES_MEMORY, value->type, value->attributes[0].symbol, 0);
+        set_symbol(&arguments[A], walk->emitter, TAKES_MEMORY, value->type, value->attributes[0].symbol, 0);
     // Encodings expect the tied one of two commutative operands first, and one that is no register second.
     if (value_has(value, OP_FLAG_COMMUTATIVE) && arguments[Y].is == TAKES_REGISTER &&
         (arguments[X].is != TAKES_REGISTER || is_in_result(walk, &arguments[Y]))) {
@@ -339,7 +346,7 @@ void amd64_encode(Emitter *emitter, const Instruction *instruction) {
     Walk walk;
     start_walk(&walk, emitter);
     walk_instruction(&walk, instruction);
-    if (walk.has_target) emit_label(emitter, walk.target);
+    if (walk.skips) emit_label(emitter, walk.target);
 }
 
 void amd64_branch(Emitter *emitter, const Instruction *instruction, bool when, Label target) {
@@ -359,7 +366,9 @@ void amd64_move(Emitter *emitter, const Type *type, Location to, Location from) 
     start_walk(&walk, emitter);
     if (to.kind != LOCATION_REGISTER) {
         set_argument(&walk.arguments[X], TAKES_ADDRESS, type_scalar(emitter->module, ELEMENT_PTR), RSP, to.offset);
-        set_register(&walk.arguments[Y], from.reg, type);
+        // A place on the stack has at least 4 bytes, and not every register of 386 can store fewer.
+        bool widens = register_bytes(type) == 1 && is_386(emitter);
+        set_register(&walk.arguments[Y], from.reg, widens ? walk.arguments[LITERAL].type : type);
         walk_steps(&walk, general ? AMD64_ISTORE : AMD64_VSTORE);
         return;
     }

@@ -1,4 +1,4 @@
-// The parts of amd64's encoder, which `amd64.c` gathers into its InstructionSet.
+// The parts of the encoder, which `amd64.c` and `386.c` each gather into an InstructionSet.
 #ifndef INGOT_TARGET_AMD64_ENCODE_H
 #define INGOT_TARGET_AMD64_ENCODE_H
 
@@ -6,14 +6,35 @@
 #include "codegen/emitter.h"
 #include "target/amd64/x86.h"
 
-enum { AMD64_RELOCATION_DATA, AMD64_RELOCATION_CALL, AMD64_RELOCATION_LINKED, AMD64_RELOCATION_POINTER };
-enum { AMD64_PAGE_BYTES = 4096, AMD64_CALLEE = R11 };
+enum {
+    AMD64_RELOCATION_DATA,
+    AMD64_RELOCATION_CALL,
+    AMD64_RELOCATION_LINKED,
+    AMD64_RELOCATION_POINTER,
+    AMD64_RELOCATION_BASE
+};
+enum { AMD64_PAGE_BYTES = 4096 };
 
 static inline bool has_vex(const Emitter *emitter) { return emitter->module->traits.features & AMD64_FEATURE_AVX2; }
 
+static inline bool is_386(const Emitter *emitter) { return has_narrow_pointers(emitter->module); }
+static inline X86Register symbol_base(const Emitter *emitter) { return is_386(emitter) ? GOT : RIP; }
+
+// The table has these forms in a row.
+static inline bool is_pooled(const Value *value) {
+    return value->op->code >= AMD64_POOL && value->op->code <= AMD64_POOL_REVERSAL;
+}
+
+// ---- amd64.c: what both targets say alike
+
+extern const CarryFlag amd64_carry;
+extern const char *const amd64_vector_names[];
+RegisterClass amd64_class_of(const Traits *traits, const Type *type);
+bool amd64_apply_relative(uint8_t *place, uint64_t from, uint64_t to);
+
 // ---- encode.c: the ops of the table
 
-// `symbol` is what a RIP-relative operand or a call refers to, or null.
+// `symbol` is what an operand at `symbol_base` or a call refers to, or null.
 void amd64_emit(Emitter *emitter, X86Instruction *instruction, const Symbol *symbol);
 void amd64_encode(Emitter *emitter, const Instruction *instruction);
 void amd64_branch(Emitter *emitter, const Instruction *instruction, bool when, Label target);

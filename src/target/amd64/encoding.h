@@ -5,6 +5,7 @@
 // type of one of its operands chooses.
 //
 // Without AVX2 a VEX step is written in its legacy form, after a copy if its first source is not its destination.
+// On 386 a step does not fit if it needs a REX prefix for its width.
 #ifndef INGOT_TARGET_AMD64_ENCODING_H
 #define INGOT_TARGET_AMD64_ENCODING_H
 
@@ -16,13 +17,14 @@ typedef enum Source {
     Y,
     Z,
     W,
+    V,
     R,       // its result
     S,       // its second result
     T,       // its temporary register, as wide as the result, or else as the last operand
     A,       // its attribute
     SUM,     // the address X + Y, with Y shifted by the attribute if there is one
     TOP,     // the memory at the stack pointer
-    HIGH,    // RDX, the upper half of a dividend
+    FIXED,   // the general register that the slot's number names
     LITERAL, // the slot's own number
     SOURCE_COUNT,
 } Source;
@@ -38,7 +40,7 @@ typedef enum Takes {
 typedef struct Slot {
     uint8_t field, source, takes;
     uint8_t bytes;    // as which the operand is named; 0 for its type's size, but at least 4 or a whole XMM register
-    uint8_t number;   // a literal; otherwise how far an immediate is shifted left
+    uint8_t number;   // a literal, a register, how far an immediate is shifted left, or what is added to RSP
     bool exact;       // the type's size even below 4 bytes
     bool reads_lane;  // the type's size in memory, though not in a register
     bool tied;        // fits only the register that the result is in
@@ -57,7 +59,8 @@ typedef enum StepKind {
     STEP_BY_WIDTH,  // lanes of 1, 2, 4 and 8 bytes
     STEP_BY_FORMAT, // vectors of f32 and of f64, then the scalars
     STEP_IF,        // a condition is added to the opcode and the mnemonic
-    STEP_JUMP_IF,   // to a terminator's target, or else past the last step
+    STEP_AGAIN,     // where a later jump goes
+    STEP_JUMP_IF,   // there, or to a terminator's target, or else past the last step
 } StepKind;
 
 typedef struct Variant {
@@ -105,6 +108,7 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
 
 #define STEPS(...) (const Step[]){__VA_ARGS__, {.kind = STEP_END}}
 #define OR {.kind = STEP_OR}
+#define AGAIN {.kind = STEP_AGAIN}
 #define OR_NOTHING OR, {.kind = STEP_NOTHING}
 #define VARIANTS(m0, o0, m1, o1, m2, o2, m3, o3) {{m0, o0}, {m1, o1}, {m2, o2}, {m3, o3}}
 #define ONE(name, code, ...) {.kind = STEP_ONE, .key = R, .variants = {{name, code}}, .slots = {__VA_ARGS__}}
@@ -147,7 +151,14 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
 #define ZERO_EXTEND(slot) \
     BY_WIDTH(X, ("movzbl", 0x0fb6, "movzwl", 0x0fb7, "movl", 0x8b, NULL, 0), REG(R, .bytes = 4), slot(X, EXACT))
 #define TEST(from) WIDE(from, "test", 0x85, RM_REGISTER(from), REG(from))
-#define DIVIDE(by) ONE("xorl", 0x33, REG(HIGH), RM(HIGH)), WIDE(by, "div", DIGIT(6) | 0xf7, RM(by))
+#define DIVIDE(by) ONE("xorl", 0x33, REG(FIXED, .number = RDX), RM(FIXED, .number = RDX)), WIDE(by, "div", DIGIT(6) | 0xf7, RM(by))
+
+#define FENCE ONE("orl", LOCK | DIGIT(1) | 0x81, MEM(TOP), IMM(LITERAL, .bytes = 4))
+#define CMPXCHG8B(pushed) ONE("cmpxchg8b", LOCK | DIGIT(1) | 0x0fc7, ADDRESS(X, .number = (pushed)))
+#define PUSH(from) ONE("pushl", 0x50, IN_OPCODE(from))
+#define POP(to) ONE("popl", 0x58, IN_OPCODE(to))
+#define ADD_FROM_STACK(name, code, to, from, offset) \
+    ONE("movl", 0x8b, REG(to), RM(from)), ONE(name, code, REG(to), MEM(TOP, .number = (offset)))
 
 #define COMPARE_BITS \
     SIZED(X, "test", 0x85, RM(Y, EXACT), REG(X, EXACT)), OR, SIZED(X, "test", 0xf7, RM(X, EXACT), IMM(Y, EXACT))

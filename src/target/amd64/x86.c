@@ -148,11 +148,12 @@ static void put_modrm(X86Code *code, unsigned reg, const X86Operand *rm) {
         return;
     }
     // As a base, the low bits of RBP announce a displacement, and those of RSP an index byte.
-    unsigned mode = rm->number == 0 && base != RBP ? 0 : fits_byte(rm->number) ? 1 : 2;
+    unsigned mode = rm->base == GOT ? 2 : rm->number == 0 && base != RBP ? 0 : fits_byte(rm->number) ? 1 : 2;
     bool indexed = rm->index != X86_NO_REGISTER;
     put(code, mode << 6 | middle | (indexed ? RSP : base));
     if (indexed) put(code, (unsigned)rm->shift << 6 | (rm->index & 7) << 3 | base);
     if (!indexed && base == RSP) put(code, RSP << 3 | base);
+    if (rm->base == GOT) code->relative = code->size;
     put_number(code, rm->number, (int)(mode * mode));
 }
 
@@ -181,6 +182,8 @@ static void print_register(Buffer *text, X86Register number, int bytes) {
     int width = __builtin_ctz((unsigned)bytes);
     if (number == RIP) {
         buffer_append_string(text, "%rip");
+    } else if (number == GOT) {
+        buffer_append_string(text, "%ebp");
     } else if (number >= XMM0) {
         buffer_print(text, "%%%cmm%d", bytes == 32 ? 'y' : 'x', (int)number - XMM0);
     } else if (number >= R8) {
@@ -195,7 +198,7 @@ static void print_displacement(Buffer *text, const X86Operand *operand, const ch
     if (operand->number) buffer_print(text, symbol ? "%+" PRId64 : "%" PRId64, operand->number);
 }
 
-static void print_operand(Buffer *text, const X86Operand *operand, const char *symbol) {
+static void print_operand(Buffer *text, const X86Operand *operand, const char *symbol, int address_bytes) {
     if (operand->field == X86_IMMEDIATE) {
         buffer_print(text, "$%" PRId64, operand->number);
     } else if (operand->field == X86_RELATIVE) {
@@ -205,10 +208,10 @@ static void print_operand(Buffer *text, const X86Operand *operand, const char *s
     } else {
         print_displacement(text, operand, symbol);
         buffer_append_byte(text, '(');
-        print_register(text, operand->base, 8);
+        print_register(text, operand->base, address_bytes);
         if (operand->index != X86_NO_REGISTER) {
             buffer_append_byte(text, ',');
-            print_register(text, operand->index, 8);
+            print_register(text, operand->index, address_bytes);
             buffer_print(text, ",%d", 1 << operand->shift);
         }
         buffer_append_byte(text, ')');
@@ -225,13 +228,13 @@ static bool is_indirect_jump(const X86Instruction *instruction) {
     return instruction->opcode == X86_CALL_INDIRECT || instruction->opcode == X86_JUMP_INDIRECT;
 }
 
-void x86_print(Buffer *text, const X86Instruction *instruction, const char *symbol) {
+void x86_print(Buffer *text, const X86Instruction *instruction, const char *symbol, int address_bytes) {
     if (instruction->opcode & X86_LOCK) buffer_append_string(text, "lock ");
     buffer_append_string(text, instruction->mnemonic);
     if (instruction->suffix) buffer_append_string(text, instruction->suffix);
     for (int i = instruction->count; i--;) {
         buffer_append_string(text, i + 1 == instruction->count ? " " : ", ");
         if (is_indirect_jump(instruction)) buffer_append_byte(text, '*');
-        print_operand(text, &instruction->operands[i], symbol);
+        print_operand(text, &instruction->operands[i], symbol, address_bytes);
     }
 }

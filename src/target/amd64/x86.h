@@ -29,6 +29,8 @@ typedef enum X86Register {
     XMM15 = XMM0 + 15,
     RIP,
     X86_NO_REGISTER,
+    GOT =
+        RIP + RBP, // EBP where it holds the address of 386's global offset table, and so has a displacement of 4 bytes
 } X86Register;
 
 // An opcode reads 0xPPMMOO: the mandatory prefix (66, F2, F3 or 00), the last byte of the escape (0F, 38, 3A or 00),
@@ -90,7 +92,7 @@ typedef struct X86Instruction {
 typedef struct X86Code {
     uint8_t bytes[X86_MAX_BYTES];
     size_t size;
-    size_t relative; // where a distance or a displacement from RIP starts, or 0
+    size_t relative; // where a distance or a displacement from RIP or GOT starts, or 0
 } X86Code;
 
 static inline X86Operand x86_register(X86Field field, X86Register number, int bytes) {
@@ -110,7 +112,7 @@ void x86_shorten(X86Instruction *instruction);
 X86Code x86_encode(const X86Instruction *instruction);
 // What follows `set` or `cmov`, and the `j` of a jump.
 const char *x86_condition_name(X86Condition condition);
-// Without indentation or a line break. A distance or a displacement from RIP counts from `symbol`, unless that is null.
-void x86_print(Buffer *text, const X86Instruction *instruction, const char *symbol);
+// Without indentation or a line break. A distance or a displacement counts from `symbol`, unless that is null.
+void x86_print(Buffer *text, const X86Instruction *instruction, const char *symbol, int address_bytes);
 
 #endif
