@@ -83,8 +83,8 @@ static bool cut_into_members(const Passing *passing, Passage *passage, bool unna
 
 static bool is_small(const Passing *passing, const Type *type) {
     size_t size = size_of(passing, type);
- if (type->kind == TYPE_VECTOR && size <= passing->convention->small_vector_bytes) return true;
- return type->kind == TYPE_SCALAR || (size <= passing->convention->small_bytes &&
+    if (type->kind == TYPE_VECTOR && size <= passing->convention->small_vector_bytes) return true;
+    return type->kind == TYPE_SCALAR || (size <= passing->convention->small_bytes &&
                                          !(passing->convention->small_power_of_two && size & (size - 1)));
 }
 
@@ -146,6 +146,7 @@ static void cut_for_stack(const Passing *passing, Passage *passage) {
 // Returns where the value starts, which for a narrow big-endian one is not where its word does.
 static int64_t reserve_stack(Passing *passing, size_t size, int64_t alignment) {
     int64_t word = passing->abi->word_bytes;
+    if (alignment < passing->abi->least_alignment) alignment = word;
     int64_t offset = round_up(passing->stack_bytes, larger(alignment, word));
     passing->stack_bytes = offset + round_up((int64_t)size, word);
     passing->stack_alignment = larger(passing->stack_alignment, alignment);

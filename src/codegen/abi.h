@@ -20,12 +20,12 @@ typedef struct RegisterList {
 typedef struct Convention {
     // By class. Scalar floats keep to the list of CLASS_FLOAT unless its `items` are null, even in vector registers.
     RegisterList registers[CLASS_COUNT];
-    size_t members;          // the most floats or vectors of one type in a struct under rule 1
-    bool mixed_members;      // their types may differ, and one may be an integer, but no pointer
-    size_t small_bytes;      // the largest struct under rule 2
+    size_t members;            // the most floats or vectors of one type in a struct under rule 1
+    bool mixed_members;        // their types may differ, and one may be an integer, but no pointer
+    size_t small_bytes;        // the largest struct under rule 2
     size_t small_vector_bytes; // the largest vector, if that is more
- bool small_power_of_two; // its size must be one
-    bool float_words;        // a word that holds no integer travels as a float
+    bool small_power_of_two;   // its size must be one
+    bool float_words;          // a word that holds no integer travels as a float
 } Convention;
 
 // What happens to an argument for which too few registers are left.
@@ -47,8 +47,8 @@ typedef struct Abi {
     // A vector under rule 1 never travels as words: if it gets no register it lies at the start of its stack words.
     bool vectors_apart;
     int least_vector_bytes; // otherwise one that is narrower than this, or than a word, never falls under rule 1
- bool variadic_vectors_on_stack; // the named ones too
- int refused_vector_bytes; // C passes a vector of this size in registers that Ingot lacks; or 0
+    bool variadic_vectors_on_stack; // the named ones too
+    int refused_vector_bytes;       // C passes a vector of this size in registers that Ingot lacks; or 0
 
     const Register *callee;         // holds the address in an indirect call
     const Register *result_address; // of a result in memory; if null, that is the first argument
@@ -58,6 +58,7 @@ typedef struct Abi {
     RegisterSet preserved[CLASS_COUNT]; // by a callee
     int preserved_bytes[CLASS_COUNT];   // how much of each such register; a wider value does not survive a call
     int word_bytes;                     // a stack argument takes whole words, and is aligned as a field would be
+    int least_alignment;                // but to a word only, if that is less than this
     int stack_alignment;                // at a call
     int linkage_bytes;                  // what a caller keeps free at its stack pointer, below the stack arguments
     bool back_chain;          // any function that has a frame keeps those bytes free, even if it calls nothing

@@ -236,7 +236,7 @@ static bool is_generic_vector_op(const Value *value) {
 }
 
 static bool fits_no_register(const Splitter *splitter, const Value *value) {
-    return class_of_type(splitter->module, value->type) == CLASS_COUNT;
+    return value->type->kind == TYPE_VECTOR && class_of_type(splitter->module, value->type) == CLASS_COUNT;
 }
 
 static void split_parameters(Splitter *splitter, Block *block) {

@@ -116,18 +116,20 @@ static const Register vectors[] = {XMM(0), XMM(1), XMM(2)};
 static const Abi system_v = {
     .arguments = {.registers = {[CLASS_VECTOR] = {vectors, COUNT_OF(vectors)}, [CLASS_FLOAT] = {vectors, 0}}},
     .results =
-        {.registers = {[CLASS_GENERAL] = {general_results, COUNT_OF(general_results)}, [CLASS_VECTOR] = {vectors, 1}}, .small_vector_bytes = 4},
+        {.registers = {[CLASS_GENERAL] = {general_results, COUNT_OF(general_results)}, [CLASS_VECTOR] = {vectors, 1}},
+         .small_vector_bytes = 4},
     .shortage = SHORTAGE_STACK,
     .extended_bytes = 4,
     .least_vector_bytes = 16,
- .variadic_vectors_on_stack = true,
- .refused_vector_bytes = 8, // MMX
+    .variadic_vectors_on_stack = true,
+    .refused_vector_bytes = 8, // MMX
 
     .callee = &(const Register){RAX},
     .returns_result_address = true,
     .preserved = {[CLASS_GENERAL] = ONLY(RBX) | ONLY(RBP) | ONLY(RSI) | ONLY(RDI)},
     .preserved_bytes = {[CLASS_GENERAL] = 4},
     .word_bytes = 4,
+    .least_alignment = 16,
     .stack_alignment = 16,
     .return_address_bytes = 4,
     .probe_interval = AMD64_PAGE_BYTES,
