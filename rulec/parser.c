@@ -276,6 +276,7 @@ static Rule parse_rule(const Program *program, Lexer *lexer, RuleGroup *group) {
     parse_constraints(lexer, &rule.constraints);
     for (bool more = accept(lexer, "if"); more; more = accept(lexer, ","))
         rule.guard = conjoin(lexer, rule.guard, parse_expression(lexer));
+    rule.hard = accept(lexer, "hard");
     rule.name = name_rule(lexer->arena, group, rule.pattern->place);
     rule.text = text_since(lexer, start);
     return rule;

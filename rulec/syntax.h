@@ -110,6 +110,7 @@ typedef struct Rule {
     bool swapped;
     Constraints constraints;
     Expression *guard; // or null
+    bool hard;         // to prove
 } Rule;
 
 typedef struct RuleGroup {

@@ -32,9 +32,10 @@ typedef struct Pool {
     Module *module;
     Table table;
     size_t count;
+    bool hard; // its formulas are worth more of the solver's steps
 } Pool;
 
-static inline Pool pool_create(Module *module) { return (Pool){module, {.arena = module->scratch}, 0}; }
+static inline Pool pool_create(Module *module) { return (Pool){module, .table = {.arena = module->scratch}}; }
 
 Formula *formula_make(Pool *pool, Formula wanted);
 Formula *formula_constant(Pool *pool, Scalar value);

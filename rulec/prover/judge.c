@@ -77,7 +77,9 @@ static Answer can_fail(Judge *judge, const Claim *claim, const Formulas *failure
     if (!claim->translator->setting.narrowed && judge->too_wide && width_of(claim) >= judge->too_wide)
         return ANSWER_UNKNOWN;
     if (oracle_ask(judge->oracle, pool_of(claim), failure, THEORY_ABSTRACT) == ANSWER_NEVER) return ANSWER_NEVER;
-    return oracle_ask(judge->oracle, pool_of(claim), failure, THEORY_EXACT);
+    Answer answer = oracle_ask(judge->oracle, pool_of(claim), failure, THEORY_EXACT);
+    if (answer != ANSWER_UNKNOWN) return answer;
+    return oracle_ask(judge->oracle, pool_of(claim), failure, THEORY_WORDS) == ANSWER_NEVER ? ANSWER_NEVER : answer;
 }
 
 static void refute_by_solver(Judge *judge, const Claim *claim, const Formulas *failure, Theory theory) {

@@ -32,6 +32,13 @@ static Answer enumerate(const Pool *pool, const Formulas *parts) {
 
 // ---- Z3
 
+enum { HARD_FACTOR = 100 };
+
+static unsigned effort_for(const Oracle *oracle, const Pool *pool) {
+    uint64_t effort = (uint64_t)oracle->effort * (pool->hard ? HARD_FACTOR : 1);
+    return effort < UINT32_MAX ? (unsigned)effort : UINT32_MAX;
+}
+
 static Z3_tactic keep(Z3_context z3, Z3_tactic tactic) {
     Z3_tactic_inc_ref(z3, tactic);
     return tactic;
@@ -81,7 +88,7 @@ static Answer solve(const Oracle *oracle, const Pool *pool, const char *text, Th
     Z3_context z3 = Z3_mk_context(config);
     Z3_del_config(config);
     Z3_set_error_handler(z3, NULL);
-    Z3_solver solver = make_solver(z3, theory, oracle->effort);
+    Z3_solver solver = make_solver(z3, theory, effort_for(oracle, pool));
     Z3_solver_from_string(z3, solver, text);
     const char *error = NULL;
     if (Z3_get_error_code(z3) != Z3_OK)
@@ -121,7 +128,8 @@ Oracle *oracle_create(Session *session, const char *cache, unsigned effort) {
 Answer oracle_ask(Oracle *oracle, const Pool *pool, const Formulas *parts, Theory theory) {
     const char *text = smt_text(pool, parts, theory), *known = NULL;
     if (!text) return ANSWER_UNKNOWN;
-    const char *query = arena_format(pool->module->scratch, "%s %u %s", Z3_get_full_version(), oracle->effort, text);
+    const char *query =
+        arena_format(pool->module->scratch, "%s %u %s", Z3_get_full_version(), effort_for(oracle, pool), text);
     char *line = arena_format(pool->module->scratch, "%016llx%016llx?\n",
                               (unsigned long long)hash_bytes(1, query, strlen(query)),
                               (unsigned long long)hash_bytes(UINT64_MAX / 3, query, strlen(query)));

@@ -9,6 +9,7 @@ typedef struct Printer {
     Buffer text;
     const char **names; // by id
     Table functions;    // their names, by what identifies them
+    int word_bits;      // under THEORY_WORDS: half of the widest product
     bool failed;
 } Printer;
 
@@ -168,7 +169,54 @@ static bool has_constant(const Formula *call) {
     return false;
 }
 
+// ---- Products by words
+
+static bool is_product(const Formula *part) {
+    return part->kind == FORMULA_CALL && element_is_integer(part->element) &&
+           (same_text(part->builtin->name, "*") || same_text(part->builtin->name, "mul_high"));
+}
+
+static const char *slice(const Printer *printer, const char *number, int first, int count) {
+    return FORMAT("((_ extract %d %d) %s)", first + count - 1, first, number);
+}
+
+// The exact product of unsigned numbers of one word or two. That of two words is any commutative function.
+static const char *whole_product(const Printer *printer, const char *x, const char *y, int width) {
+    int word = printer->word_bits;
+    if (width == word) return FORMAT("(bvor (product %s %s) (product %s %s))", x, y, y, x);
+    Buffer sum = {.arena = printer->arena};
+    for (int i = 0; i < width; i += word)
+        for (int k = 0; k < width; k += word)
+            buffer_print(&sum, " (bvshl ((_ zero_extend %d) %s) (_ bv%d %d))", width,
+                         whole_product(printer, slice(printer, x, i, word), slice(printer, y, k, word), word), i + k,
+                         2 * width);
+    return FORMAT("(bvadd%s)", buffer_string(&sum));
+}
+
+// Null for another width, or a signed `mul_high`.
+static const char *product_text(const Printer *printer, const Formula *call) {
+    int width = smt_width(call->element);
+    bool high = same_text(call->builtin->name, "mul_high");
+    if (width < printer->word_bits || (high && element_is_signed(call->element))) return NULL;
+    const char *x = printer->names[call->arguments[0]->id], *y = printer->names[call->arguments[1]->id];
+    return slice(printer, whole_product(printer, x, y, width), high ? width : 0, width);
+}
+
+static void declare_product(Printer *printer, const Formulas *parts) {
+    int word = 0;
+    EACH_ITEM (Formula *, part, *parts)
+        if (is_product(*part) && smt_width((*part)->element) > 2 * word) word = smt_width((*part)->element) / 2;
+    printer->word_bits = word;
+    printer->failed |= !word;
+    buffer_print(&printer->text, "(declare-fun product ((_ BitVec %d) (_ BitVec %d)) (_ BitVec %d))\n", word, word,
+                 2 * word);
+}
+
+// ---- Parts
+
 static const char *call_text(Printer *printer, const Formula *call) {
+    const char *product = printer->word_bits && is_product(call) ? product_text(printer, call) : NULL;
+    if (product) return product;
     const Builtin *builtin = call->builtin;
     Element element = common_element(call);
     bool real = is_real(printer, element) || is_real(printer, call->element);
@@ -204,8 +252,9 @@ static const char *part_text(Printer *printer, const Formula *part) {
 
 const char *smt_text(const Pool *pool, const Formulas *parts, Theory theory) {
     Arena *arena = pool->module->scratch;
-    Printer printer = {arena, theory, {.arena = arena}, NEW_ARRAY(arena, const char *, pool->count), {.arena = arena},
-                       0};
+    Printer printer = {
+        arena, theory, {.arena = arena}, NEW_ARRAY(arena, const char *, pool->count), .functions = {.arena = arena}};
+    if (theory == THEORY_WORDS) declare_product(&printer, parts);
     buffer_append_string(&printer.text, "(declare-fun memory ((_ BitVec 64)) (_ BitVec 8))\n");
     Buffer bindings = {.arena = arena}, inputs = {.arena = arena}, closing = {.arena = arena};
     for (size_t i = 0; i < parts->count; i++) {

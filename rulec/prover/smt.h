@@ -7,6 +7,7 @@
 typedef enum Theory {
     THEORY_EXACT,
     THEORY_ABSTRACT, // costly builtins are uninterpreted, so only `unsat` means anything
+    THEORY_WORDS,    // so too, but only products of words are, of which long multiplication makes the widest
     THEORY_REAL,     // floats are real numbers
 } Theory;
 

@@ -52,6 +52,7 @@ Translator *translator_create(const Subject *subject, const Instance *instance, 
                                setting,
                                .settled = {.arena = arena},
                                .nodes = NEW_ARRAY(arena, NodeState, rule->typing.matched.count + rule->built.count)};
+    translator->pool.hard = rule->rule->hard;
     note_node(translator, rule->pattern, rule->rule->pattern);
     EACH_ITEM (Node *, node, rule->built) note_node(translator, *node, NULL);
     return translator;
