@@ -4,6 +4,7 @@
 #include "codegen/passes.h"
 #include "driver/passes.h"
 #include "ir/interpreter.h"
+#include "ir/meaning.h"
 #include "output/description.h"
 #include "output/loader.h"
 #include "random_graph.h"
@@ -38,6 +39,7 @@ static Module *configure(const Trial *trial) {
     module->traits.vector_bytes = vector_bytes[trial->seed % 4];
     module->traits.vector_registers = registers[trial->seed % 3];
     module->traits.has_fma = trial->seed % 5;
+    module->traits.pointer_bytes = trial->seed % 17 % 3 ? 8 : 4;
     module->traits.has_lane_factors = trial->seed % 11 < 6;
     module->traits.has_signed_dots = trial->seed % 13 < 7;
     module->traits.loads_ahead = trial->seed % 9 < 4;
@@ -86,7 +88,12 @@ static void run_entry(Module *module, const Trial *trial, void **pointers, size_
     Builder builder = builder_at_end(function_entry(caller));
     Value *arguments[MAX_PORTS + 2], **next = arguments;
     for (size_t i = 0; i < count; i++) {
-        *next++ = build_bits(&builder, type_scalar(module, ELEMENT_PTR), (uintptr_t)pointers[i]);
+        const ModelEntry *ports = &module->entries.items[0];
+        size_t size = !i                         ? module->context_size
+                      : i <= ports->inputs.count ? type_bytes(ports->inputs.items[i - 1].type)
+                                                 : type_bytes(ports->outputs.items[i - 1 - ports->inputs.count].type);
+        *next++ =
+            build_bits(&builder, type_scalar(module, ELEMENT_PTR), memory_address(module, pointers[i], size).bits);
         if (i || !parallel) continue;
         *next++ = build_address(&builder, &shuffler->symbol);
         *next++ = arguments[0];
