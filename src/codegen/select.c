@@ -144,6 +144,14 @@ static void extend_loads(Function *function) {
                 extend_once(value);
 }
 
+// A target whose rules do not ask the CPU has no way to.
+static void assume_level(Function *function) {
+    EACH_BLOCK (block, function)
+        EACH_VALUE (value, block)
+            if (value_is(value, OP_CPU_HAS_LEVEL))
+                value_change(value, &generic_ops[OP_CONST], NULL, 0, &(Attribute){1});
+}
+
 // Many words are constant, or unused.
 static void simplify_words(Function *function) {
     rewrite_function(function, &generic_rules);
@@ -173,6 +181,7 @@ void select_instructions(Function *function) {
         const Value *unselected = find_unselected(function);
         if (!unselected) break;
         if (splits == MAX_SPLITS) refuse_unselected(function, unselected);
+        assume_level(function);
         split_into_lanes(function);
     }
     share_constant_indices(function);

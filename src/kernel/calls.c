@@ -81,7 +81,8 @@ static void move_once(Builder *builder, const Type *type, Value *to, Value *from
 void write_copy(Builder *builder, Value *to, Value *from, int64_t bytes) {
     Module *module = builder_module(builder);
     Function *function = builder->block->function;
-    const Type *widths[] = {type_vector(module, ELEMENT_U32, (int)larger(module->traits.vector_bytes / 4, 1)),
+    const Type *widths[] = {from ? type_vector(module, ELEMENT_U32, (int)larger(module->traits.vector_bytes / 4, 1))
+                                 : to->type,
                             type_scalar(module, ELEMENT_U32), type_scalar(module, ELEMENT_U8)};
     int64_t done = 0;
     for (size_t i = 0; i < COUNT_OF(widths); i++) {

@@ -28,7 +28,7 @@ void write_calls(Caller *caller, const Schedule *schedule);
 // Returns MODEL_OK.
 void end_calls(Caller *caller);
 
-// Copies between places that are the same or do not overlap. Without `from`, it writes zeros.
+// Copies between places that are the same or do not overlap. Without `from`, it writes zeros, and uses no vector.
 void write_copy(Builder *builder, Value *to, Value *from, int64_t bytes);
 
 #endif

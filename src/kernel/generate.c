@@ -132,10 +132,17 @@ static void generate_entry(Generator *generator, const Function *graph, int64_t 
     ARRAY_PUSH(module->arena, &module->entries, entry);
 }
 
+// These run on any CPU of the architecture. So the state is cleared by words, and no optimization moves an op.
 static void generate_context_functions(Module *module, int64_t state_size) {
     Function *init = add_export(module, "init", ELEMENT_I32);
     Value *context = function_add_parameter(init, "context", type_scalar(module, ELEMENT_PTR));
     Builder builder = builder_at_end(init->first);
+    init->generated = true;
+    Block *supported = block_create(init), *unsupported = block_create(init);
+    build_branch(&builder, build(&builder, OP_CPU_HAS_LEVEL, NULL, NULL, 0, NULL), supported, unsupported);
+    builder.block = unsupported;
+    build_return(&builder, (Value *[]){build_integer(&builder, init->results.items[0].type, MODEL_UNSUPPORTED_CPU)}, 1);
+    builder.block = supported;
     write_copy(&builder, context, NULL, state_size);
     build_return(&builder, (Value *[]){build_integer(&builder, init->results.items[0].type, MODEL_OK)}, 1);
 

@@ -34,6 +34,7 @@ static const Field
     RXF[] = {F(32), F(8), {INDEXED, 20, 12}, {0}},
     RXY[] = {G(8), {INDEXED, 20, 20}, {0}}, RXY_MASK[] = {M(8), {INDEXED, 20, 20}, {0}},
     RXY_FLOAT[] = {F(8), {INDEXED, 20, 20}, {0}}, RSY[] = {G(8), G(12), {BASED, 20, 20}, {0}},
+    S[] = {{BASED, 20, 12}, {0}},
     VRX[] = {V(8), {INDEXED, 20, 12}, {0}}, VRX_MASK[] = {V(8), {INDEXED, 20, 12}, M(32), {0}},
     VRS[] = {V(8), V(12), {BASED, 20, 12}, M(32), {0}}, VRS_VG[] = {V(8), G(12), {BASED, 20, 12}, M(32), {0}},
     VRS_GV[] = {G(8), V(12), {BASED, 20, 12}, M(32), {0}},
