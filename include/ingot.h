@@ -161,6 +161,8 @@ ingot_error *ingot_options_set_threads(ingot_options *options, int threads);
 // An architecture or a triple, and one of its levels or "native". A null `target` is this machine's. A null `cpu` is
 // "native" for `ingot_compile` on this machine's target, and otherwise the target's default level.
 ingot_error *ingot_options_set_target(ingot_options *options, const char *target, const char *cpu);
+// On riscv64, "lp64d" or, with soft float, "lp64". Null is the target's default. It is checked when compiling.
+ingot_error *ingot_options_set_abi(ingot_options *options, const char *abi);
 // The prefix of the generated symbols: a C identifier. By default `ingot_build` makes one from the file's name.
 ingot_error *ingot_options_set_prefix(ingot_options *options, const char *prefix);
 // Makes `ingot_compile` keep the unoptimized graph for the reference interpreter, which is slow. Such a program serves

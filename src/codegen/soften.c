@@ -12,6 +12,8 @@
 #include "soft_rules.h"
 #include "widen_rules.h"
 
+#include <string.h>
+
 // Little survives a call, and no load costs anything beside one, so a tile needs no more than a single sum.
 enum { FLOATS_IN_REGISTERS = 4 };
 
@@ -24,6 +26,17 @@ void configure_soft_float(Module *module) {
     traits->rounds_addresses = traits->batches_loads = traits->loads_delay_products = false;
     traits->fma_latency = traits->loop_products = 1;
     traits->vector_registers = FLOATS_IN_REGISTERS;
+}
+
+void configure_abi(Module *module, const char *name) {
+    const Abi *abi = module->target->abi;
+    if (!abi->name) session_fail(module->session, "%s has only one ABI\nLeave out --abi.", module->target->name);
+    module->soft_abi = !strcmp(name, abi->soft_name);
+    if (!module->soft_abi && strcmp(name, abi->name) != 0)
+        session_fail(module->session, "unknown ABI '%s' for %s\nThe ABIs are: %s, %s.", name, module->target->name,
+                     abi->name, abi->soft_name);
+    if (module->soft_abi && !module->soft_float)
+        session_fail(module->session, "the ABI %s is for code without float registers\nAdd --soft-float.", name);
 }
 
 // ---- Signatures
@@ -59,10 +72,11 @@ static const Type *find_hard_type(Module *module, const Type *result, const Type
 static void refuse_hard_type(const Function *function, const Value *place, const Type *type, const char *what) {
     Module *module = function->module;
     if (!type) return;
+ const char *remedy = "Pass an address, or the bits as an integer.", *soft_name = module->target->abi->soft_name;
+ if (soft_name) remedy = arena_format(module->scratch, "%s Or build all of the program for --abi %s.", remedy, soft_name);
     refuse_value(function, place,
                  arena_format(module->scratch, "%s passes %s in registers that --soft-float cannot use on %s", what,
-                              type_text(module, type), module->target->name),
-                 "Pass an address, or the bits as an integer.");
+                              type_text(module, type), module->target->name), remedy);
 }
 
 static void check_call(const Value *call) {

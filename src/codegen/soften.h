@@ -7,6 +7,9 @@
 // After `target_configure`. The passes then see a machine without a vector unit, on which arithmetic is dear.
 void configure_soft_float(Module *module);
 
+// After that. Takes the name that `--abi` was given, and refuses one that does not suit the module.
+void configure_abi(Module *module, const char *name);
+
 // Before calls are expanded. Refuses a signature that other objects see, if they would use registers that we may not.
 void check_soft_signatures(const Function *function);
 

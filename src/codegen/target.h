@@ -108,6 +108,7 @@ typedef struct InstructionSet {
 typedef struct ElfFormat {
     uint16_t machine;
     uint32_t flags;
+ uint32_t hard_float_flags; // further ones, unless the module has the soft ABI
     const uint32_t *relocation_types; // one for each of the instruction set's `relocations`
     // Null, or for each kind 0 or the type of a second relocation four bytes on, which names a label at the first.
     const uint32_t *follower_types;
@@ -115,6 +116,10 @@ typedef struct ElfFormat {
     uint8_t (*function_other)(const Traits *traits); // the `st_other` of each function that is defined; null for 0
     const char *base_symbol;                         // the linker's name for the base of relocations, if there is one
 } ElfFormat;
+
+static inline uint32_t elf_flags(const ElfFormat *format, const Module *module) {
+    return format->flags | (module->soft_abi ? 0 : format->hard_float_flags);
+}
 
 typedef struct Target {
     const char *name;

@@ -14,7 +14,7 @@ typedef struct Change {
     size_t bytes; // of the input's elements
     DimensionRequest dimension;
     StateRequest state;
-    const char *target, *cpu, *prefix;
+    const char *target, *cpu, *abi, *prefix;
 } Change;
 
 typedef struct Creation {
@@ -158,6 +158,15 @@ ingot_error *ingot_options_set_target(ingot_options *options, const char *target
     if (session_attempt(session, store_target, &(Change){options, .target = target, .cpu = cpu})) return NULL;
     return error_create(session->failure == FAILURE_MEMORY ? INGOT_ERROR_MEMORY : INGOT_ERROR_USAGE, "%s",
                         session->message);
+}
+
+static void store_abi(void *context) {
+    const Change *change = context;
+    change->options->abi = keep_string(change->options, change->abi);
+}
+
+ingot_error *ingot_options_set_abi(ingot_options *options, const char *abi) {
+    return attempt(options->session, store_abi, &(Change){options, .abi = abi});
 }
 
 static void store_prefix(void *context) {

@@ -9,7 +9,7 @@ struct ingot_options {
     Session *session;
     ImportRequest request;
     ARRAY(ingot_type) element_types; // for each of the request's inputs that has elements
-    const char *target, *cpu, *prefix;
+    const char *target, *cpu, *abi, *prefix;
     ingot_resolver *resolver;
     void *resolver_context;
     ingot_launcher *launcher;

@@ -253,7 +253,7 @@ static void write_file_header(Writer *writer, uint64_t section_headers, uint32_t
     put(writer, &header, writer->word, 0); // entry point
     put(writer, &header, writer->word, 0); // offset of the program headers
     put(writer, &header, writer->word, section_headers);
-    put(writer, &header, 4, format->flags);
+    put(writer, &header, 4, elf_flags(format, writer->image->module));
     put(writer, &header, 2, file_header_size(writer));
     put(writer, &header, 4, 0); // size and count of the program headers
     put(writer, &header, 2, section_header_size(writer));

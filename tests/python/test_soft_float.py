@@ -228,7 +228,8 @@ def hardware_instructions(toolchain, source, folder, *flags):
     # A branch ends in its target, whose digits could be taken for a register.
     lines = [" ".join(re.sub(r"\w+ <.*", "", line).split()) for line in re.findall(r"^ *\w+:\t(.*)", listing, re.M)]
     assert lines
-    return [line for line in lines if re.search(HARDWARE[toolchain.target], line)]
+    # What objdump cannot read counts too, as it does not know RISC-V's vectors unless the object names them.
+    return [line for line in lines if line.startswith(".") or re.search(HARDWARE[toolchain.target], line)]
 
 
 @each_toolchain
@@ -284,3 +285,70 @@ def test_floats_that_travel_in_memory_are_taken(toolchain, tmp_path):
     """)
     ingot("build", tmp_path / "f.ir", *toolchain.flags, "--soft-float", "-o", tmp_path / "f.o")
     assert toolchain.link_and_run(tmp_path, tmp_path / "main.c", tmp_path / "f.o") == "1.5 2.5 7 -7.5"
+
+
+# ---- riscv64 without an operating system
+
+BARE_IR = """
+extern function @blend(f32, f64, {f32, f32}, ...) -> f32
+export function @norm(%x: f32, %pair: {f64, i32}) -> (f32, f32) {
+    %y = field [0] %pair
+    %both = aggregate %x, f32 -0.25
+    %sum = call @blend(%x, %y, %both, %x)
+    %root = sqrt %sum
+    return %root, %x
+}
+"""
+
+# It only moves floats, and so needs no libgcc.
+BARE_C = """
+#include <stdarg.h>
+struct two { float a, b; };
+struct pair { double y; int n; };
+struct two norm(float, struct pair);
+#define IS(x, expected) ((union { __typeof__(x) f; unsigned long u; }){x}.u << (64 - 8 * sizeof x) \\
+                         == expected##ul << (64 - 8 * sizeof x))
+float blend(float x, double y, struct two both, ...) {
+    va_list rest;
+    va_start(rest, both);
+    double promoted = va_arg(rest, double);
+    return IS(x, 0xbfc00000) && IS(y, 0x4000000000000000) && IS(both.a, 0xbfc00000) && IS(both.b, 0xbe800000) &&
+           IS(promoted, 0xbff8000000000000) ? 9.0f : 0.0f;
+}
+void _start(void) {
+    struct two result = norm(-1.5f, (struct pair){2, 1});
+    register long status __asm__("a0") = IS(result.a, 0x40400000) && IS(result.b, 0xbfc00000) ? 42 : 1;
+    __asm__ volatile("li a7, 93; ecall" : : "r"(status));
+}
+"""
+
+RISCV = [toolchain for toolchain in TOOLCHAINS.values() if toolchain.target == "riscv64"]
+
+
+@pytest.mark.parametrize("toolchain", RISCV, ids=lambda toolchain: toolchain.level)
+def test_lp64_links_with_bare_metal_code(toolchain, tmp_path):
+    if not shutil.which(toolchain.compiler[0]) or not shutil.which("qemu-riscv64"):
+        pytest.skip("the tools for riscv64 are not installed")
+    (tmp_path / "f.ir").write_text(BARE_IR)
+    (tmp_path / "main.c").write_text(BARE_C)
+    link = [toolchain.compiler[0], "-march=rv64imac", "-mabi=lp64", "-nostdlib", "-static", "-O1", "-mno-relax"]
+    ingot("build", "f.ir", *toolchain.flags, "--soft-float", "--abi", "lp64", "-o", "f.o", cwd=tmp_path)
+    command(*link, "main.c", "f.o", "-o", "program", cwd=tmp_path)
+    command("qemu-riscv64", "-cpu", "rv64,f=false,d=false", tmp_path / "program", status=42)
+
+    (tmp_path / "g.ir").write_text("export function @g() {\n return\n}\n")
+    ingot("build", "g.ir", *toolchain.flags, "--soft-float", "-o", "g.o", cwd=tmp_path)
+    assert "double-float" in command(*link, "main.c", "f.o", "g.o", "-o", "program", cwd=tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--target riscv64 --abi lp64", "Add --soft-float."),
+        ("--target riscv64 --soft-float --abi ilp32", "The ABIs are: lp64d, lp64."),
+        ("--target arm64 --soft-float --abi lp64", "arm64 has only one ABI"),
+    ],
+)
+def test_an_abi_that_does_not_suit_is_refused(flags, message, tmp_path):
+    source = ROOT / "examples" / "counter" / "counter.ir"
+    assert message in ingot("build", source, *flags.split(), "-o", tmp_path / "f.o", status=1).stderr
