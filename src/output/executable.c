@@ -124,7 +124,7 @@ static void put_headers(Linker *linker, uint64_t entry) {
     put(linker, linker->word, entry);
     put(linker, linker->word, header_size); // offset of the program headers
     put(linker, linker->word, 0);           // and of the section headers
-    put(linker, 4, elf_flags(format, image->module));
+    put(linker, 4, elf_flags(format, linker->executable.image->module));
     put(linker, 2, header_size);
     put(linker, 2, 8 + 6 * linker->word); // size of a program header
     put(linker, 2, segments);
