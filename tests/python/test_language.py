@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from support import ROOT, command, ingot, sample
-from toolchain import HOST
+from toolchain import HOST, TOOLCHAINS
 
 FIXTURE, TENSOR_FIXTURE = (ROOT / "tests" / "ir" / f"version-1{part}.ir" for part in ("", "-tensors"))
 MODES = pytest.mark.parametrize("mode", [(), ("--interpret",)], ids=["compiled", "interpreted"])
@@ -224,14 +224,16 @@ int main(void) {
 
 
 @pytest.mark.parametrize("output", ["f.o", "f.s"])
-def test_an_object_goes_into_programs_and_shared_libraries(tmp_path, output):
+@pytest.mark.parametrize("toolchain", TOOLCHAINS.values(), ids=TOOLCHAINS)
+def test_an_object_goes_into_programs_and_shared_libraries(tmp_path, toolchain, output):
     for name in ("f.o", output):
-        HOST.build(write(tmp_path, LIBRARY), tmp_path / name)
+        toolchain.build(write(tmp_path, LIBRARY), tmp_path / name)
     (tmp_path / "main.c").write_text(USER)
     command("c++", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-x", "c++", tmp_path / "f.h")
-    command(*HOST.compiler, "-shared", "-Wl,-z,text", tmp_path / output, "-o", tmp_path / "libf.so")
-    for inputs in ([tmp_path / output], [tmp_path / output, "-no-pie"], [tmp_path / "libf.so"]):
-        assert HOST.link_and_run(tmp_path, tmp_path / "main.c", *inputs) == "7 2 5 1 3"
+    for inputs in ([tmp_path / output], [tmp_path / output, "-no-pie"]):
+        assert toolchain.link_and_run(tmp_path, tmp_path / "main.c", *inputs) == "7 2 5 1 3"
+    command(*toolchain.compiler, "-shared", "-Wl,-z,text", tmp_path / output, "-o", tmp_path / "libf.so")
+    assert toolchain.link_and_run(tmp_path, tmp_path / "main.c", tmp_path / "libf.so") == "7 2 5 1 3"
 
 
 def test_no_name_in_the_header_hides_a_type(tmp_path):

@@ -51,7 +51,7 @@ def read_toolchains():
 
 
 KNOWN = list(read_toolchains())
-HOST = next(toolchain for toolchain in KNOWN if not toolchain.emulator)
+HOST = next(toolchain for toolchain in reversed(KNOWN) if not toolchain.emulator)
 TOOLCHAINS = {
     f"{toolchain.target}-{toolchain.level}": toolchain
     for toolchain in KNOWN
