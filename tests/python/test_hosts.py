@@ -8,7 +8,7 @@ from onnx import numpy_helper
 from support import FULL, ROOT, command, ingot, make_model, node, run_onnxruntime
 from toolchain import KNOWN, TOOLCHAINS
 
-LEVELS = ("s390x-z14", "arm64-v8.2", "ppc64le-power10") if FULL else ("s390x-z14",)
+LEVELS = ("s390x-z14", "arm64-v8.2", "ppc64le-power10", "riscv64-rv64gcv") if FULL else ("s390x-z14",)
 HOSTS = [name for name in LEVELS if name in TOOLCHAINS and TOOLCHAINS[name].emulator]
 
 

@@ -223,7 +223,10 @@ static const char *product_op(const Toolchain *toolchain, Session *session, bool
     select_instructions(function);
     EACH_VALUE (value, function->first)
         if (value->op->code >= OP_COUNT && value->op->flags & OP_FLAG_COMMUTATIVE) return value->op->name;
-    return operand(function->first->last, 0)->op->name;
+    // A vector may be returned in words, so this is the last op of its type.
+    const Value *last = function->first->last;
+    while (last->type != type) last = last->previous;
+    return last->op->name;
 }
 
 static bool has_op(const Function *function, const char *name) {

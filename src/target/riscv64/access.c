@@ -25,8 +25,8 @@ void riscv_set_mode(Emitter *emitter, MachineMode mode) {
     emitter->mode = mode;
     uint32_t lanes = mode >> WIDTH_BITS, width = mode % (1 << WIDTH_BITS);
     uint32_t halvings = (uint32_t)order_of((int)(16 / (lanes << width)));
-    emit_integer(emitter, 4, 0xcc007057 | width << 23 | (-halvings & 7) << 20 | lanes << 15);
-    emit_text(emitter, "vsetivli zero, %u, e%u, %s, ta, ma", lanes, 8U << width, fractions[halvings]);
+    emit_integer(emitter, 4, 0xc4007057 | width << 23 | (-halvings & 7) << 20 | lanes << 15);
+    emit_text(emitter, "vsetivli zero, %u, e%u, %s, ta, mu", lanes, 8U << width, fractions[halvings]);
 }
 
 void riscv_set_lanes(Emitter *emitter, const Type *vector) {

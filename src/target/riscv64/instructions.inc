@@ -78,7 +78,7 @@ LANES(VMULHU, "vmulhu", 0x24, 2, "vx") LANES(VMUL, "vmul", 0x25, 2, "vx") LANES(
 LANES(VMSEQ, "vmseq", 0x18, 0, "vxi") LANES(VMSNE, "vmsne", 0x19, 0, "vxi")
 LANES(VMSLTU, "vmsltu", 0x1a, 0, "vx") LANES(VMSLT, "vmslt", 0x1b, 0, "vx") LANES(VMSLEU, "vmsleu", 0x1c, 0, "vxi") LANES(VMSLE, "vmsle", 0x1d, 0, "vxi")
 LANES(VFADD, "vfadd", 0x00, 1, "vf") LANES(VFSUB, "vfsub", 0x02, 1, "vf") LANES(VFMUL, "vfmul", 0x24, 1, "vf") LANES(VFDIV, "vfdiv", 0x20, 1, "vf")
-LANES(VFMIN, "vfmin", 0x04, 1, "vf") LANES(VFMAX, "vfmax", 0x06, 1, "vf")
+ROW(VFMIN_MASKED, V(0x04, 1) ^ 1 << 25, "vfmin.v? D, T, O, v0.t", "vf") ROW(VFMAX_MASKED, V(0x06, 1) ^ 1 << 25, "vfmax.v? D, T, O, v0.t", "vf")
 LANES(VFSGNJ, "vfsgnj", 0x08, 1, "vf") LANES(VFSGNJN, "vfsgnjn", 0x09, 1, "vf") LANES(VFSGNJX, "vfsgnjx", 0x0a, 1, "vf")
 LANES(VMFEQ, "vmfeq", 0x18, 1, "vf") LANES(VMFLE, "vmfle", 0x19, 1, "vf") LANES(VMFLT, "vmflt", 0x1b, 1, "vf") LANES(VMFNE, "vmfne", 0x1c, 1, "vf")
 
