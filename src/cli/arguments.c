@@ -44,7 +44,7 @@ static const struct {
     [FLAG_TARGET] = {"--target", "ARCH", ALL, "Architecture or triple; default this machine's"},
     [FLAG_CPU] = {"--cpu", "LEVEL", ALL, "A level of the target, or native for this machine's best"},
     [FLAG_ABI] = {"--abi", "lp64d|lp64", ALL, "On riscv64; lp64, with --soft-float, is for bare-metal toolchains"},
-[FLAG_FUNCTION] = {"--function", "NAME", INFO | RUN | BENCH,
+    [FLAG_FUNCTION] = {"--function", "NAME", INFO | RUN | BENCH,
                        "Which export of IR text; default main, or the only one"},
     [FLAG_SAVE] = {"--save", "OUT.npz", RUN, "Save the outputs by name"},
     [FLAG_EXPECT] = {"--expect", "FILE.npz|FOLDER", RUN, "Compare with these outputs and report the largest error"},

@@ -21,7 +21,7 @@ typedef enum Flag {
     FLAG_THREADS,
     FLAG_TARGET,
     FLAG_CPU,
- FLAG_ABI,
+    FLAG_ABI,
     FLAG_FUNCTION,
     FLAG_SAVE,
     FLAG_EXPECT,

@@ -36,7 +36,7 @@ static void set_plain_options(const Job *job) {
     const char *target = flag_value(arguments, FLAG_TARGET), *cpu = flag_value(arguments, FLAG_CPU);
     if (target || cpu) check(ingot_options_set_target(job->options, target, cpu));
     check(ingot_options_set_abi(job->options, flag_value(arguments, FLAG_ABI)));
- // An emulator's timings would say nothing of the machine.
+    // An emulator's timings would say nothing of the machine.
     if (arguments->command != COMMAND_BENCH) check(ingot_options_set_launcher(job->options, launch_emulator, NULL));
     check(ingot_options_set_interpret(job->options, flag_value(arguments, FLAG_INTERPRET)));
     check(ingot_options_set_omit_weights(job->options, flag_value(arguments, FLAG_OMIT_WEIGHTS)));

@@ -37,8 +37,8 @@ typedef enum Shortage {
 
 typedef struct Abi {
     // Where `--abi` has a choice: this one, and the same with floats and vectors as integers. Otherwise null.
- const char *name, *soft_name;
- Convention arguments, results;
+    const char *name, *soft_name;
+    Convention arguments, results;
     Shortage shortage;
     bool by_reference; // under rule 3, or with a save area a vector of over two words. A result always is
     bool save_area;    // every argument has its words on the stack, and uses up the general registers of those words

@@ -144,23 +144,26 @@ size_t call_fixed_count(const Value *call) {
 }
 
 static bool calls_extern(const Value *call) {
- return value_is(call, OP_CALL) && call->attributes[CALL_CALLEE].symbol->linkage == LINKAGE_EXTERNAL;
+    return value_is(call, OP_CALL) && call->attributes[CALL_CALLEE].symbol->linkage == LINKAGE_EXTERNAL;
 }
 
 // For a value that comes from C or goes there.
 static void require_passable(const Expander *expander, const Value *place, const Type *type) {
- Module *module = expander->module;
- if (type->kind != TYPE_VECTOR || register_bytes(type) != expander->abi->refused_vector_bytes) return;
- refuse_value(expander->builder.block->function, place, arena_format(module->scratch, "C on %s passes %s in registers that Ingot does not use", module->target->name, type_text(module, type)), "Pass an address, or a struct that holds the vector.");
+    Module *module = expander->module;
+    if (type->kind != TYPE_VECTOR || register_bytes(type) != expander->abi->refused_vector_bytes) return;
+    refuse_value(expander->builder.block->function, place,
+                 arena_format(module->scratch, "C on %s passes %s in registers that Ingot does not use",
+                              module->target->name, type_text(module, type)),
+                 "Pass an address, or a struct that holds the vector.");
 }
 
 static void send_arguments(Expander *expander, Passing *passing, Placed *placed, const Value *call) {
     size_t first = !value_is(call, OP_CALL), fixed = call_fixed_count(call);
     if (fixed != SIZE_MAX && expander->abi->variadic_vectors_on_stack)
- passing->taken[CLASS_VECTOR] = passing->convention->registers[CLASS_VECTOR].count;
- for (size_t i = first; i < call->operand_count; i++) {
- Value *argument = operand(call, i);
- if (calls_extern(call) && fixed == SIZE_MAX) require_passable(expander, call, argument->type);
+        passing->taken[CLASS_VECTOR] = passing->convention->registers[CLASS_VECTOR].count;
+    for (size_t i = first; i < call->operand_count; i++) {
+        Value *argument = operand(call, i);
+        if (calls_extern(call) && fixed == SIZE_MAX) require_passable(expander, call, argument->type);
         Passage passage = pass_argument(passing, argument->type, i - first >= fixed);
         if (passage.by_reference) {
             Value *copy = build_room(expander, argument->type);
@@ -190,7 +193,7 @@ static void expand_call(Expander *expander, Value *call) {
     const Type *type = call->type;
     Passing passing = passing_start(module, true);
     Passage result = pass_result(&passing, type);
- if (calls_extern(call)) require_passable(expander, call, type);
+    if (calls_extern(call)) require_passable(expander, call, type);
     Placed placed = {0};
     bool direct = value_is(call, OP_CALL);
     if (!direct) add_placed(expander, &placed, operand(call, 0), in_register(*expander->abi->callee));
@@ -245,13 +248,13 @@ static Value *expand_parameters(Expander *expander, Function *function, Passage 
     expander->builder = builder_before(entry->first);
     Passing passing = passing_start(expander->module, false);
     *result = pass_result(&passing, function_result_type(function));
- bool exported = function->symbol.linkage == LINKAGE_EXPORTED;
- if (exported) require_passable(expander, &(Value){0}, function_result_type(function));
+    bool exported = function->symbol.linkage == LINKAGE_EXPORTED;
+    if (exported) require_passable(expander, &(Value){0}, function_result_type(function));
     Placed placed = {0};
     Value *result_address = result->by_reference ? *add_parameters(expander, &placed, result, NULL) : NULL;
     for (size_t i = 0; i < declared.count; i++) {
         Value *parameter = declared.items[i];
- if (exported) require_passable(expander, parameter, parameter->type);
+        if (exported) require_passable(expander, parameter, parameter->type);
         Passage passage = pass_argument(&passing, parameter->type, false);
         Value *const *pieces = add_parameters(expander, &placed, &passage, parameter->origin);
         if (parameter->uses) value_replace(parameter, receive(expander, &passage, parameter->type, pieces));

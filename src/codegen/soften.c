@@ -72,11 +72,13 @@ static const Type *find_hard_type(Module *module, const Type *result, const Type
 static void refuse_hard_type(const Function *function, const Value *place, const Type *type, const char *what) {
     Module *module = function->module;
     if (!type) return;
- const char *remedy = "Pass an address, or the bits as an integer.", *soft_name = module->target->abi->soft_name;
- if (soft_name) remedy = arena_format(module->scratch, "%s Or build all of the program for --abi %s.", remedy, soft_name);
+    const char *remedy = "Pass an address, or the bits as an integer.", *soft_name = module->target->abi->soft_name;
+    if (soft_name)
+        remedy = arena_format(module->scratch, "%s Or build all of the program for --abi %s.", remedy, soft_name);
     refuse_value(function, place,
                  arena_format(module->scratch, "%s passes %s in registers that --soft-float cannot use on %s", what,
-                              type_text(module, type), module->target->name), remedy);
+                              type_text(module, type), module->target->name),
+                 remedy);
 }
 
 static void check_call(const Value *call) {

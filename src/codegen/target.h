@@ -59,8 +59,8 @@ typedef struct InstructionSet {
 
     RegisterFile registers[CLASS_COUNT];
     // The general registers that the encoder keeps for itself in a function that has been selected. It may be null.
- RegisterSet (*reserved_registers)(const Function *function);
- // Where a scalar or vector is kept; CLASS_COUNT if no register can hold it.
+    RegisterSet (*reserved_registers)(const Function *function);
+    // Where a scalar or vector is kept; CLASS_COUNT if no register can hold it.
     RegisterClass (*class_of)(const Traits *traits, const Type *type);
 
     const RelocationKind *relocations;
@@ -70,7 +70,7 @@ typedef struct InstructionSet {
     const char *comment;    // starts one in assembly text
     const char *directives; // the lines that open a listing; or null
     int data_alignment;     // the least that a global needs for code to refer to it; 0 if none
- int scratch_bytes; // the most stack that the encoder takes for a moment, below a frame
+    int scratch_bytes;      // the most stack that the encoder takes for a moment, below a frame
 
     // The encoder. Each of these adds code, and its text if there is a listing, through `emitter.h`.
     // A machine op that is no terminator, or a call. It may become any number of instructions, and use labels.
@@ -108,7 +108,7 @@ typedef struct InstructionSet {
 typedef struct ElfFormat {
     uint16_t machine;
     uint32_t flags;
- uint32_t hard_float_flags; // further ones, unless the module has the soft ABI
+    uint32_t hard_float_flags;        // further ones, unless the module has the soft ABI
     const uint32_t *relocation_types; // one for each of the instruction set's `relocations`
     // Null, or for each kind 0 or the type of a second relocation four bytes on, which names a label at the first.
     const uint32_t *follower_types;

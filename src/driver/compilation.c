@@ -64,7 +64,7 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
     Machine machine = choose_machine(module->session, options->target, options->cpu ? options->cpu : default_cpu);
     target_configure(module, machine.target, machine.level);
     if (options->soft_float) configure_soft_float(module);
- if (options->abi) configure_abi(module, options->abi);
+    if (options->abi) configure_abi(module, options->abi);
     if (compilation->host_byte_order) module->traits.big_endian = HOST_IS_BIG_ENDIAN;
     module->relaxed = !options->strict;
     module->no_winograd = options->no_winograd;

@@ -109,7 +109,7 @@ static void lower(ingot_program *program, const Compilation *compilation, Module
 static void compile_and_load(ingot_program *program, const Compilation *compilation, Module *module) {
     const ingot_options *options = compilation->options;
     module->soft_abi = false; // whatever was asked, the code meets that of this process
- request_profile(module, options);
+    request_profile(module, options);
     lower(program, compilation, module);
     announce_step(module, "emit", NULL);
     const Image *image = emit_module(module, false);

@@ -16,7 +16,6 @@ typedef struct Architecture {
     uint64_t (*host_features)(void); // null if it is never the host
 } Architecture;
 
-
 static const Architecture architectures[] = {
     {"amd64", "x86_64 x86-64 x64", &amd64_target, amd64_host_features},
     {"386", "i386 i486 i586 i686 x86", &i386_target, NULL},

@@ -126,7 +126,7 @@ static void sample_moves(Sampler *sampler) {
     signatures_find(sampler->module, &generic_ops[OP_CONST], &copies);
     for (size_t i = 0; i < copies.count * SAMPLES; i++) {
         const Type *type = copies.items[i / SAMPLES].result;
- if (class_of(sampler, type) == CLASS_COUNT) continue;
+        if (class_of(sampler, type) == CLASS_COUNT) continue;
         Location sides[2];
         for (size_t side = 0; side < 2; side++)
             sides[side] = i % 3 == side ? on_stack((int32_t)random_below(sampler, 8) * 32)

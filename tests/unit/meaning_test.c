@@ -343,10 +343,11 @@ static size_t count_failures(Job job) {
 
 // Targets may share a table. `encoding_test` sees to it that each op has a signature on some.
 static bool exists_on(Session *session, const InstructionSet *set, const Op *op) {
- Signatures signatures = {0};
- EACH_TOOLCHAIN (toolchain)
- if (toolchain->target->instructions == set) signatures_find(toolchain_module(toolchain, session), op, &signatures);
- return signatures.count;
+    Signatures signatures = {0};
+    EACH_TOOLCHAIN (toolchain)
+        if (toolchain->target->instructions == set)
+            signatures_find(toolchain_module(toolchain, session), op, &signatures);
+    return signatures.count;
 }
 
 static size_t count_missed(Session *session, const InstructionSet *set, const bool *covered) {

@@ -6,7 +6,6 @@
 #include "base/integer.h"
 #include "codegen/routines.h"
 #include "codegen/soften.h"
-#include "codegen/routines.h"
 #include "codegen/words.h"
 #include "driver/passes.h"
 #include "ir/interpreter.h"

@@ -40,8 +40,8 @@ static void read_toolchains(const Target *target) {
     char line[512], name[TOOL_NAME_BYTES], level[TOOL_NAME_BYTES];
     size_t count = 0;
     while (fgets(line, sizeof line, table)) {
-        int fields = sscanf(line, "%159s %159s %159s %159s %159s %*s %159s", name, level, row.prefix, row.emulator, row.cpu,
-                            row.assembler_flag);
+        int fields = sscanf(line, "%159s %159s %159s %159s %159s %*s %159s", name, level, row.prefix, row.emulator,
+                            row.cpu, row.assembler_flag);
         if (fields != 6 || strcmp(name, target->name) != 0) continue;
         for (row.level = set->levels; row.level < set->levels + set->level_count; row.level++) {
             if (strcmp(row.level->name, level) != 0) continue;

@@ -116,10 +116,11 @@ static Function *build_case(Module *module, const Case *test) {
         build_return(&builder, NULL, 0);
     }
     size_t first_routine = module->functions.count;
- select_instructions(function);
+    select_instructions(function);
     allocate_registers(function);
- for (size_t i = first_routine; i < module->functions.count; i++)
- if (module->functions.items[i]->stage != STAGE_ALLOCATED) run_passes_on_function(module->functions.items[i], true);
+    for (size_t i = first_routine; i < module->functions.count; i++)
+        if (module->functions.items[i]->stage != STAGE_ALLOCATED)
+            run_passes_on_function(module->functions.items[i], true);
     return function;
 }
 

@@ -14,7 +14,8 @@ static Types register_types(Module *module, const Op *op) {
     Types types = {0};
     for (Element element = 0; element < ELEMENT_COUNT; element++) {
         const Type *scalar = type_scalar(module, element);
- if (op->code < OP_COUNT || class_of_type(module, scalar) != CLASS_COUNT) ARRAY_PUSH(module->arena, &types, scalar);
+        if (op->code < OP_COUNT || class_of_type(module, scalar) != CLASS_COUNT)
+            ARRAY_PUSH(module->arena, &types, scalar);
         for (int lanes = 2; element != ELEMENT_BOOL && lanes <= MAX_LANES; lanes *= 2) {
             const Type *type = type_vector(module, element, lanes);
             if (class_of_type(module, type) == CLASS_COUNT) continue;
@@ -65,8 +66,10 @@ static void find_with_types(Module *module, const Op *op, const Type *const type
             (same || types[1] == type_scalar(module, ELEMENT_BOOL)))
             results[count++] = type_struct(module, types, 2);
         const Type *word = type_scalar(module, ELEMENT_U32);
- if (choice && op->flags & OP_FLAG_WRITES) results[count++] = type_struct(module, (const Type *[]){word, word}, 2);
- for (size_t i = 0; i < count; i++) { signature.result = results[i];
+        if (choice && op->flags & OP_FLAG_WRITES)
+            results[count++] = type_struct(module, (const Type *[]){word, word}, 2);
+        for (size_t i = 0; i < count; i++) {
+            signature.result = results[i];
             add_if_allowed(module, &signature, signatures);
         }
     }

@@ -9,7 +9,7 @@ static void names_aliases_and_triples_find_a_target(Module *module) {
     const Target *target = target_find(module->session, "amd64");
     assert_string_equal(target_find_level(module->session, target, NULL)->name, "v3");
     assert_string_equal(target_find_level(module->session, target, "v3")->name, "v3");
- assert_string_equal(target_find(module->session, "i686-linux-gnu")->name, "386");
+    assert_string_equal(target_find(module->session, "i686-linux-gnu")->name, "386");
 }
 
 static void windows(Module *module) { target_find(module->session, "x86_64-pc-windows-msvc"); }

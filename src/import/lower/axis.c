@@ -1,6 +1,8 @@
 // Views that change one or two axes and leave the others alone.
 #include "import/lower/lower.h"
 
+#include <inttypes.h>
+
 Value *lower_slice_along(Builder *builder, Value *x, int axis, int64_t start, int64_t step, int64_t size) {
     Slice slice = slice_of_all(x);
     slice.starts[axis] = size ? start : 0;
@@ -62,4 +64,29 @@ Value *lower_stack(Builder *builder, Value *const *parts, size_t count, int axis
         layers[i] = lower_reshape(builder, parts[i], shape);
     }
     return tensor_concat(builder, layers, count, axis);
+}
+
+int checked_axis(Session *session, int64_t axis, int rank) {
+    if (axis < -rank || axis >= rank) session_fail(session, "axis %" PRId64 " is out of range for rank %d", axis, rank);
+    return (int)(axis < 0 ? axis + rank : axis);
+}
+
+Axes checked_axes(Session *session, List axes, int rank) {
+    Axes result = {0};
+    for (size_t i = 0; i < axes.count; i++) {
+        int axis = checked_axis(session, axes.items[i], rank);
+        if (result.has[axis]) session_fail(session, "axis %d is given twice", axis);
+        result.has[axis] = true;
+        result.items[result.count++] = axis;
+    }
+    return result;
+}
+
+Axes checked_axes_or_all(Session *session, List axes, int rank) {
+    Axes result = checked_axes(session, axes, rank);
+    for (int axis = 0; !axes.count && axis < rank; axis++) {
+        result.has[axis] = true;
+        result.items[result.count++] = axis;
+    }
+    return result;
 }

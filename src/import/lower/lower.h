@@ -53,6 +53,18 @@ Value *lower_matmul(Builder *builder, Value *x, Value *y);
 
 // ---- axis.c
 
+typedef struct Axes {
+    int count;
+    int items[MAX_RANK];
+    bool has[MAX_RANK];
+} Axes;
+
+// A negative axis counts from the end, and one out of range or repeated is refused.
+int checked_axis(Session *session, int64_t axis, int rank);
+Axes checked_axes(Session *session, List axes, int rank);
+// The same, but an empty list means all of them.
+Axes checked_axes_or_all(Session *session, List axes, int rank);
+
 Value *lower_slice_along(Builder *builder, Value *x, int axis, int64_t start, int64_t step, int64_t size);
 static inline Value *lower_part(Builder *builder, Value *x, int axis, int64_t start, int64_t size) {
     return lower_slice_along(builder, x, axis, start, 1, size);

@@ -65,7 +65,7 @@ Value *onnx_cumulate(const Node *node) {
     Builder *builder = node->builder;
     Value *x = node_input(node, 0);
     Element element = x->type->element;
-    int axis = node_axis(node, node_known_integer(node, "axis", 1), tensor_rank(x));
+    int axis = checked_axis(node->session, node_known_integer(node, "axis", 1), tensor_rank(x));
     if (!x->type->element_count) return x;
     int64_t size = tensor_dimension(x, axis), step = node_integer(node, "reverse", 0) ? -1 : 1;
     int64_t first = step < 0 ? size - 1 : 0, low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
@@ -96,7 +96,7 @@ Value *onnx_one_hot(const Node *node) {
     int64_t depth = scalar_to_integer(scalar_from_double(ELEMENT_F64, known_float(node, "depth", 1)));
     if (depth < 0) session_fail(node->session, "'depth' is negative");
     node_expect_count(node, "values", (size_t)values->type->element_count, 2);
-    int rank = tensor_rank(indices) + 1, along = node_axis(node, node_integer(node, "axis", -1), rank);
+    int rank = tensor_rank(indices) + 1, along = checked_axis(node->session, node_integer(node, "axis", -1), rank);
     Shape places = {0}, classes = {0};
     for (int axis = 0; axis < rank; axis++) {
         shape_append(&places, axis == along ? 1 : tensor_dimension(indices, axis - (axis > along)));
@@ -189,7 +189,7 @@ Value *onnx_space_to_depth(const Node *node) {
 Value *onnx_center_crop_pad(const Node *node) {
     Value *x = node_input(node, 0);
     List sizes = node_required_integers(node, "shape", 1);
-    Axes axes = node_axes_or_all(node, node_integers(node, "axes", NO_INPUT), tensor_rank(x));
+    Axes axes = checked_axes_or_all(node->session, node_integers(node, "axes", NO_INPUT), tensor_rank(x));
     node_expect_count(node, "shape", sizes.count, (size_t)axes.count);
     int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
     for (int i = 0; i < axes.count; i++) {

@@ -338,14 +338,16 @@ Value *onnx_scan(const Node *node) {
     for (size_t i = 0; i < rounds.carried_count; i++) rounds.items[i].tensor = node_input(node, i);
     for (size_t i = 0; i < rounds.scanned_count; i++) {
         Value *x = node_input(node, rounds.carried_count + i);
-        int axis = node_axis(node, setting(node, "scan_input_axes", i, rounds.scanned_count), tensor_rank(x));
+        int axis =
+            checked_axis(node->session, setting(node, "scan_input_axes", i, rounds.scanned_count), tensor_rank(x));
         rounds.scanned[i] = lower_move_axis(builder, x, axis, 0);
     }
     scan(&rounds, "scan_input_directions");
     for (size_t i = 0; i < rounds.stacked_count; i++) {
         Value **y = &rounds.items[rounds.carried_count + i].tensor;
         if (setting(node, "scan_output_directions", i, rounds.stacked_count)) *y = lower_reverse(builder, *y, 0);
-        int axis = node_axis(node, setting(node, "scan_output_axes", i, rounds.stacked_count), tensor_rank(*y));
+        int axis =
+            checked_axis(node->session, setting(node, "scan_output_axes", i, rounds.stacked_count), tensor_rank(*y));
         *y = lower_move_axis(builder, *y, 0, axis);
     }
     node_set_items(node, rounds.items, node_output_count(node));

@@ -8,12 +8,13 @@ Value *onnx_concat(const Node *node) {
     size_t count = node_input_count(node);
     Value **parts = NEW_ARRAY(&node->session->scratch, Value *, count);
     for (size_t i = 0; i < count; i++) parts[i] = node_input(node, i);
-    return tensor_concat(node->builder, parts, count, node_axis(node, node_required_integer(node, "axis"), rank));
+    return tensor_concat(node->builder, parts, count,
+                         checked_axis(node->session, node_required_integer(node, "axis"), rank));
 }
 
 Value *onnx_gather(const Node *node) {
     Value *x = node_input(node, 0);
-    int axis = node_axis(node, node_integer(node, "axis", 0), tensor_rank(x));
+    int axis = checked_axis(node->session, node_integer(node, "axis", 0), tensor_rank(x));
     return tensor_gather(node->builder, x, node_input(node, 1), axis);
 }
 
@@ -27,7 +28,7 @@ Value *onnx_slice(const Node *node) {
     Value *x = node_input(node, 0);
     List starts = node_required_integers(node, "starts", 1), ends = node_required_integers(node, "ends", 2);
     List axis_list = node_integers(node, "axes", 3), steps = node_integers(node, "steps", 4);
-    Axes axes = node_axes_or_all(node, axis_list, tensor_rank(x));
+    Axes axes = checked_axes_or_all(node->session, axis_list, tensor_rank(x));
     if (axis_list.count || starts.count > (size_t)axes.count)
         node_expect_count(node, "starts", starts.count, (size_t)axes.count);
     node_expect_count(node, "ends", ends.count, starts.count);
@@ -51,7 +52,7 @@ Value *onnx_slice(const Node *node) {
 
 Value *onnx_split(const Node *node) {
     Value *x = node_input(node, 0), *first = NULL;
-    int axis = node_axis(node, node_integer(node, "axis", 0), tensor_rank(x));
+    int axis = checked_axis(node->session, node_integer(node, "axis", 0), tensor_rank(x));
     int64_t count = (int64_t)node_output_count(node), total = tensor_dimension(x, axis), start = 0;
     List sizes = node_integers(node, "split", 1);
     if (sizes.count) node_expect_count(node, "split", sizes.count, (size_t)count);
@@ -81,7 +82,7 @@ Value *onnx_pad(const Node *node) {
         [PAD_CONSTANT] = "constant", [PAD_REFLECT] = "reflect", [PAD_EDGE] = "edge", [PAD_WRAP] = "wrap", NULL};
     Value *x = node_input(node, 0);
     List pads = node_required_integers(node, "pads", 1);
-    Axes axes = node_axes_or_all(node, node_integers(node, "axes", 3), tensor_rank(x));
+    Axes axes = checked_axes_or_all(node->session, node_integers(node, "axes", 3), tensor_rank(x));
     node_expect_count(node, "pads", pads.count, 2 * (size_t)axes.count);
     int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
     for (int i = 0; i < axes.count; i++) {

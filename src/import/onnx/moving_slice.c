@@ -50,7 +50,7 @@ Value *onnx_moving_slice(const Node *node) {
         return NULL;
     List axes = node_integers(node, "axes", 3), steps = node_integers(node, "steps", 4);
     if (axes.count > 1 || steps.count > 1 || (steps.count && steps.items[0] != 1)) return NULL;
-    int axis = node_axis(node, axes.count ? axes.items[0] : 0, tensor_rank(x));
+    int axis = checked_axis(node->session, axes.count ? axes.items[0] : 0, tensor_rank(x));
     int64_t size = end.offset - start.offset, travel = start.slope * (rounds - 1);
     if (size < 1 || start.offset + (travel < 0 ? travel : 0) < 0 ||
         end.offset + (travel > 0 ? travel : 0) > tensor_dimension(x, axis))

@@ -209,29 +209,3 @@ void node_expect_count(const Node *node, const char *name, size_t count, size_t 
     if (count != expected)
         session_fail(node->session, "'%s' should have %zu numbers, but has %zu", name, expected, count);
 }
-
-int node_axis(const Node *node, int64_t axis, int rank) {
-    if (axis < -rank || axis >= rank)
-        session_fail(node->session, "axis %" PRId64 " is out of range for rank %d", axis, rank);
-    return (int)(axis < 0 ? axis + rank : axis);
-}
-
-Axes node_axes(const Node *node, List axes, int rank) {
-    Axes result = {0};
-    for (size_t i = 0; i < axes.count; i++) {
-        int axis = node_axis(node, axes.items[i], rank);
-        if (result.has[axis]) session_fail(node->session, "axis %d is given twice", axis);
-        result.has[axis] = true;
-        result.items[result.count++] = axis;
-    }
-    return result;
-}
-
-Axes node_axes_or_all(const Node *node, List axes, int rank) {
-    Axes result = node_axes(node, axes, rank);
-    for (int axis = 0; !axes.count && axis < rank; axis++) {
-        result.has[axis] = true;
-        result.items[result.count++] = axis;
-    }
-    return result;
-}

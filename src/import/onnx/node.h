@@ -86,17 +86,4 @@ int64_t node_known_integer(const Node *node, const char *name, size_t index);
 Floats node_floats(const Node *node, const char *name, size_t index);
 void node_expect_count(const Node *node, const char *name, size_t count, size_t expected);
 
-// ---- Axes. A negative one counts from the end, and one out of range or repeated is refused.
-
-typedef struct Axes {
-    int count;
-    int items[MAX_RANK];
-    bool has[MAX_RANK];
-} Axes;
-
-int node_axis(const Node *node, int64_t axis, int rank);
-Axes node_axes(const Node *node, List axes, int rank);
-// The same, but an empty list means all of them.
-Axes node_axes_or_all(const Node *node, List axes, int rank);
-
 #endif

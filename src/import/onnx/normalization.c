@@ -32,7 +32,7 @@ Value *onnx_layer_normalization(const Node *node) {
     Value *x = node_input(node, 0), *scale = node_input(node, 1), *shift = node_optional_input(node, 2);
     bool centred = node->parameter;
     Standardized standard =
-        standardize(node, x, node_axis(node, node_integer(node, "axis", -1), tensor_rank(x)), centred);
+        standardize(node, x, checked_axis(node->session, node_integer(node, "axis", -1), tensor_rank(x)), centred);
     if (centred) {
         node_set_output(node, 1, tensor_convert(builder, standard.mean, stash_element(node)));
         node_set_output(node, 2, tensor_convert(builder, standard.inverse_deviation, stash_element(node)));
@@ -81,7 +81,7 @@ Value *onnx_lp_normalization(const Node *node) {
     int64_t order = node_integer(node, "p", 2);
     if (order != 1 && order != 2) session_fail(node->session, "'p' is %" PRId64 ", and must be 1 or 2", order);
     bool reduced[MAX_RANK] = {0};
-    reduced[node_axis(node, node_integer(node, "axis", -1), tensor_rank(x))] = true;
+    reduced[checked_axis(node->session, node_integer(node, "axis", -1), tensor_rank(x))] = true;
     Value *norm = lower_norm(builder, order == 1 ? NORM_L1 : NORM_L2, x, reduced);
     Value *zero = lower_with_number(builder, OP_EQ, norm, 0);
     norm = lower_select(builder, zero, build_float(builder, norm->type, LOWER_INFINITY), norm);
@@ -93,7 +93,7 @@ Value *onnx_mean_variance_normalization(const Node *node) {
     Value *given = node_input(node, 0), *x = lower_widen(builder, given);
     static const int64_t all_but_channels[] = {0, 2, 3};
     List list = node_has(node, "axes") ? node_integers(node, "axes", NO_INPUT) : (List){3, all_but_channels};
-    Axes axes = node_axes_or_all(node, list, tensor_rank(x));
+    Axes axes = checked_axes_or_all(node->session, list, tensor_rank(x));
     x = tensor_binary(builder, OP_SUB, x, lower_reduce(builder, REDUCE_MEAN, x, axes.has, true));
     Value *variance = lower_reduce(builder, REDUCE_MEAN, lower_square(builder, x), axes.has, true);
     Value *deviation = lower_with_number(builder, OP_ADD, tensor_unary(builder, OP_SQRT, variance), 1e-9);

@@ -81,7 +81,7 @@ static Operands split_blocks(const Node *node, Operands whole, int axis, int64_t
 static Operands align(const Node *node, Value *x, Value *scale, Value *zero) {
     Operands operands = {x, scale, zero, -1};
     bool per_tensor = scale->type->element_count == 1 && (!zero || zero->type->element_count == 1);
-    int axis = per_tensor ? -1 : node_axis(node, node_integer(node, "axis", 1), tensor_rank(x));
+    int axis = per_tensor ? -1 : checked_axis(node->session, node_integer(node, "axis", 1), tensor_rank(x));
     int64_t block = node_integer(node, "block_size", 0);
     if (block < 0) session_fail(node->session, "'block_size' is negative");
     if (block && !per_tensor) return split_blocks(node, operands, axis, block);

@@ -5,7 +5,7 @@
 static Axes reduced_axes(const Node *node, const Value *x) {
     List list = node_integers(node, "axes", 1);
     if (!list.count && node_integer(node, "noop_with_empty_axes", 0)) return (Axes){0};
-    return node_axes_or_all(node, list, tensor_rank(x));
+    return checked_axes_or_all(node->session, list, tensor_rank(x));
 }
 
 static Value *drop_unless_kept(const Node *node, Value *y, const bool *reduced) {
@@ -30,7 +30,7 @@ Value *onnx_norm(const Node *node) {
 
 Value *onnx_extreme_index(const Node *node) {
     Value *x = node_input(node, 0);
-    int axis = node_axis(node, node_integer(node, "axis", 0), tensor_rank(x));
+    int axis = checked_axis(node->session, node_integer(node, "axis", 0), tensor_rank(x));
     if (!tensor_dimension(x, axis)) session_fail(node->session, "axis %d of %s is empty", axis, lower_type_text(x));
     bool reduced[MAX_RANK] = {0}, last = node_integer(node, "select_last_index", 0);
     reduced[axis] = true;
@@ -45,7 +45,7 @@ Value *onnx_global_pool(const Node *node) {
 // The input of Softmax and its kin. Before opset 13, all axes from `axis` on count as one.
 static Value *rows_of(const Node *node, int *axis) {
     Value *x = node_input(node, 0);
-    *axis = node_axis(node, node_integer(node, "axis", node->opset < 13 ? 1 : -1), tensor_rank(x));
+    *axis = checked_axis(node->session, node_integer(node, "axis", node->opset < 13 ? 1 : -1), tensor_rank(x));
     if (node->opset >= 13 || *axis == tensor_rank(x) - 1) return x;
     x = lower_to_matrix(node->builder, x, *axis);
     *axis = 1;

@@ -83,7 +83,7 @@ Value *onnx_resize(const Node *node) {
         resize.rounding = ROUNDING_UP_IF_SHRINKING;
     }
 
-    Axes axes = node_axes_or_all(node, node_integers(node, "axes", NO_INPUT), tensor_rank(x));
+    Axes axes = checked_axes_or_all(node->session, node_integers(node, "axes", NO_INPUT), tensor_rank(x));
     List sizes = node_integers(node, "sizes", 3);
     if (sizes.count)
         apply_sizes(node, &axes, sizes, &resize);

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 static int axis_attribute(const Node *node, int64_t otherwise) {
-    return node_axis(node, node_integer(node, "axis", otherwise), tensor_rank(node_input(node, 0)));
+    return checked_axis(node->session, node_integer(node, "axis", otherwise), tensor_rank(node_input(node, 0)));
 }
 
 static Opcode reduction_attribute(const Node *node) {

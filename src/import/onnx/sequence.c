@@ -96,13 +96,13 @@ Value *onnx_concat_from_sequence(const Node *node) {
     if (!item.length) session_fail(node->session, "the sequence is empty");
     Value **tensors = item.sequence->items;
     bool new_axis = node_integer(node, "new_axis", 0);
-    int axis = node_axis(node, node_required_integer(node, "axis"), tensor_rank(tensors[0]) + new_axis);
+    int axis = checked_axis(node->session, node_required_integer(node, "axis"), tensor_rank(tensors[0]) + new_axis);
     return (new_axis ? lower_stack : tensor_concat)(node->builder, tensors, item.length, axis);
 }
 
 Value *onnx_split_to_sequence(const Node *node) {
     Value *x = node_input(node, 0), *split = node_optional_input(node, 1);
-    int axis = node_axis(node, node_integer(node, "axis", 0), tensor_rank(x));
+    int axis = checked_axis(node->session, node_integer(node, "axis", 0), tensor_rank(x));
     List sizes = node_integers(node, "split", 1);
     bool listed = split && tensor_rank(split), keep_axis = split || node_integer(node, "keepdims", 1), fits = true;
     int64_t left = tensor_dimension(x, axis), start = 0;

@@ -76,12 +76,12 @@ Value *onnx_flatten(const Node *node) {
     Value *x = node_input(node, 0);
     int64_t axis = node_integer(node, "axis", 1);
     int rank = tensor_rank(x);
-    return lower_to_matrix(node->builder, x, axis == rank ? rank : node_axis(node, axis, rank));
+    return lower_to_matrix(node->builder, x, axis == rank ? rank : checked_axis(node->session, axis, rank));
 }
 
 Value *onnx_squeeze(const Node *node) {
     Value *x = node_input(node, 0);
-    Axes axes = node_axes(node, node_integers(node, "axes", 1), tensor_rank(x));
+    Axes axes = checked_axes(node->session, node_integers(node, "axes", 1), tensor_rank(x));
     Shape shape = {0};
     for (int axis = 0; axis < tensor_rank(x); axis++) {
         int64_t size = tensor_dimension(x, axis);
@@ -97,7 +97,7 @@ Value *onnx_unsqueeze(const Node *node) {
     List list = node_required_integers(node, "axes", 1);
     check_rank(node, (size_t)tensor_rank(x) + list.count);
     Shape shape = {.rank = tensor_rank(x) + (int)list.count};
-    Axes axes = node_axes(node, list, shape.rank);
+    Axes axes = checked_axes(node->session, list, shape.rank);
     for (int axis = 0, next = 0; axis < shape.rank; axis++)
         shape.sizes[axis] = axes.has[axis] ? 1 : tensor_dimension(x, next++);
     return lower_reshape(node->builder, x, shape);
@@ -111,7 +111,7 @@ Value *onnx_expand(const Node *node) {
 Value *onnx_transpose(const Node *node) {
     Value *x = node_input(node, 0);
     int rank = tensor_rank(x);
-    Axes axes = node_axes(node, node_integers(node, "perm", NO_INPUT), rank);
+    Axes axes = checked_axes(node->session, node_integers(node, "perm", NO_INPUT), rank);
     if (axes.count) node_expect_count(node, "perm", (size_t)axes.count, (size_t)rank);
     int64_t permutation[MAX_RANK] = {0};
     for (int axis = 0; axis < rank; axis++) permutation[axis] = axes.count ? axes.items[axis] : rank - 1 - axis;

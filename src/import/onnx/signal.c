@@ -36,7 +36,7 @@ static Value *read_signal(const Node *node) {
 Value *onnx_dft(const Node *node) {
     Value *x = read_signal(node);
     int64_t stated = node->opset < 20 ? node_integer(node, "axis", 1) : known_integer_or(node, "axis", 2, -2);
-    int axis = node_axis(node, stated, tensor_rank(x));
+    int axis = checked_axis(node->session, stated, tensor_rank(x));
     if (axis == tensor_rank(x) - 1) session_fail(node->session, "axis %d holds the parts of a complex number", axis);
     Fourier fourier = {.inverse = node_integer(node, "inverse", 0), .one_sided = node_integer(node, "onesided", 0)};
     int64_t size = tensor_dimension(x, axis), length = fourier.inverse && fourier.one_sided ? 2 * (size - 1) : size;

@@ -226,8 +226,8 @@ static bool fill_slot(Walk *walk, const Slot *slot, X86Operand *operand) {
     operand->field = (X86Field)slot->field;
     if (argument->is == TAKES_IMMEDIATE) return fill_immediate(slot, argument, operand);
     if (operand->base == RSP) operand->number += slot->number;
- int size = register_bytes(argument->type);
- // A narrow operand that is named as a wider one would be read past its end.
+    int size = register_bytes(argument->type);
+    // A narrow operand that is named as a wider one would be read past its end.
     if (operand->memory) return size >= 4 || slot->exact || slot->reads_lane;
     int least = operand->base >= XMM0 ? 16 : slot->exact ? 1 : 4;
     operand->bytes = slot->bytes ? slot->bytes : size > least ? size : least;

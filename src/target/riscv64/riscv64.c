@@ -101,7 +101,9 @@ static const Register floats[] = {F(10), F(11), F(12), F(13), F(14), F(15), F(16
     }
 
 static const Abi lp64d = {
-    .name = "lp64d", .soft_name = "lp64", .arguments = CONVENTION(8),
+    .name = "lp64d",
+    .soft_name = "lp64",
+    .arguments = CONVENTION(8),
     .results = CONVENTION(2),
     .shortage = SHORTAGE_SPLIT,
     .by_reference = true,
@@ -134,7 +136,8 @@ static const uint32_t follower_types[COUNT_OF(relocation_types)] = {
     [RISCV_RELOCATION_LOCAL] = R_RISCV_PCREL_LO12_I, [RISCV_RELOCATION_LINKED] = R_RISCV_PCREL_LO12_I};
 
 static const ElfFormat elf = {.machine = 243,
-                              .flags = EF_RISCV_RVC, .hard_float_flags = EF_RISCV_FLOAT_ABI_DOUBLE,
+                              .flags = EF_RISCV_RVC,
+                              .hard_float_flags = EF_RISCV_FLOAT_ABI_DOUBLE,
                               .relocation_types = relocation_types,
                               .follower_types = follower_types};
 
