@@ -153,6 +153,28 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
 #define TEST(from) WIDE(from, "test", 0x85, RM_REGISTER(from), REG(from))
 #define DIVIDE(by) ONE("xorl", 0x33, REG(FIXED, .number = RDX), RM(FIXED, .number = RDX)), WIDE(by, "div", DIGIT(6) | 0xf7, RM(by))
 
+// Asking the CPU, with the result in EAX. The temporary gathers what `cpuid` finds missing: leaf 7 itself; FMA, then
+// POPCNT, OSXSAVE, AVX and F16C in leaf 1; BMI1, AVX2 and BMI2 in leaf 7; LZCNT in leaf 0x80000001.
+#define WORD_OF(value) IMM(LITERAL, .bytes = 4, .number = (value))
+#define SET_EAX(value) ONE("movl", 0xc7, RM(R), WORD_OF(value))
+#define CPUID          ONE("cpuid", 0x0fa2, {0})
+#define SWAP_ECX       ONE("xchgl %ecx, %eax", 0x91, {0})
+#define INVERT_EAX     ONE("notl", DIGIT(2) | 0xf7, RM(R))
+#define GATHER_BITS(shift, mask) \
+    ONE("shrl", DIGIT(5) | 0xc1, RM(R), BYTE(shift)), ONE("andl", DIGIT(4) | 0x81, RM(R), WORD_OF(mask)), ONE("orl", 0x0b, REG(T), RM(R))
+#define FIND_MISSING_V3 \
+    SET_EAX(0), CPUID, ONE("cmpl", DIGIT(7) | 0x81, RM(R), WORD_OF(7)), ONE("sbbl", 0x1b, REG(T), RM(T)), \
+    SET_EAX(1), CPUID, SWAP_ECX, INVERT_EAX, ONE("movl", 0x8b, REG(FIXED, .number = RDX), RM(R)), GATHER_BITS(12, 1), \
+    ONE("movl", 0x8b, REG(R), RM(FIXED, .number = RDX)), GATHER_BITS(23, 0x71), \
+    SET_EAX(0), SWAP_ECX, SET_EAX(7), CPUID, ONE("xchgl %ebx, %eax", 0x93, {0}), INVERT_EAX, GATHER_BITS(3, 0x25), \
+    SET_EAX(1), ONE("btsl", DIGIT(5) | 0x0fba, RM(R), BYTE(31)), CPUID, SWAP_ECX, INVERT_EAX, GATHER_BITS(5, 1)
+// Only if nothing is missing may `xgetbv`, whose last byte is a step of its own, ask whether the system saves the XMM
+// and YMM registers.
+#define TEST_SAVED_VECTORS \
+    SET_EAX(0), JUMP_IF(NE, NE), SWAP_ECX, ONE("xgetbv", 0x0f01, {0}), ONE("", 0xd0, {0}), INVERT_EAX, \
+    ONE("testl", 0xf7, RM(R), WORD_OF(6)), SET_IF(E, E)
+
+
 #define FENCE ONE("orl", LOCK | DIGIT(1) | 0x81, MEM(TOP), IMM(LITERAL, .bytes = 4))
 #define CMPXCHG8B(pushed) ONE("cmpxchg8b", LOCK | DIGIT(1) | 0x0fc7, ADDRESS(X, .number = (pushed)))
 #define PUSH(from) ONE("pushl", 0x50, IN_OPCODE(from))
