@@ -57,9 +57,9 @@ static void expect(const Machine *machine, const char *signature, size_t fixed, 
 
 static void aapcs64(Module *module) {
     Convention both = {.registers = {{r, 8}, {f, 8}}, .members = 4, .small_bytes = 16};
-    Abi abi = {both,
-               both,
-               SHORTAGE_STACK_FOR_GOOD,
+    Abi abi = {.arguments = both,
+               .results = both,
+               .shortage = SHORTAGE_STACK_FOR_GOOD,
                .by_reference = true,
                .even_pairs = true,
                .unnamed_even_pairs = true,
@@ -77,9 +77,9 @@ static void riscv64(Module *module) {
     Convention arguments = {.registers = {{r, 8}, {f, 8}}, .members = 2, .mixed_members = true, .small_bytes = 16};
     Convention results = arguments;
     results.registers[CLASS_GENERAL].count = results.registers[CLASS_VECTOR].count = 2;
-    Abi abi = {arguments,
-               results,
-               SHORTAGE_SPLIT,
+    Abi abi = {.arguments = arguments,
+               .results = results,
+               .shortage = SHORTAGE_SPLIT,
                .by_reference = true,
                .unnamed_even_pairs = true,
                .extended_bytes = 8,
@@ -95,8 +95,13 @@ static void riscv64(Module *module) {
 static void elf_v2(Module *module) {
     Convention arguments = {.registers = {{r + 3, 8}, {v, 2}, {f + 1, 13}}, .members = 8, .small_bytes = SIZE_MAX};
     Convention results = {.registers = {{r + 3, 2}, {v, 2}, {f + 1, 8}}, .members = 8, .small_bytes = 16};
-    Abi abi = {arguments,           results,         SHORTAGE_SPLIT,     .save_area = true,
-               .extended_bytes = 8, .word_bytes = 8, .linkage_bytes = 32};
+    Abi abi = {.arguments = arguments,
+               .results = results,
+               .shortage = SHORTAGE_SPLIT,
+               .save_area = true,
+               .extended_bytes = 8,
+               .word_bytes = 8,
+               .linkage_bytes = 32};
     Machine machine = {module->session, &abi, {.vector_bytes = 16, .vector_alignment = 16}};
     expect(&machine, "(i32, f64, i32, f32x4, i32) -> (f32, f32, f32)", ALL, "f1+f2+f3 r3 f1 r5 f34 r9");
     expect(&machine, "({f64, f64, f64, f64, f64, f64}, {i64, i64, i64}, f64, i8)", ALL,
@@ -108,10 +113,14 @@ static void s390x(Module *module) {
     Convention arguments = {
         .registers = {{r + 2, 5}, {v, 2}, {even, 4}}, .members = 1, .small_bytes = 8, .small_power_of_two = true};
     Convention results = {.registers = {{r + 2, 1}, {v, 1}, {even, 1}}};
-    Abi abi = {arguments,           results,
-               SHORTAGE_STACK,      .by_reference = true,
-               .extended_bytes = 8, .unnamed_float_bytes = 8,
-               .word_bytes = 8,     .linkage_bytes = 160};
+    Abi abi = {.arguments = arguments,
+               .results = results,
+               .shortage = SHORTAGE_STACK,
+               .by_reference = true,
+               .extended_bytes = 8,
+               .unnamed_float_bytes = 8,
+               .word_bytes = 8,
+               .linkage_bytes = 160};
     Machine machine = {module->session, &abi, {.big_endian = true, .vector_bytes = 16, .vector_alignment = 8}};
     expect(&machine, "({f32}, {f32, f32}, {i8, i8, i8}, {i64, i64}) -> {i32}", ALL, "&r2 f0 r3 &r4 &r5");
     expect(&machine, "(f32, f32, f32, f32, f32, f32x4) -> f64", ALL, "f0 f0 f2 f4 f6 [164] f34");
