@@ -4,7 +4,14 @@
 
 #include "import/import.h"
 
-typedef enum Format { FORMAT_ONNX, FORMAT_IR } Format;
+typedef enum Format {
+    FORMAT_ONNX,
+    FORMAT_IR,
+    FORMAT_GRAPHDEF,    // binary or text, alone or in a MetaGraphDef
+    FORMAT_SAVED_MODEL, // its `saved_model.pb` or `saved_model.pbtxt`
+    FORMAT_MLIR,
+    FORMAT_TFLITE,
+} Format;
 
 // Refuses any other file, and says what it is.
 Format format_detect(Session *session, const Source *source);
