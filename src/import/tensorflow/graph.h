@@ -111,6 +111,7 @@ struct TfNode {
     TfEdges inputs;
     TfNodes after; // control edges
     ARRAY(TfAttribute) attributes;
+    const struct LiteOperands *operands; // from a TFLite file, or null
     TfGraph *graph;
     size_t index; // among the graph's nodes
 };
