@@ -4,12 +4,14 @@ import json
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import onnxruntime
 from models import LEAST_COSINE, TOLERANCE
-from worker import Arrays
+from numpy.typing import NDArray
+from worker import Arrays, LiteRt, Task
 
 RELATIVE_TOLERANCE = 1e-3
 
@@ -23,13 +25,17 @@ class Case:
     flags: list[str]  # Ingot's
     expected: Arrays
     tolerances: dict[str, float]
+    peers: tuple[str, ...]  # those that read its format
+    calls: int = 1
 
     def disagreement(self, outputs: Arrays, slack: float) -> str | None:
         for name, expected in self.expected.items():
             if name not in outputs or outputs[name].shape != expected.shape:
                 return f"the output {name!r} is missing or has another shape"
             x, y = outputs[name].astype(np.float64), expected.astype(np.float64)
-            if expected.dtype.kind != "f":
+            if expected.dtype.kind != "f" and "onnxruntime" not in self.peers:  # quantized: the tolerance is in steps
+                agrees = np.allclose(x, y, 0, slack * self.tolerances[name])
+            elif expected.dtype.kind != "f":
                 agrees = np.array_equal(outputs[name], expected)
             elif self.name.endswith("quantized"):
                 agrees = bool(1 - np.vdot(x, y) / np.linalg.norm(x) / np.linalg.norm(y) <= slack * (1 - LEAST_COSINE))
@@ -58,9 +64,36 @@ def write_static_model(source: Path, inputs: Arrays, constants: list[str], path:
     return path
 
 
+def default_tolerance(x: NDArray[Any]) -> float:
+    return float(TOLERANCE * np.abs(x[np.isfinite(x)]).max(initial=0)) if x.dtype.kind == "f" else 1
+
+
+def read_tensorflow_case(folder: Path, model: Path, inputs: Arrays, flags: list[str], settings: dict[str, Any]) -> Case:
+    calls, is_tflite = settings.get("repeat", 1), model.suffix == ".tflite"
+    expected: Arrays = {}
+    if is_tflite:
+        reference = LiteRt("BUILTIN_REF")
+        reference.load(Task("litert", model, inputs, 1, calls))
+        for _ in range(calls):
+            expected = reference.first_result()
+    tolerances = {name: default_tolerance(x) for name, x in expected.items()}
+    if not is_tflite or (folder / "expected.npz").exists():
+        given: Arrays = dict(np.load(folder / "expected.npz"))
+        tolerances = dict(zip(given, settings.get("atol") or map(default_tolerance, given.values()), strict=True))
+        # LiteRT gives only the outputs that the file names.
+        expected = {name: x for name, x in given.items() if name in expected or not is_tflite}
+    peers = ("litert",) if is_tflite else ()
+    return Case(folder.resolve().name, model, {"": model}, inputs, flags, expected, tolerances, peers, calls)
+
+
+def find_model(folder: Path) -> Path:
+    paths = [folder / name for name in ("model.onnx", "model.tflite", "model.pb", "saved_model")]
+    return next((path for path in paths if path.exists()), paths[0])
+
+
 def read_case(folder: Path, scratch: Path) -> Case:
     settings = json.loads((folder / "case.json").read_text()) if (folder / "case.json").exists() else {}
-    model = folder / settings.get("model", "model.onnx")
+    model = folder / settings["model"] if "model" in settings else find_model(folder)
     constants, flags = settings.get("const", []), settings.get("flags", [])
     inputs: Arrays = dict(np.load(folder / "inputs.npz"))
     for number, (name, array) in enumerate(inputs.items()):
@@ -69,6 +102,9 @@ def read_case(folder: Path, scratch: Path) -> Case:
             flags += ["--const", f"{name}={scratch / f'constant{number}.npy'}"]
         else:
             flags += ["--shape", f"{name}={'x'.join(map(str, array.shape))}"]
+
+    if model.suffix != ".onnx":
+        return read_tensorflow_case(folder, model, inputs, flags, settings)
 
     # The reference is the graph as it is written, since fused operators only approximate it.
     options = onnxruntime.SessionOptions()
@@ -84,9 +120,7 @@ def read_case(folder: Path, scratch: Path) -> Case:
             inputs.setdefault(port.name, np.zeros(shape, np.float32))
     names = [port.name for port in session.get_outputs() if port.name not in states.values()]
     expected = dict(zip(names, session.run(names, inputs), strict=True))
-    tolerances = settings.get("atol") or [
-        TOLERANCE * np.abs(x[np.isfinite(x)]).max(initial=0) for x in expected.values()
-    ]
+    tolerances = settings.get("atol") or map(default_tolerance, expected.values())
 
     variants = {}
     if constants:
@@ -97,4 +131,5 @@ def read_case(folder: Path, scratch: Path) -> Case:
         note = "with the file's open shapes"
     variants[note] = model
     name = folder.resolve().name
-    return Case(name, model, variants, inputs, flags, expected, dict(zip(names, tolerances, strict=True)))
+    peers = ("onnxruntime", "openvino")
+    return Case(name, model, variants, inputs, flags, expected, dict(zip(names, tolerances, strict=True)), peers)

@@ -1,8 +1,8 @@
-"""Compares Ingot with ONNX Runtime and OpenVINO, and its compile time with IREE's.
+"""Compares Ingot with ONNX Runtime, OpenVINO and LiteRT, and its compile time with IREE's.
 
     python bench/compare.py FOLDER... --output results
 
-A FOLDER has model.onnx and inputs.npz, or is a folder of such folders. The tables are printed; results.md, results.svg
+A FOLDER has a model and inputs.npz, or is a folder of such folders. The tables are printed; results.md, results.svg
 and results.json are written too if --output asks. docs/performance.md gives the method.
 """
 
@@ -26,7 +26,7 @@ from report import MEASURES, Figures, Results, chart, tables
 from worker import Start, Task, send
 
 BENCH = Path(__file__).resolve().parent
-PEERS = ["onnxruntime", "openvino"]
+PEERS = ["onnxruntime", "openvino", "litert"]
 PEER_SLACK = 10  # a peer's tolerance over Ingot's, so that mere rounding never takes a peer out of the comparison
 IREE_FLAGS = [
     "--iree-hal-target-device=local",
@@ -131,7 +131,8 @@ class Contest:
     def launch(self, runtime: str, model: Path, slack: float) -> Start:
         self.dismiss(runtime)
         self.workers[runtime] = Worker()
-        start: Start = self.workers[runtime].ask(Task(runtime, model, self.case.inputs, self.arguments.threads))
+        task = Task(runtime, model, self.case.inputs, self.arguments.threads, self.case.calls)
+        start: Start = self.workers[runtime].ask(task)
         if cause := self.case.disagreement(start.outputs, slack):
             raise Failure("wrong result", cause)
         self.record(runtime, memory=start.memory)
@@ -160,7 +161,8 @@ class Contest:
         self.record("iree", load=perf_counter() - start)
 
     def run(self) -> None:
-        arguments, runtimes = self.arguments, ["ingot", *self.arguments.peers]
+        arguments = self.arguments
+        runtimes = ["ingot", *(peer for peer in arguments.peers if peer in self.case.peers)]
         starts = arguments.starts if {"load", "first"} & set(arguments.measures) else 1
         with ExitStack() as stack:
             for runtime in runtimes:

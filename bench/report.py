@@ -12,6 +12,7 @@ NAMES = {
     "ingot build": "`ingot build` itself",
     "onnxruntime": "ONNX Runtime",
     "openvino": "OpenVINO",
+    "litert": "LiteRT",
     "iree": "IREE",
 }
 
@@ -59,7 +60,7 @@ class Results:
         return self.models[model].get(runtime, Figures())
 
     def peers(self, measure: str) -> list[str]:
-        possible = ["onnxruntime", "openvino", *["iree"] * (measure == "load")]
+        possible = ["onnxruntime", "openvino", "litert", *["iree"] * (measure == "load")]
         return [peer for peer in possible if any(peer in figures for figures in self.models.values())]
 
     def ratios(self, measure: str, peer: str) -> dict[str, float]:
@@ -166,7 +167,7 @@ def panel(results: Results, peer: str, models: list[str], left: int, powers: ran
 
 def chart(results: Results) -> str:
     peers = results.peers("latency")
-    first = results.ratios("latency", peers[0])
+    first = results.ratios("latency", peers[0]) if peers else {}
     models = sorted(results.models, key=lambda model: -first.get(model, 0))
     logarithms = [math.log2(ratio) for peer in peers for ratio in results.ratios("latency", peer).values()]
     powers = range(math.floor(min([-1.0, *logarithms])), math.ceil(max([1.0, *logarithms])) + 1)

@@ -29,6 +29,7 @@ class Task:
     model: Path  # for Ingot, a shared library of the object and the command's parallel-for
     inputs: Arrays
     threads: int
+    calls: int  # after which the outputs count
 
 
 @dataclass
@@ -156,10 +157,43 @@ class OpenVino:
         return partial(self.module._pyopenvino.InferRequest.infer, self.request, {}, True, False)
 
 
-RUNTIMES: dict[str, type[Ingot | OnnxRuntime | OpenVino]] = {
+class LiteRt:
+    """Its default resolver hands all that it can to XNNPACK."""
+
+    def __init__(self, resolver: str = "AUTO") -> None:
+        import ai_edge_litert
+        from ai_edge_litert import interpreter
+
+        self.create = partial(
+            interpreter.Interpreter, experimental_op_resolver_type=interpreter.OpResolverType[resolver]
+        )
+        self.version = ai_edge_litert.__version__
+        self.libraries = tuple(Path(ai_edge_litert.__file__).parent.glob("libLiteRt.so"))
+
+    def load(self, task: Task) -> None:
+        self.interpreter = self.create(str(task.model), num_threads=task.threads)
+        inputs = {port["index"]: task.inputs[port["name"]] for port in self.interpreter.get_input_details()}
+        for index, array in inputs.items():
+            self.interpreter.resize_tensor_input(index, array.shape)
+        self.interpreter.allocate_tensors()
+        for index, array in inputs.items():
+            self.interpreter.set_tensor(index, array)
+
+    def first_result(self) -> Arrays:
+        self.interpreter.invoke()
+        ports = self.interpreter.get_output_details()
+        return {port["name"]: self.interpreter.get_tensor(port["index"]) for port in ports}
+
+    def bind(self) -> Callable[[], Any]:
+        # The binding's own method, without the Python wrapper's checks.
+        return partial(self.interpreter._interpreter.Invoke)
+
+
+RUNTIMES: dict[str, type[Ingot | OnnxRuntime | OpenVino | LiteRt]] = {
     "ingot": Ingot,
     "onnxruntime": OnnxRuntime,
     "openvino": OpenVino,
+    "litert": LiteRt,
 }
 
 
@@ -215,6 +249,8 @@ def serve() -> None:
             outputs = runtime.first_result()
             first = perf_counter() - start
             memory = resident_bytes("VmHWM") - before
+            for _ in range(task.calls - 1):
+                outputs = runtime.first_result()
             library_bytes = sum(path.stat().st_size for path in runtime.libraries)
             send(answers, Start(outputs, runtime.version, load, first, memory, library_bytes))
             call = runtime.bind()
