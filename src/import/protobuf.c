@@ -8,15 +8,15 @@
 // The limit of protobuf's own readers. It also bounds the recursion of whoever walks nested messages.
 enum { MAX_DEPTH = 100 };
 
-static _Noreturn void fail_damaged(const Message *message, const char *cause) {
+void protobuf_fail(const Message *message, const char *cause) {
     session_fail(message->session,
                  "the file is damaged, or is not a model: %s near byte %zu\nDownload or export the model again.", cause,
                  (size_t)(message->next - message->source->bytes));
 }
 
-static const uint8_t *take(Message *message, uint64_t size) {
+const uint8_t *protobuf_take(Message *message, uint64_t size) {
     size_t left = (size_t)(message->end - message->next);
-    if (size > left && message->depth) fail_damaged(message, "a field runs past the end of its message");
+    if (size > left && message->depth) protobuf_fail(message, "a field runs past the end of its message");
     if (size > left)
         session_fail(message->session,
                      "the file is truncated: it has %zu bytes, and at least %" PRIu64
@@ -26,18 +26,20 @@ static const uint8_t *take(Message *message, uint64_t size) {
     return message->next - size;
 }
 
-static uint64_t take_number(Message *message, Wire wire) {
-    if (wire != WIRE_VARINT) {
-        size_t size = wire == WIRE_FIXED32 ? 4 : 8;
-        return read_integer(take(message, size), size, false);
-    }
+uint64_t protobuf_take_varint(Message *message) {
     uint64_t bits = 0;
     for (int shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = *take(message, 1);
+        uint8_t byte = *protobuf_take(message, 1);
         bits |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) return bits;
     }
-    fail_damaged(message, "a number is too long");
+    protobuf_fail(message, "a number is too long");
+}
+
+static uint64_t take_number(Message *message, Wire wire) {
+    if (wire == WIRE_VARINT) return protobuf_take_varint(message);
+    size_t size = wire == WIRE_FIXED32 ? 4 : 8;
+    return read_integer(protobuf_take(message, size), size, false);
 }
 
 Message protobuf_open(Session *session, const Source *source) {
@@ -45,16 +47,24 @@ Message protobuf_open(Session *session, const Source *source) {
     return (Message){.session = session, .source = source, .next = start, .end = start + source->size};
 }
 
+Message protobuf_open_part(Session *session, Data data) {
+    Source *source = NEW(&session->arena, Source);
+    *source = (Source){.bytes = data.bytes, .size = data.size};
+    Message message = protobuf_open(session, source);
+    message.depth = 1;
+    return message;
+}
+
 bool protobuf_next(Message *message) {
     if (message->next == message->end) return false;
     uint64_t key = take_number(message, WIRE_VARINT), wire = key & 7;
     message->field = key >> 3;
     if (!message->field || (wire > WIRE_BYTES && wire != WIRE_FIXED32))
-        fail_damaged(message, "a field has no valid key");
+        protobuf_fail(message, "a field has no valid key");
     message->wire = (Wire)wire;
     if (wire == WIRE_BYTES) {
         uint64_t size = take_number(message, WIRE_VARINT);
-        message->contents = (Data){take(message, size), (size_t)size};
+        message->contents = (Data){protobuf_take(message, size), (size_t)size};
     } else {
         message->bits = take_number(message, message->wire);
     }
@@ -62,7 +72,7 @@ bool protobuf_next(Message *message) {
 }
 
 static void expect_wire(const Message *message, Wire wire) {
-    if (message->wire != wire) fail_damaged(message, "a field has the wrong type");
+    if (message->wire != wire) protobuf_fail(message, "a field has the wrong type");
 }
 
 int64_t protobuf_integer(const Message *message) {
@@ -77,7 +87,7 @@ Data protobuf_bytes(const Message *message) {
 
 Message protobuf_message(const Message *message) {
     Data data = protobuf_bytes(message);
-    if (message->depth == MAX_DEPTH) fail_damaged(message, "messages nest too deeply");
+    if (message->depth == MAX_DEPTH) protobuf_fail(message, "messages nest too deeply");
     return (Message){.session = message->session,
                      .source = message->source,
                      .next = data.bytes,
@@ -87,7 +97,7 @@ Message protobuf_message(const Message *message) {
 
 const char *protobuf_string(const Message *message) {
     Data data = protobuf_bytes(message);
-    if (memchr(data.bytes, 0, data.size)) fail_damaged(message, "a name holds a zero byte");
+    if (memchr(data.bytes, 0, data.size)) protobuf_fail(message, "a name holds a zero byte");
     return arena_string(&message->session->scratch, (const char *)data.bytes, data.size);
 }
 

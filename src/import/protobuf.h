@@ -24,6 +24,8 @@ typedef struct Message {
 
 // The source must outlive the message.
 Message protobuf_open(Session *session, const Source *source);
+// The same for a message that another format holds. Refusals count bytes from its start.
+Message protobuf_open_part(Session *session, Data data);
 // Moves to the next field, if there is one.
 bool protobuf_next(Message *message);
 
@@ -33,6 +35,11 @@ Data protobuf_bytes(const Message *message);
 Message protobuf_message(const Message *message);
 // A copy in the scratch arena.
 const char *protobuf_string(const Message *message);
+
+// For the formats that share protobuf's numbers but have no fields. Each moves past what it reads.
+const uint8_t *protobuf_take(Message *message, uint64_t size);
+uint64_t protobuf_take_varint(Message *message);
+_Noreturn void protobuf_fail(const Message *message, const char *cause);
 
 // Walks a repeated field of numbers, whether they are packed, written one by one, or both.
 typedef struct Repeated {
