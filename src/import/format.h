@@ -16,4 +16,8 @@ typedef enum Format {
 // Refuses any other file, and says what it is.
 Format format_detect(Session *session, const Source *source);
 
+// Which of its forms a file of one of TensorFlow's protobuf formats has.
+bool format_is_text(const Source *source);
+bool format_is_meta_graph(const Source *source);
+
 #endif

@@ -5,9 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-// The limit of protobuf's own readers. It also bounds the recursion of whoever walks nested messages.
-enum { MAX_DEPTH = 100 };
-
 void protobuf_fail(const Message *message, const char *cause) {
     session_fail(message->session,
                  "the file is damaged, or is not a model: %s near byte %zu\nDownload or export the model again.", cause,
@@ -87,7 +84,7 @@ Data protobuf_bytes(const Message *message) {
 
 Message protobuf_message(const Message *message) {
     Data data = protobuf_bytes(message);
-    if (message->depth == MAX_DEPTH) protobuf_fail(message, "messages nest too deeply");
+    if (message->depth == PROTOBUF_MAX_DEPTH) protobuf_fail(message, "messages nest too deeply");
     return (Message){.session = message->session,
                      .source = message->source,
                      .next = data.bytes,

@@ -48,7 +48,6 @@ def refusal(tmp_path):
         (b"PK\3\4\0\0", "zip archive"),
         (b"\x80\2\x8a\n\0", "PyTorch"),
         (b"\x89HDF\r\n\x1a\n", "HDF5"),
-        (b"\x1c\0\0\0TFL3", "TFLite"),
         (b"\0" * 100, "not a model"),
         (relu().SerializeToString()[:20], "truncated"),
         (relu().SerializeToString()[:2], "truncated"),

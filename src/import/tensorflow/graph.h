@@ -46,6 +46,7 @@ typedef struct TfTensor {
     TfType type;
     TfShape shape;
     // In the file wherever it holds them densely. If there are too few, the last repeats; if there are none, all are 0.
+    // Each string ends with a zero byte.
     Data elements;
 } TfTensor;
 
