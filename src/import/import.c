@@ -4,6 +4,7 @@
 #include "import/format.h"
 #include "import/onnx/cut.h"
 #include "import/onnx/onnx.h"
+#include "import/tensorflow/tensorflow.h"
 #include "import/wording.h"
 #include "ir/parser.h"
 
@@ -17,20 +18,34 @@ typedef struct Job {
     Survey *survey;
     Module *module; // null for a survey alone
     const ImportRequest *request;
+    Format format;
 } Job;
 
-static void read_onnx(void *context) {
+typedef TfModel *TfReader(Session *session, const Source *source, const char *signature);
+
+// The formats whose graphs are made of TensorFlow's ops.
+static TfReader *tensorflow_reader(Format format) {
+    switch (format) {
+    default: return NULL;
+    }
+}
+
+static void read_graph(void *context) {
     const Job *job = context;
     Source source = *job->source;
     Table neighbors = {.arena = &job->session->arena};
     if (source.is_file) source.neighbors = &neighbors;
-    const OnnxModel *model = onnx_cut(job->session, onnx_read(job->session, &source), job->cut);
-    *job->survey = onnx_survey(job->session, model);
+    TfReader *read = tensorflow_reader(job->format);
+    const TfPart *part = read ? tf_cut(read(job->session, &source, job->cut->signature), job->cut) : NULL;
+    const OnnxModel *model = read ? NULL : onnx_cut(job->session, onnx_read(job->session, &source), job->cut);
+    *job->survey = read ? tf_survey(part) : onnx_survey(job->session, model);
     if (!job->module) return;
     for (size_t i = 0, count = variant_count(job->session, job->request); i < count; i++) {
         Variant variant = variant_at(job->session, job->request, i);
         Inputs inputs = inputs_settle(job->module, job->survey, &variant.request);
-        keep_state(onnx_lower(job->module, model, inputs, variant.name), job->request);
+        keep_state(read ? tf_lower(job->module, part, inputs, variant.name)
+                        : onnx_lower(job->module, model, inputs, variant.name),
+                   job->request);
     }
 }
 
@@ -124,14 +139,15 @@ static int compare_operators(const void *left, const void *right) {
 Survey import_survey(Module *module, const Source *source, const Cut *cut) {
     Session *session = module->session;
     Survey survey = {0};
-    if (format_detect(session, source) == FORMAT_IR) {
+    Format format = format_detect(session, source);
+    if (format == FORMAT_IR) {
         if (cut->input_count || cut->output_count)
             session_fail(session, "%s: IR text cannot be cut\nEdit its function's parameters and results.",
                          source->path);
         parse_outline(module, source->path, (const char *)source->bytes, source->size, "main");
         survey = survey_module(module);
     } else {
-        run_job(read_onnx, (Job){.session = session, .source = source, .cut = cut, .survey = &survey});
+        run_job(read_graph, (Job){session, source, cut, &survey, .format = format});
     }
     if (survey.operators.count)
         qsort(survey.operators.items, survey.operators.count, sizeof(OperatorCount), compare_operators);
@@ -139,7 +155,9 @@ Survey import_survey(Module *module, const Source *source, const Cut *cut) {
 }
 
 void import_model(Module *module, const Source *source, const Cut *cut, const ImportRequest *request) {
-    bool is_text = format_detect(module->session, source) == FORMAT_IR;
+    Format format = format_detect(module->session, source);
+    bool is_text = format == FORMAT_IR;
     if (is_text) parse_module(module, source->path, (const char *)source->bytes, source->size);
-    run_job(is_text ? apply_request : read_onnx, (Job){module->session, source, cut, &(Survey){0}, module, request});
+    run_job(is_text ? apply_request : read_graph,
+            (Job){module->session, source, cut, &(Survey){0}, module, request, format});
 }

@@ -23,6 +23,7 @@ Source source_open_neighbor(Session *session, const Source *source, const char *
 typedef struct Cut {
     const char *const *inputs, *const *outputs;
     size_t input_count, output_count;
+    const char *signature; // or null
 } Cut;
 
 // What the user said about one input.
@@ -62,6 +63,7 @@ typedef struct DeclaredPort {
     int rank;                         // -1 if unknown
     int64_t sizes[MAX_RANK];          // -1 where unknown
     const char *size_names[MAX_RANK]; // or null
+    const char *alias;                // another name that the user may give, or null
 } DeclaredPort;
 
 typedef struct OperatorCount {
@@ -73,12 +75,15 @@ typedef struct OperatorCount {
     const char *obstacle;   // why a whole kind of operator is unsupported, or null
 } OperatorCount;
 
+typedef ARRAY(const char *) Names;
+
 // What can be told of a model without compiling it.
 typedef struct Survey {
     const char *format; // such as "ONNX, opset 13"
     ARRAY(DeclaredPort) inputs, outputs;
-    ARRAY(OperatorCount) operators;   // by name
-    ARRAY(const char *) last_tensors; // the outputs that would cut the graph just before the unsupported operators
+    ARRAY(OperatorCount) operators; // by name
+    Names last_tensors;             // the outputs that would cut the graph just before the unsupported operators
+    Names first_tensors;            // the inputs that would cut it just after them
     size_t weight_bytes;
     bool only_functions; // IR text with no tensor function and no lowered model
 } Survey;

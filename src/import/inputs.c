@@ -55,6 +55,11 @@ static void note_operators(Obstacles *obstacles, const Survey *survey) {
     for (size_t i = 0; i < survey->last_tensors.count; i++)
         buffer_print(&obstacles->remedies, " --output %s",
                      shell_word(obstacles->session, survey->last_tensors.items[i]));
+    if (survey->first_tensors.count)
+        buffer_print(&obstacles->remedies, "\nOr start the graph just after %s with", count > 1 ? "them" : "it");
+    for (size_t i = 0; i < survey->first_tensors.count; i++)
+        buffer_print(&obstacles->remedies, " --input %s",
+                     shell_word(obstacles->session, survey->first_tensors.items[i]));
 }
 
 static void note_unknown_shape(Obstacles *obstacles, const DeclaredPort *port) {

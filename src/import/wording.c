@@ -40,3 +40,8 @@ void fail_again_at(Session *session, const char *place) {
         session->message = arena_format(&session->arena, "%s: %s", place, session->message);
     session_fail_again(session);
 }
+
+bool names_one_tensor(const char *left, const char *right) {
+    for (; *left && *left == *right; right++) left++;
+    return *left ? !*right && !strcmp(left, ":0") : !*right || !strcmp(right, ":0");
+}

@@ -49,6 +49,13 @@ Value *tf_scalar_input(const TfStep *step, size_t index);
 // A tensor that may be complex.
 TfItem tf_numbers_input(const TfStep *step, size_t index);
 
+// An input of any kind, as it is. It is empty if it is left out or holds strings.
+TfItem tf_item(const TfStep *step, size_t index);
+// The value that a reference to a variable stands for now, and any other item itself.
+TfItem tf_read_item(const TfStep *step, TfItem item);
+// For messages.
+const char *tf_item_text(TfItem item);
+
 void tf_set_output(const TfStep *step, size_t index, Value *value);
 void tf_set_item(const TfStep *step, size_t index, TfItem item);
 

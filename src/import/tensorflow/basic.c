@@ -1,0 +1,53 @@
+// The ops that compute nothing.
+#include "import/tensorflow/walk.h"
+
+static Value *placeholder(const TfStep *step) { session_fail(step->session, "nothing gives it a value"); }
+
+static Value *constant(const TfStep *step) {
+    const TfAttribute *value = tf_attribute(step->node, "value");
+    if (!value || value->kind != TF_KIND_TENSOR) session_fail(step->session, "it has no tensor as its value");
+    tf_set_item(step, 0, tf_build_tensor(step->builder, value->tensor));
+    return NULL;
+}
+
+enum { FIRST, ALL };
+
+static Value *identity(const TfStep *step) {
+    size_t count = step->parameter == ALL ? tf_input_count(step) : 1;
+    if (count > tf_input_count(step)) session_fail(step->session, "its input is missing");
+    for (size_t i = 0; i < count; i++) tf_set_item(step, i, tf_read_item(step, tf_item(step, i)));
+    return NULL;
+}
+
+static Value *nothing(const TfStep *step) {
+    (void)step;
+    return NULL;
+}
+
+const TfOperator tf_basic_operators[] = {
+    {"CheckNumerics", identity, FIRST},
+    {"CheckNumericsV2", identity, FIRST},
+    {"Const", constant, 0},
+    {"ControlTrigger", nothing, 0},
+    {"DebugGradientIdentity", identity, FIRST},
+    {"DeepCopy", identity, FIRST},
+    {"GuaranteeConst", identity, FIRST},
+    {"HostConst", constant, 0},
+    {"Identity", identity, FIRST},
+    {"IdentityN", identity, ALL},
+    {"NoOp", nothing, 0},
+    {"Placeholder", placeholder, 0},
+    {"PlaceholderV2", placeholder, 0},
+    {"PlaceholderWithDefault", identity, FIRST},
+    {"PreventGradient", identity, FIRST},
+    {"Print", identity, FIRST},
+    {"PrintV2", nothing, 0},
+    {"Snapshot", identity, FIRST},
+    {"StopGradient", identity, FIRST},
+    {"TPUCompilationResult", nothing, 0},
+    {"TPUReplicateMetadata", nothing, 0},
+    {"TPUReplicatedInput", identity, FIRST},
+    {"TPUReplicatedOutput", identity, FIRST},
+    {"XlaSharding", identity, FIRST},
+    {NULL, NULL, 0},
+};

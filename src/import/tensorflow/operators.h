@@ -1,0 +1,22 @@
+// The table of TensorFlow's ops, and what is known of an op without lowering it.
+#ifndef INGOT_IMPORT_TENSORFLOW_OPERATORS_H
+#define INGOT_IMPORT_TENSORFLOW_OPERATORS_H
+
+#include "import/tensorflow/node.h"
+
+// Every row, by name, in the session's arena.
+Table tf_operator_table(Session *session);
+
+static inline const char *tf_kind(const TfNode *node) { return node->kind ? node->kind : node->op; }
+
+bool tf_is_placeholder(const TfNode *node);
+// Whether a node of this op matters even if nothing reads its outputs.
+bool tf_has_effect(const char *op);
+// Whether the op serves training, saving or logging, so that it gives no output of the model.
+bool tf_is_housekeeping(const char *op);
+// How many of its first inputs a node needs. The others are only for messages.
+size_t tf_read_count(const TfNode *node);
+// Why a whole kind of op is unsupported, or null.
+const char *tf_obstacle(const char *op);
+
+#endif

@@ -1,0 +1,134 @@
+// The one forward walk that lowers a graph of TensorFlow's ops.
+//
+// Each node is lowered from the values of its inputs, so shapes are inferred and folded on the way, and those that the
+// file declares are never read. A function is lowered afresh at each call.
+#include "import/tensorflow/walk.h"
+
+#include "import/tensorflow/operators.h"
+#include "import/wording.h"
+
+#include <string.h>
+
+// What lasts from one walk of a model to the next.
+typedef struct Lowering {
+    const TfPart *part;
+    Table operators;
+} Lowering;
+
+static TfItem look_up(const TfScope *scope, TfEdge edge) {
+    Session *session = scope->part->session;
+    if (!edge.node) return (TfItem){0};
+    const TfPort *fed = tf_feed(scope->part, edge);
+    if (fed) return (TfItem){.tensor = scope->walk->inputs.items[fed - scope->part->inputs.items].value};
+    while (scope && scope->order->graph != edge.node->graph) scope = scope->outer;
+    if (!scope || edge.output >= scope->outputs[edge.node->index].count)
+        session_fail(session, "node '%s' (%s) has no output %zu that Ingot computes\nExport the model without it.",
+                     printable(session, edge.node->name), printable(session, tf_kind(edge.node)), edge.output);
+    return scope->outputs[edge.node->index].items[edge.output];
+}
+
+static void lower_node(TfScope *scope, const TfNode *node) {
+    Walk *walk = scope->walk;
+    Session *session = walk->module->session;
+    const Place *place =
+        walk_add_place(walk, (Place){{.name = node->name, .kind = tf_kind(node)}, node, scope->owner, scope->role});
+    scope->builder->origin = &place->origin;
+    const TfOperator *row = map_get(scope->operators, node->op, strlen(node->op));
+    const char *obstacle = row ? NULL : tf_obstacle(node->op);
+    if (!row)
+        session_fail(session, "unsupported operator%s%s\nExport the model without this operator.",
+                     obstacle ? ", since " : "", obstacle ? obstacle : "");
+    TfItem *inputs = NEW_ARRAY(&session->scratch, TfItem, node->inputs.count);
+    for (size_t i = 0, count = tf_read_count(node); i < count; i++) inputs[i] = look_up(scope, node->inputs.items[i]);
+    TfStep step = {session, scope->builder, node, row->parameter, scope, inputs, &scope->outputs[node->index]};
+    Value *first = row->lower(&step);
+    if (first) tf_set_output(&step, 0, first);
+}
+
+static void lower_graph(TfScope *scope, const TfItem *arguments, size_t count) {
+    Walk *walk = scope->walk;
+    const TfGraph *graph = scope->order->graph;
+    walk_count_steps(walk, graph->nodes.count + (scope->owner != NULL));
+    scope->outputs = NEW_ARRAY(walk->module->scratch, TfOutputs, graph->nodes.count);
+    for (size_t i = 0; i < count; i++)
+        scope->outputs[graph->parameters.items[i]->index] =
+            (TfOutputs){arena_copy(walk->module->scratch, &arguments[i], 1, sizeof *arguments), 1, 1};
+    for (size_t i = 0; i < scope->order->nodes.count; i++) {
+        const TfNode *node = scope->order->nodes.items[i];
+        if (!scope->outputs[node->index].count) lower_node(scope, node);
+    }
+    walk->place = scope->owner;
+    scope->builder->origin = scope->owner ? &scope->owner->origin : NULL;
+}
+
+TfBody tf_body(const TfStep *step, const TfAttribute *attribute, const char *role) {
+    if (!attribute || attribute->kind != TF_KIND_FUNCTION || !attribute->function)
+        session_fail(step->session, "its %s is missing\nExport the model again.", role);
+    return (TfBody){step, role, tf_order_of(step->scope->part, attribute->function)};
+}
+
+TfOutputs tf_lower_body(const TfBody *body, Builder *builder, const TfItem *arguments, size_t count) {
+    Session *session = body->step->session;
+    const TfGraph *graph = body->order->graph;
+    if (graph->parameters.count != count)
+        session_fail(session, "its %s takes %zu arguments, but is given %zu\nExport the model again.", body->role,
+                     graph->parameters.count, count);
+    TfScope scope = *body->step->scope;
+    scope.order = body->order;
+    scope.builder = builder;
+    scope.outer = body->step->scope;
+    scope.owner = scope.walk->place;
+    scope.role = body->role;
+    walk_check_depth(session, ++scope.depth);
+    lower_graph(&scope, arguments, count);
+    TfOutputs results = {0};
+    for (size_t i = 0; i < graph->results.count; i++)
+        ARRAY_PUSH(&session->scratch, &results, look_up(&scope, graph->results.items[i]));
+    return results;
+}
+
+static Value *output_value(const TfScope *scope, const TfPort *port) {
+    Session *session = scope->part->session;
+    TfStep step = {session, scope->builder, .scope = (TfScope *)scope};
+    TfItem item = tf_read_item(&step, look_up(scope, port->edge));
+    if (!item.tensor || item.is_complex)
+        session_fail(session,
+                     "output '%s' is %s, but must be a tensor of real numbers or booleans\n"
+                     "Choose other outputs with --output.",
+                     printable(session, port->name), tf_item_text(item));
+    return item.tensor;
+}
+
+static void lower_main(Walk *walk) {
+    Lowering *lowering = walk->walker.model;
+    const TfPart *part = lowering->part;
+    TfScope scope = {walk, part, &lowering->operators, .order = &part->main, .builder = &walk->builder};
+    lower_graph(&scope, NULL, 0);
+    Values results = {0};
+    for (size_t i = 0; i < part->outputs.count; i++) {
+        ARRAY_PUSH(walk->module->scratch, &results, output_value(&scope, &part->outputs.items[i]));
+        function_add_result(walk->builder.block->function, part->outputs.items[i].name, ARRAY_LAST(&results)->type);
+    }
+    build_return(&walk->builder, results.items, results.count);
+}
+
+static Names tensors_before(const Walk *walk, const void *reader) {
+    const TfPart *part = ((const Lowering *)walk->walker.model)->part;
+    const TfNode *node = reader;
+    Names names = {0};
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        TfEdge edge = node->inputs.items[i];
+        const TfNode *source = edge.node;
+        if (source && source->inputs.count == 1 && !strcmp(source->op, "Identity"))
+            source = source->inputs.items[0].node;
+        if (source && source->inputs.count && !tf_feed(part, edge))
+            ARRAY_PUSH(walk->module->scratch, &names, tf_edge_name(part, edge));
+    }
+    return names;
+}
+
+Function *tf_lower(Module *module, const TfPart *part, Inputs inputs, const char *name) {
+    if (!part->outputs.count) session_fail(module->session, "the graph has no outputs\nName some with --output.");
+    Lowering lowering = {part, tf_operator_table(module->session)};
+    return walk_model(module, name, inputs, (Walker){&lowering, part->node_count, lower_main, tensors_before});
+}
