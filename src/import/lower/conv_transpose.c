@@ -9,6 +9,8 @@
 
 #include "base/integer.h"
 
+#include <string.h>
+
 enum { MOST_SEPARATE_PHASES = 4, MAX_CONVOLUTIONS = 4096 };
 
 typedef struct Transposition {
@@ -147,4 +149,17 @@ Value *lower_conv_transpose(Builder *builder, Value *x, Value *weights, Value *b
     Value *y = only_bias(builder, &piece);
     if (y->type->element_count && weights->type->element_count) y = compute_piece(&all, &piece, 0);
     return tensor_slice(builder, y, kept.starts, kept.steps, kept.sizes);
+}
+
+// The batch and the channels change roles, and so do the strides and the dilations.
+Value *lower_conv_weight_gradient(Builder *builder, Value *x, Value *gradient, int64_t groups, const Sliding *sliding,
+                                  const int64_t *sizes) {
+    Sliding swapped = *sliding;
+    memcpy(swapped.strides, sliding->dilations, sizeof swapped.strides);
+    memcpy(swapped.dilations, sliding->strides, sizeof swapped.dilations);
+    x = lower_split_axis(builder, x, 1, groups, tensor_dimension(x, 1) / groups);
+    x = lower_merge_axes(builder, lower_move_axis(builder, lower_move_axis(builder, x, 0, 2), 0, 1), 1);
+    Value *y = tensor_conv(builder, x, lower_move_axis(builder, gradient, 0, 1), groups, &swapped);
+    for (int axis = 2; axis < tensor_rank(y); axis++) y = lower_part(builder, y, axis, 0, sizes[axis - 2]);
+    return lower_move_axis(builder, y, 0, 1);
 }

@@ -88,6 +88,9 @@ Value *lower_move_axis(Builder *builder, Value *x, int from, int to);
 // bias may be null. The result has the spatial `sizes` and starts at `sliding->low`, which may be negative.
 Value *lower_conv_transpose(Builder *builder, Value *x, Value *weights, Value *bias, int64_t groups,
                             const Sliding *sliding, const int64_t *sizes);
+// The gradient of `conv` by its weights, whose window has these `sizes`, from that of its result.
+Value *lower_conv_weight_gradient(Builder *builder, Value *x, Value *gradient, int64_t groups, const Sliding *sliding,
+                                  const int64_t *sizes);
 
 // ---- reduction.c
 
@@ -97,6 +100,8 @@ typedef enum Reduction { REDUCE_SUM, REDUCE_MEAN, REDUCE_PRODUCT, REDUCE_MIN, RE
 Value *lower_reduce(Builder *builder, Reduction reduction, Value *x, const bool *reduced, bool keep_axes);
 // Over all axes after the first two, which stay with size 1.
 Value *lower_global_pool(Builder *builder, Reduction reduction, Value *x);
+// Running sums or products. An `exclusive` one leaves out the element itself.
+Value *lower_cumulate(Builder *builder, Opcode combine, Value *x, int axis, bool exclusive, bool reverse);
 Value *lower_softmax(Builder *builder, Value *x, int axis, bool logarithm);
 
 typedef struct Moments {

@@ -235,6 +235,23 @@ static Value *area_tangent(Builder *builder, Value *x) {
     return odd_extension(builder, x, lower_scale(builder, logarithm, 0.5));
 }
 
+// With t = 2 / (2 + |x|), the tail is `t * exp(p(t) - x^2)` to seven digits, where `1 - erf(x)` has none left.
+static Value *complementary_error(Builder *builder, Value *x) {
+    static const double terms[] = {0.17087277,  -0.82215223, 1.48851587, -1.13520398, 0.27886807,
+                                   -0.18628806, 0.09678418,  0.37409196, 1.00002368,  -1.26551223};
+    Value *t =
+        lower_number_with(builder, OP_DIV, 2, lower_with_number(builder, OP_ADD, tensor_unary(builder, OP_ABS, x), 2));
+    Value *p = build_float(builder, x->type, terms[0]);
+    for (size_t i = 1; i < COUNT_OF(terms); i++)
+        p = lower_with_number(builder, OP_ADD, tensor_binary(builder, OP_MUL, p, t), terms[i]);
+    Value *power = tensor_unary(builder, OP_EXP, tensor_binary(builder, OP_SUB, p, lower_square(builder, x)));
+    Value *tail = tensor_binary(builder, OP_MUL, t, power);
+    bool precise = x->type->element == ELEMENT_F64;
+    Value *rest = precise ? lower_number_with(builder, OP_SUB, 1, tensor_unary(builder, OP_ERF, x))
+                          : lower_number_with(builder, OP_SUB, 2, tail);
+    return lower_select(builder, lower_with_number(builder, OP_LT, x, precise ? 4.3 : 0), rest, tail);
+}
+
 static Value *softplus(Builder *builder, Value *x) {
     Value *tail = tensor_unary(builder, OP_EXP, tensor_unary(builder, OP_NEG, tensor_unary(builder, OP_ABS, x)));
     Value *ramp = lower_with_number(builder, OP_MAX, x, 0);
@@ -276,6 +293,7 @@ Value *lower_function(Builder *builder, MathFunction function, Value *x) {
         [MATH_ASINH] = area_sine,
         [MATH_ACOSH] = area_cosine,
         [MATH_ATANH] = area_tangent,
+        [MATH_ERFC] = complementary_error,
         [MATH_SOFTPLUS] = softplus,
         [MATH_SOFTSIGN] = softsign,
         [MATH_MISH] = mish,
@@ -283,4 +301,26 @@ Value *lower_function(Builder *builder, MathFunction function, Value *x) {
         [MATH_GELU_TANH] = gelu_tanh,
     };
     return tensor_convert(builder, formulas[function](builder, lower_widen(builder, x)), x->type->element);
+}
+
+// ---- Angles
+
+// True of -0 too.
+static Value *has_sign(Builder *builder, Value *x) {
+    Element element = x->type->element == ELEMENT_F64 ? ELEMENT_I64 : ELEMENT_I32;
+    return lower_with_number(builder, OP_LT, lower_bitcast(builder, x, element), 0);
+}
+
+Value *lower_angle(Builder *builder, Value *y, Value *x) {
+    Element element = y->type->element;
+    y = lower_widen(builder, y);
+    x = lower_widen(builder, x);
+    Value *rise = tensor_unary(builder, OP_ABS, y), *run = tensor_unary(builder, OP_ABS, x);
+    Value *ratio = tensor_binary(builder, OP_DIV, rise, run), *diagonal = lower_sign(builder, rise);
+    ratio = lower_select(builder, tensor_binary(builder, OP_EQ, rise, run), diagonal, ratio); // two zeros or infinities
+    Value *angle = tensor_unary(builder, OP_ATAN, ratio);
+    Value *mirrored = lower_number_with(builder, OP_SUB, 3.14159265358979324, angle);
+    angle = lower_select(builder, has_sign(builder, x), mirrored, angle);
+    Value *negated = tensor_unary(builder, OP_NEG, angle);
+    return tensor_convert(builder, lower_select(builder, has_sign(builder, y), negated, angle), element);
 }

@@ -23,6 +23,9 @@ Value *lower_power(Builder *builder, Value *x, Value *y);
 // Exact. It has the sign of `y` if `floored`, and otherwise that of `x`.
 Value *lower_remainder(Builder *builder, Value *x, Value *y, bool floored);
 
+// As C's `atan2`.
+Value *lower_angle(Builder *builder, Value *y, Value *x);
+
 typedef enum MathFunction {
     MATH_TAN,
     MATH_ASIN,
@@ -32,6 +35,7 @@ typedef enum MathFunction {
     MATH_ASINH,
     MATH_ACOSH,
     MATH_ATANH,
+    MATH_ERFC,
     MATH_SOFTPLUS,
     MATH_SOFTSIGN,
     MATH_MISH,
@@ -41,6 +45,20 @@ typedef enum MathFunction {
 
 // Of floats. No step overflows unless the result does.
 Value *lower_function(Builder *builder, MathFunction function, Value *x);
+
+// ---- activation.c
+
+#define SELU_ALPHA 1.67326319217681884765625
+#define SELU_FACTOR 1.05070102214813232421875
+
+// A zero and a NaN stay as they are.
+Value *lower_sign(Builder *builder, Value *x);
+Value *lower_clamp(Builder *builder, Value *x, double least, double most);
+Value *lower_scale_negatives(Builder *builder, Value *x, Value *slope);
+// `alpha * x + beta`, clamped to [0, 1].
+Value *lower_hard_sigmoid(Builder *builder, Value *x, double alpha, double beta);
+// `factor` times `x` where that is positive, and otherwise times `alpha * (exp(x / width) - 1)`.
+Value *lower_exponential_unit(Builder *builder, Value *x, double alpha, double width, double factor);
 
 // ---- statistics.c. Each works over the axes for which `reduced` is true, which stay with size 1.
 
@@ -58,6 +76,9 @@ Standardized lower_standardize(Builder *builder, Value *x, const bool *reduced, 
 Value *lower_extreme_index(Builder *builder, Reduction reduction, Value *x, int axis, bool last);
 // True at the first maximum along `axis`, and false elsewhere.
 Value *lower_is_first_maximum(Builder *builder, Value *x, int axis);
+
+// `x / (bias + alpha * sum)^beta`, where the sum is of the squares of `size` neighbours along axis 1.
+Value *lower_local_response(Builder *builder, Value *x, int64_t size, double bias, double alpha, double beta);
 
 // ---- determinant.c
 

@@ -35,6 +35,18 @@ Value *lower_global_pool(Builder *builder, Reduction reduction, Value *x) {
     return lower_reduce(builder, reduction, x, reduced, true);
 }
 
+Value *lower_cumulate(Builder *builder, Opcode combine, Value *x, int axis, bool exclusive, bool reverse) {
+    if (!x->type->element_count) return x;
+    Element element = x->type->element;
+    int64_t size = tensor_dimension(x, axis), first = reverse ? size - 1 : 0, step = reverse ? -1 : 1;
+    int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
+    low[axis] = exclusive;
+    x = lower_widen(builder, lower_slice_along(builder, x, axis, first, step, size - exclusive));
+    x = tensor_convert(builder, tensor_scan(builder, combine, x, axis), element);
+    x = tensor_pad(builder, x, lower_number(builder, element, combine == OP_MUL), low, high);
+    return lower_slice_along(builder, x, axis, first, step, size);
+}
+
 // Repeats along `axis` what was reduced over it.
 static Value *spread(Builder *builder, Value *reduced, int axis, Shape shape) {
     int64_t axes[MAX_RANK];

@@ -62,3 +62,21 @@ Value *lower_is_first_maximum(Builder *builder, Value *x, int axis) {
     Value *positions = lower_positions(builder, index->type->element, axis, shape_of(x->type));
     return tensor_binary(builder, OP_EQ, positions, index);
 }
+
+// The channels become a spatial axis, along which a window slides.
+Value *lower_local_response(Builder *builder, Value *given, int64_t size, double bias, double alpha, double beta) {
+    if (!given->type->element_count) return given;
+    Value *x = lower_widen(builder, given);
+    int64_t batch = tensor_dimension(x, 0), channels = tensor_dimension(x, 1);
+    x = lower_reshape(builder, x, (Shape){4, {batch, 1, channels, x->type->element_count / batch / channels}});
+    Sliding sliding = {.strides = {1, 1}, .dilations = {1, 1}, .low = {(size - 1) / 2}, .high = {size / 2}};
+    Value *sum = tensor_window(builder, OP_ADD, lower_square(builder, x), (int64_t[]){size, 1}, &sliding);
+    Value *base = lower_with_number(builder, OP_ADD, lower_scale(builder, sum, alpha), bias);
+    if (beta == 0.75) { // the usual one, which takes just two square roots
+        base = tensor_unary(builder, OP_SQRT, base);
+        beta *= 2;
+    }
+    Value *divisor = lower_power(builder, base, build_float(builder, base->type, beta));
+    Value *y = tensor_convert(builder, tensor_binary(builder, OP_DIV, x, divisor), given->type->element);
+    return lower_reshape(builder, y, shape_of(given->type));
+}

@@ -62,19 +62,10 @@ Value *onnx_tile(const Node *node) {
 }
 
 Value *onnx_cumulate(const Node *node) {
-    Builder *builder = node->builder;
     Value *x = node_input(node, 0);
-    Element element = x->type->element;
     int axis = checked_axis(node->session, node_known_integer(node, "axis", 1), tensor_rank(x));
-    if (!x->type->element_count) return x;
-    int64_t size = tensor_dimension(x, axis), step = node_integer(node, "reverse", 0) ? -1 : 1;
-    int64_t first = step < 0 ? size - 1 : 0, low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
-    low[axis] = node_integer(node, "exclusive", 0) != 0;
-    x = lower_slice_along(builder, x, axis, first, step, size - low[axis]);
-    if (element_is_float(element)) x = tensor_convert(builder, x, lower_working_element(element));
-    x = tensor_convert(builder, tensor_scan(builder, (Opcode)node->parameter, x, axis), element);
-    x = tensor_pad(builder, x, lower_number(builder, element, node->parameter == OP_MUL), low, high);
-    return lower_slice_along(builder, x, axis, first, step, size);
+    bool exclusive = node_integer(node, "exclusive", 0), reverse = node_integer(node, "reverse", 0);
+    return lower_cumulate(node->builder, (Opcode)node->parameter, x, axis, exclusive, reverse);
 }
 
 // ---- Masks

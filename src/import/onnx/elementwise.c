@@ -1,4 +1,5 @@
 // Arithmetic, comparisons, logic, activations and casts.
+#include "import/lower/math.h"
 #include "import/onnx/operators.h"
 #include "import/onnx/tensor.h"
 
@@ -46,19 +47,15 @@ Value *onnx_where(const Node *node) {
 
 Value *onnx_relu(const Node *node) { return lower_with_number(node->builder, OP_MAX, node_input(node, 0), 0); }
 
-static Value *scale_negatives(Builder *builder, Value *x, Value *slope) {
-    Value *negative = lower_with_number(builder, OP_LT, x, 0);
-    return lower_select(builder, negative, tensor_binary(builder, OP_MUL, x, slope), x);
-}
-
 Value *onnx_leaky_relu(const Node *node) {
     Value *x = node_input(node, 0);
-    return scale_negatives(node->builder, x, build_float(node->builder, x->type, node_float(node, "alpha", 0.01)));
+    return lower_scale_negatives(node->builder, x,
+                                 build_float(node->builder, x->type, node_float(node, "alpha", 0.01)));
 }
 
 Value *onnx_prelu(const Node *node) {
     Value *x = node_input(node, 0);
-    return scale_negatives(node->builder, x, node_input(node, 1));
+    return lower_scale_negatives(node->builder, x, node_input(node, 1));
 }
 
 static Value *clip_side(const Node *node, Value *x, Opcode code, const char *name, size_t index) {
@@ -71,19 +68,14 @@ Value *onnx_clip(const Node *node) {
     return clip_side(node, clip_side(node, node_input(node, 0), OP_MAX, "min", 1), OP_MIN, "max", 2);
 }
 
-static Value *hard_sigmoid(Builder *builder, Value *x, double alpha, double beta) {
-    Value *line = lower_with_number(builder, OP_ADD, lower_scale(builder, x, alpha), beta);
-    return lower_with_number(builder, OP_MIN, lower_with_number(builder, OP_MAX, line, 0), 1);
-}
-
 Value *onnx_hard_sigmoid(const Node *node) {
     double alpha = node_float(node, "alpha", 0.2), beta = node_float(node, "beta", 0.5);
-    return hard_sigmoid(node->builder, node_input(node, 0), alpha, beta);
+    return lower_hard_sigmoid(node->builder, node_input(node, 0), alpha, beta);
 }
 
 Value *onnx_hard_swish(const Node *node) {
     Value *x = node_input(node, 0);
-    return tensor_binary(node->builder, OP_MUL, x, hard_sigmoid(node->builder, x, 1.0 / 6, 0.5));
+    return tensor_binary(node->builder, OP_MUL, x, lower_hard_sigmoid(node->builder, x, 1.0 / 6, 0.5));
 }
 
 // `saturate` and `round_mode` bear only on floats of 8 bits and fewer.

@@ -19,14 +19,7 @@ Value *onnx_mod(const Node *node) {
     return lower_remainder(node->builder, x, y, !node_integer(node, "fmod", 0));
 }
 
-// A zero and a NaN stay as they are.
-Value *onnx_sign(const Node *node) {
-    Builder *builder = node->builder;
-    Value *x = node_input(node, 0), *minus_one = build_float(builder, x->type, -1);
-    Value *rest = lower_select(builder, lower_with_number(builder, OP_LT, x, 0), minus_one, x);
-    Value *positive = lower_number_with(builder, OP_LT, 0, x);
-    return lower_select(builder, positive, build_float(builder, x->type, 1), rest);
-}
+Value *onnx_sign(const Node *node) { return lower_sign(node->builder, node_input(node, 0)); }
 
 Value *onnx_is_inf(const Node *node) {
     Builder *builder = node->builder;
@@ -66,24 +59,18 @@ static Value *like_input(const Node *node, Value *y) {
     return tensor_convert(node->builder, y, node_input(node, 0)->type->element);
 }
 
-// `x` where it is positive, and otherwise `alpha * (exp(x / width) - 1)`.
-static Value *exponential_unit(const Node *node, double alpha, double width) {
-    Builder *builder = node->builder;
-    Value *x = lower_widen(builder, node_input(node, 0));
-    Value *curve = lower_scale(builder, tensor_unary(builder, OP_EXPM1, lower_scale(builder, x, 1 / width)), alpha);
-    return lower_select(builder, lower_number_with(builder, OP_LT, 0, x), x, curve);
+Value *onnx_elu(const Node *node) {
+    return lower_exponential_unit(node->builder, node_input(node, 0), node_float(node, "alpha", 1), 1, 1);
 }
-
-Value *onnx_elu(const Node *node) { return like_input(node, exponential_unit(node, node_float(node, "alpha", 1), 1)); }
 
 Value *onnx_celu(const Node *node) {
     double alpha = node_float(node, "alpha", 1);
-    return like_input(node, exponential_unit(node, alpha, alpha));
+    return lower_exponential_unit(node->builder, node_input(node, 0), alpha, alpha, 1);
 }
 
 Value *onnx_selu(const Node *node) {
-    Value *y = exponential_unit(node, node_float(node, "alpha", 1.67326319217681884765625), 1);
-    return like_input(node, lower_scale(node->builder, y, node_float(node, "gamma", 1.05070102214813232421875)));
+    double alpha = node_float(node, "alpha", SELU_ALPHA), factor = node_float(node, "gamma", SELU_FACTOR);
+    return lower_exponential_unit(node->builder, node_input(node, 0), alpha, 1, factor);
 }
 
 Value *onnx_gelu(const Node *node) {

@@ -100,25 +100,10 @@ Value *onnx_mean_variance_normalization(const Node *node) {
     return tensor_convert(builder, tensor_binary(builder, OP_DIV, x, deviation), given->type->element);
 }
 
-// The channels become a spatial axis, along which a window slides.
 Value *onnx_lrn(const Node *node) {
-    Builder *builder = node->builder;
-    Value *given = node_input_of_rank(node, 0, 2), *x = lower_widen(builder, given);
+    Value *x = node_input_of_rank(node, 0, 2);
     int64_t size = node_required_integer(node, "size");
     if (size <= 0 || size > INT32_MAX) session_fail(node->session, "'size' cannot be %" PRId64, size);
-    if (!x->type->element_count) return given;
-    int64_t batch = tensor_dimension(x, 0), channels = tensor_dimension(x, 1);
-    x = lower_reshape(builder, x, (Shape){4, {batch, 1, channels, x->type->element_count / batch / channels}});
-    Sliding sliding = {.strides = {1, 1}, .dilations = {1, 1}, .low = {(size - 1) / 2}, .high = {size / 2}};
-    Value *sum = tensor_window(builder, OP_ADD, lower_square(builder, x), (int64_t[]){size, 1}, &sliding);
-    Value *base = lower_scale(builder, sum, node_float(node, "alpha", 1e-4) / (double)size);
-    base = lower_with_number(builder, OP_ADD, base, node_float(node, "bias", 1));
-    double beta = node_float(node, "beta", 0.75);
-    if (beta == 0.75) { // the usual one, which takes just two square roots
-        base = tensor_unary(builder, OP_SQRT, base);
-        beta *= 2;
-    }
-    Value *divisor = lower_power(builder, base, build_float(builder, base->type, beta));
-    Value *y = tensor_convert(builder, tensor_binary(builder, OP_DIV, x, divisor), given->type->element);
-    return lower_reshape(builder, y, shape_of(given->type));
+    double alpha = node_float(node, "alpha", 1e-4) / (double)size, bias = node_float(node, "bias", 1);
+    return lower_local_response(node->builder, x, size, bias, alpha, node_float(node, "beta", 0.75));
 }
