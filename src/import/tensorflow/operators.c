@@ -5,8 +5,16 @@
 // One line for each file of lowerings, whose rows are `tf_AREA_operators`.
 // clang-format off
 #define EACH_AREA(AREA) \
+    AREA(activation) \
     AREA(basic) \
     AREA(control) \
+    AREA(convolution) \
+    AREA(elementwise) \
+    AREA(matrix) \
+    AREA(normalization) \
+    AREA(pool) \
+    AREA(quantization) \
+    AREA(reduction) \
     // The end of the list
 // clang-format on
 
