@@ -91,7 +91,7 @@ const char *ingot_port_dimension_name(const ingot_port *port, int axis);
 typedef struct ingot_model ingot_model;
 
 // The format is known by content. The file stays mapped, and must not change until the model is freed. Nor must its
-// external data, which is read only from inside its folder.
+// external data, which is read only from inside its folder. `path` may be a SavedModel's folder.
 ingot_error *ingot_model_from_file(const char *path, ingot_model **model);
 // The bytes are not copied, and must outlive the model. `name` stands for the file in messages.
 ingot_error *ingot_model_from_memory(const void *bytes, size_t size, const char *name, ingot_model **model);
@@ -99,6 +99,9 @@ ingot_error *ingot_model_from_memory(const void *bytes, size_t size, const char 
 // stay. The inputs are the named ones, then those of the file that are still needed. `model` must outlive `part`.
 ingot_error *ingot_model_cut(const ingot_model *model, const char *const *inputs, size_t input_count,
                              const char *const *outputs, size_t output_count, ingot_model **part);
+// The model that one of a file's signatures stands for; null asks for the default. A cut and a signature each keep the
+// other, in either order. `model` must outlive `part`.
+ingot_error *ingot_model_select_signature(const ingot_model *model, const char *name, ingot_model **part);
 void ingot_model_free(ingot_model *model);
 
 // For people to read, such as "ONNX, opset 13".
@@ -112,6 +115,10 @@ size_t ingot_model_input_count(const ingot_model *model);
 const ingot_port *ingot_model_input(const ingot_model *model, size_t index);
 size_t ingot_model_output_count(const ingot_model *model);
 const ingot_port *ingot_model_output(const ingot_model *model, size_t index);
+
+// A SavedModel that has several signatures, and no "serving_default", has no inputs or outputs until one is selected.
+size_t ingot_model_signature_count(const ingot_model *model);
+const char *ingot_model_signature_name(const ingot_model *model, size_t index);
 
 // The kinds of operator that the model uses, and how many nodes have each.
 size_t ingot_model_operator_count(const ingot_model *model);

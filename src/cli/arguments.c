@@ -36,6 +36,8 @@ static const struct {
     [FLAG_CONST] = {"--const", "NAME=VALUE", ALL, "Fix an input's value, as 1,2,3 or FILE.npy"},
     [FLAG_INPUT] = {"--input", "NAME", ALL, "Start the graph at this tensor, which may be an inner one"},
     [FLAG_OUTPUT] = {"--output", "NAME", ALL, "End the graph at this tensor, which may be an inner one"},
+    [FLAG_SIGNATURE] = {"--signature", "NAME", ALL,
+                        "Which signature of a SavedModel or TFLite file; default serving_default"},
     [FLAG_STATE] = {"--state", "IN=OUT", ALL, "Keep output OUT as the next call's input IN, zero at first"},
     [FLAG_FP] = {"--fp", "fast|strict", ALL, "fast (default) may fuse and reassociate; strict is the same everywhere"},
     [FLAG_SOFT_FLOAT] = {"--soft-float", NULL, ALL, "Use no float or vector register; compute floats in integers"},
@@ -69,8 +71,9 @@ static void print_overview(void) {
 }
 
 static void print_help(Command command) {
-    printf("Usage: ingot %s %s [FLAG]...\n\n%s.\n\nMODEL is an ONNX file or Ingot's IR text.\n", commands[command].name,
-           commands[command].operands, commands[command].summary);
+    printf("Usage: ingot %s %s [FLAG]...\n\n%s.\n\nMODEL is an ONNX or TFLite file, a GraphDef, a SavedModel's folder, "
+           "tf-dialect MLIR or Ingot's IR text.\n",
+           commands[command].name, commands[command].operands, commands[command].summary);
     if (TAKE_DATA & 1 << command)
         puts("DATA is inputs.npz, NAME=FILE.npy, NAME=1,2,3, a folder of ONNX input_N.pb files,\n"
              "or a bare FILE.npy for a model with one input.\nFor a function of IR text it is the arguments, as in 3 "

@@ -14,6 +14,7 @@ typedef enum Flag {
     FLAG_CONST,
     FLAG_INPUT,
     FLAG_OUTPUT,
+    FLAG_SIGNATURE,
     FLAG_STATE,
     FLAG_FP,
     FLAG_SOFT_FLOAT,

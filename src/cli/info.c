@@ -44,6 +44,8 @@ static void print_text(const Report *report, const char *path) {
     const ingot_model *model = report->model;
     printf("%s: %s, %zu bytes of weights\n", shown(path), shown(ingot_model_format(model)),
            ingot_model_weight_bytes(model));
+    for (size_t i = 0; i < ingot_model_signature_count(model); i++)
+        printf("%s  %s\n", i ? "" : "signatures\n", shown(ingot_model_signature_name(model, i)));
     print_ports(&report->inputs);
     print_ports(&report->outputs);
     puts("ops");
@@ -93,6 +95,10 @@ static void print_json(const Report *report) {
     const ingot_model *model = report->model;
     print_json_text("{\"format\": ", ingot_model_format(model));
     printf(",\n \"weight_bytes\": %zu", ingot_model_weight_bytes(model));
+    fputs(",\n \"signatures\": [", stdout);
+    for (size_t i = 0; i < ingot_model_signature_count(model); i++)
+        print_json_text(i ? ", " : "", ingot_model_signature_name(model, i));
+    putchar(']');
     print_json_ports(&report->inputs);
     print_json_ports(&report->outputs);
     fputs(",\n \"ops\": [", stdout);

@@ -127,6 +127,13 @@ static bool has_word(Words words, const char *word) {
     return false;
 }
 
+static void select_signature(Job *job) {
+    const char *name = flag_value(job->arguments, FLAG_SIGNATURE);
+    if (!name) return;
+    job->file = job->model;
+    check(ingot_model_select_signature(job->file, name, &job->model));
+}
+
 // A state's output need not be named again with `--output`.
 static void cut_model(Job *job) {
     const Words *flags = job->arguments->flags;
@@ -262,7 +269,11 @@ void job_open(Job *job, const Arguments *arguments) {
     watch_timeline(job);
     set_threads(job);
     check(ingot_model_from_file(arguments->model, &job->model));
+    select_signature(job);
     cut_model(job);
+    // No flag or data can fit a model whose signature is still to be chosen, and the compiler says so.
+    bool is_undecided = ingot_model_signature_count(job->model) && !ingot_model_output_count(job->model);
+    if (is_undecided && arguments->command != COMMAND_INFO) job_compile(job);
     job->ports = model_inputs(job->model);
     job->inputs = allocate(job->ports.count, sizeof(Input));
     for (size_t i = 0; i < job->ports.count; i++) job->inputs[i].shape = port_shape(job->ports.items[i]);
@@ -299,6 +310,7 @@ void job_close(Job *job) {
     ingot_program_free(job->program);
     ingot_model_free(job->model);
     ingot_model_free(job->whole);
+    ingot_model_free(job->file);
     ingot_options_free(job->options);
 }
 

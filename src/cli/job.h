@@ -17,6 +17,7 @@ typedef struct Input {
 typedef struct Job {
     const Arguments *arguments;
     ingot_options *options;
+    ingot_model *file;  // null unless a signature is selected from it
     ingot_model *whole; // null unless `model` is cut from it
     ingot_model *model;
     ingot_program *program;   // once a command has compiled it

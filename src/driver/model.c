@@ -26,15 +26,18 @@ static void open_model(void *context) {
     Arena *arena = &session->arena;
     Source source = opening->source;
     source.path = arena_string(arena, source.path, strlen(source.path));
-    if (!source.bytes) source = source_open(session, source.path);
+    if (!source.bytes) source = source_open_model(session, source.path);
 
     ingot_model *model = NEW(arena, ingot_model);
     *model = (ingot_model){.session = session, .source = source, .cut = opening->cut};
     model->cut.inputs = keep_names(arena, model->cut.inputs, model->cut.input_count);
     model->cut.outputs = keep_names(arena, model->cut.outputs, model->cut.output_count);
+    if (model->cut.signature) model->cut.signature = *keep_names(arena, &opening->cut.signature, 1);
     Module *module = module_create(session);
     target_configure(module, target_at(0), target_at(0)->instructions->levels);
     model->survey = import_survey(module, &model->source, &model->cut);
+    if (model->cut.signature && !model->survey.signatures.count)
+        session_fail(session, "%s: it has no signatures\nLeave out --signature.", source.path);
     model->inputs = ports_from_declared(arena, model->survey.inputs.items, model->survey.inputs.count);
     model->outputs = ports_from_declared(arena, model->survey.outputs.items, model->survey.outputs.count);
     *opening->model = model;
@@ -54,11 +57,21 @@ ingot_error *ingot_model_from_memory(const void *bytes, size_t size, const char 
     return model_from_source((Source){.path = name ? name : "model", .bytes = size ? bytes : "", .size = size}, model);
 }
 
+static ingot_error *reopen_model(const ingot_model *model, Cut cut, ingot_model **part) {
+    *part = NULL;
+    Opening opening = {.source = model->source, .cut = cut, .model = part};
+    return attempt_in_new_session(&opening.session, open_model, &opening);
+}
+
 ingot_error *ingot_model_cut(const ingot_model *model, const char *const *inputs, size_t input_count,
                              const char *const *outputs, size_t output_count, ingot_model **part) {
-    *part = NULL;
-    Opening opening = {.source = model->source, .cut = {inputs, outputs, input_count, output_count}, .model = part};
-    return attempt_in_new_session(&opening.session, open_model, &opening);
+    return reopen_model(model, (Cut){inputs, outputs, input_count, output_count, model->cut.signature}, part);
+}
+
+ingot_error *ingot_model_select_signature(const ingot_model *model, const char *name, ingot_model **part) {
+    Cut cut = model->cut;
+    cut.signature = name;
+    return reopen_model(model, cut, part);
 }
 
 void ingot_model_free(ingot_model *model) {
@@ -73,6 +86,11 @@ size_t ingot_model_input_count(const ingot_model *model) { return model->inputs.
 const ingot_port *ingot_model_input(const ingot_model *model, size_t index) { return port_at(&model->inputs, index); }
 size_t ingot_model_output_count(const ingot_model *model) { return model->outputs.count; }
 const ingot_port *ingot_model_output(const ingot_model *model, size_t index) { return port_at(&model->outputs, index); }
+
+size_t ingot_model_signature_count(const ingot_model *model) { return model->survey.signatures.count; }
+const char *ingot_model_signature_name(const ingot_model *model, size_t index) {
+    return index < model->survey.signatures.count ? model->survey.signatures.items[index] : NULL;
+}
 
 static OperatorCount operator_at(const ingot_model *model, size_t index) {
     return index < model->survey.operators.count ? model->survey.operators.items[index] : (OperatorCount){0};

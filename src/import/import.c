@@ -4,6 +4,7 @@
 #include "import/format.h"
 #include "import/onnx/cut.h"
 #include "import/onnx/onnx.h"
+#include "import/tensorflow/saved_model.h"
 #include "import/tensorflow/tensorflow.h"
 #include "import/wording.h"
 #include "ir/parser.h"
@@ -26,6 +27,7 @@ typedef TfModel *TfReader(Session *session, const Source *source, const char *si
 // The formats whose graphs are made of TensorFlow's ops.
 static TfReader *tensorflow_reader(Format format) {
     switch (format) {
+    case FORMAT_SAVED_MODEL: return saved_model_open;
     default: return NULL;
     }
 }
@@ -36,7 +38,13 @@ static void read_graph(void *context) {
     Table neighbors = {.arena = &job->session->arena};
     if (source.is_file) source.neighbors = &neighbors;
     TfReader *read = tensorflow_reader(job->format);
-    const TfPart *part = read ? tf_cut(read(job->session, &source, job->cut->signature), job->cut) : NULL;
+    const TfModel *whole = read ? read(job->session, &source, job->cut->signature) : NULL;
+    if (whole && whole->obstacle && !job->cut->output_count) {
+        if (job->module) session_fail(job->session, "%s", whole->obstacle);
+        *job->survey = (Survey){.format = whole->format, .signatures = whole->signatures};
+        return;
+    }
+    const TfPart *part = whole ? tf_cut(whole, job->cut) : NULL;
     const OnnxModel *model = read ? NULL : onnx_cut(job->session, onnx_read(job->session, &source), job->cut);
     *job->survey = read ? tf_survey(part) : onnx_survey(job->session, model);
     if (!job->module) return;

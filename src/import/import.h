@@ -16,6 +16,9 @@ typedef struct Source {
 // Maps a file for as long as the session lasts.
 Source source_open(Session *session, const char *path);
 
+// The same, and for a SavedModel's folder the graph inside.
+Source source_open_model(Session *session, const char *path);
+
 // Maps a file that `source` names, once however often it is asked for. Refuses one outside the source's folder.
 Source source_open_neighbor(Session *session, const Source *source, const char *name);
 
@@ -84,6 +87,7 @@ typedef struct Survey {
     ARRAY(OperatorCount) operators; // by name
     Names last_tensors;             // the outputs that would cut the graph just before the unsupported operators
     Names first_tensors;            // the inputs that would cut it just after them
+    Names signatures;
     size_t weight_bytes;
     bool only_functions; // IR text with no tensor function and no lowered model
 } Survey;

@@ -68,6 +68,19 @@ Source source_open(Session *session, const char *path) {
     return source;
 }
 
+Source source_open_model(Session *session, const char *path) {
+    static const char *const names[] = {"saved_model.pb", "saved_model.pbtxt"};
+    struct stat status;
+    if (stat(path, &status) || !S_ISDIR(status.st_mode)) return source_open(session, path);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *inner =
+            arena_format(&session->arena, "%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", names[i]);
+        if (!lstat(inner, &status)) return source_open(session, inner);
+    }
+    session_fail(session, "%s: this is a folder, and has no saved_model.pb\nName the model's file or folder inside it.",
+                 path);
+}
+
 // With its last slash.
 static const char *folder_of(Session *session, const char *path) {
     const char *slash = strrchr(path, '/');

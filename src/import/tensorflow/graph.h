@@ -149,6 +149,8 @@ struct TfModel {
     TfPorts inputs, outputs;
     TfPorts tensors;      // other names at which to cut, beside `node` and `node:output`
     TfNodes initializers; // run once when compiling, to give variables their first values
+    Names signatures;     // all that the file has
+    const char *obstacle; // or null: the refusal that stands unless the user names the outputs
 };
 
 TfGraph *tf_add_graph(Session *session, const char *name);

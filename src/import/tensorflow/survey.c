@@ -130,7 +130,8 @@ Survey tf_survey(const TfPart *part) {
     count_graph(&surveyor, &part->main, SURELY);
     for (size_t i = part->functions.count; i--;) count_graph(&surveyor, part->functions.items[i], surveyor.reached[i]);
 
-    Survey survey = {.format = part->model->format, .weight_bytes = surveyor.weight_bytes};
+    Survey survey = {
+        .format = part->model->format, .signatures = part->model->signatures, .weight_bytes = surveyor.weight_bytes};
     for (size_t i = 0; i < part->inputs.count; i++)
         ARRAY_PUSH(&session->arena, &survey.inputs, declare_port(session, &part->inputs.items[i]));
     for (size_t i = 0; i < part->outputs.count; i++)

@@ -1,0 +1,159 @@
+// A checkpoint's keys are not the variables' names, which need not even differ from each other. What ties the two
+// together, in TF1 and TF2 alike, is the part of the graph that loads the checkpoint: RestoreV2 nodes that list keys,
+// and assignments of their outputs. So this follows that part, through any calls, and runs none of it.
+#include "import/tensorflow/restore.h"
+
+#include "import/tensorflow/checkpoint.h"
+#include "import/wording.h"
+
+#include <string.h>
+
+typedef struct Loader {
+    Session *session;
+    const Source *source;
+    Checkpoint *checkpoint; // opened for the first variable
+    Table met;              // nodes
+    Table sources;          // for a node that only passes a value on, the edge that it comes from
+    Table lists;            // for a constant, its strings
+    TfNodes pending;
+} Loader;
+
+static bool is_either(const TfNode *node, const char *op, const char *other) {
+    return node && (!strcmp(node->op, op) || !strcmp(node->op, other));
+}
+
+static bool is_variable(const TfNode *node) {
+    return is_either(node, "VariableV2", "Variable") || (node && !strcmp(node->op, "VarHandleOp"));
+}
+
+static bool is_call(const TfNode *node) { return is_either(node, "StatefulPartitionedCall", "PartitionedCall"); }
+
+static void *node_get(const Table *map, const TfNode *node) { return map_get(map, &node, sizeof node); }
+
+static void node_set(Table *map, const TfNode *node, void *value) {
+    map_set(map, arena_copy(map->arena, &node, 1, sizeof node), sizeof node, value);
+}
+
+static void meet(Loader *loader, TfNode *node) {
+    if (!node || node_get(&loader->met, node)) return;
+    node_set(&loader->met, node, node);
+    ARRAY_PUSH(&loader->session->scratch, &loader->pending, node);
+}
+
+// Looks through copies and parameters. No writer makes a long chain of them, and a damaged file may have a cycle.
+static TfEdge input_source(const Loader *loader, const TfNode *node, size_t index) {
+    enum { LONGEST_CHAIN = 32 };
+    TfEdge edge = index < node->inputs.count ? node->inputs.items[index] : (TfEdge){0};
+    for (int i = 0; i < LONGEST_CHAIN && edge.node; i++) {
+        bool is_copy = is_either(edge.node, "Identity", "IdentityN") && edge.output < edge.node->inputs.count;
+        const TfEdge *before = is_copy ? &edge.node->inputs.items[edge.output] : node_get(&loader->sources, edge.node);
+        if (!before) break;
+        edge = *before;
+    }
+    return edge;
+}
+
+// For the output `read` of a RestoreV2, its item in one of that node's lists of strings. Null if there is none.
+static const char *listed_text(Loader *loader, TfEdge read, size_t input) {
+    const TfNode *list = input_source(loader, read.node, input).node;
+    const TfAttribute *value = list ? tf_attribute(list, "value") : NULL;
+    if (!value || value->kind != TF_KIND_TENSOR || value->tensor->type != TF_STRING) return NULL;
+    Names *strings = node_get(&loader->lists, list);
+    if (!strings) {
+        strings = NEW(loader->lists.arena, Names);
+        node_set(&loader->lists, list, strings);
+        Data text = value->tensor->elements;
+        for (size_t start = 0; start < text.size; start += strlen(ARRAY_LAST(strings)) + 1)
+            ARRAY_PUSH(loader->lists.arena, strings, (const char *)text.bytes + start);
+    }
+    if (!strings->count) return "";
+    return read.output < strings->count ? strings->items[read.output] : ARRAY_LAST(strings);
+}
+
+// TF_UNKNOWN unless the node is a variable.
+static TfType variable_type(const TfNode *node) {
+    const TfAttribute *type = is_variable(node) ? tf_attribute(node, "dtype") : NULL;
+    return type && type->kind == TF_KIND_TYPE ? type->type : TF_UNKNOWN;
+}
+
+static void restore_assignment(Loader *loader, const TfNode *assignment) {
+    enum { KEYS = 1, SLICES = 2 };
+    Session *session = loader->session;
+    TfNode *variable = input_source(loader, assignment, 0).node;
+    TfEdge read = input_source(loader, assignment, 1);
+    if (!is_variable(variable) || !read.node || strcmp(read.node->op, "RestoreV2") != 0) return;
+    const char *key = listed_text(loader, read, KEYS), *slice = listed_text(loader, read, SLICES);
+    if (!key || !slice || tf_attribute(variable, "initial_value")) return;
+
+    if (!loader->checkpoint) loader->checkpoint = checkpoint_open(session, loader->source, "variables/variables");
+    const TfTensor *tensor = checkpoint_tensor(loader->checkpoint, key, slice);
+    if (!tensor) return;
+    if (tensor->type != variable_type(variable))
+        session_fail(session,
+                     "the variable '%s' is %s, but the checkpoint holds %s for it\nUse the `variables` folder that was "
+                     "exported with this graph.",
+                     printable(session, variable->name), tf_type_name(variable_type(variable)),
+                     tf_type_name(tensor->type));
+    tf_add_attribute(session, variable, (TfAttribute){"initial_value", TF_KIND_TENSOR, .tensor = tensor});
+}
+
+static void enter_call(Loader *loader, const TfNode *call) {
+    const TfAttribute *callee = tf_attribute(call, "f");
+    if (!callee || callee->kind != TF_KIND_FUNCTION || !callee->function) return;
+    const TfGraph *graph = tf_function_graph(callee->function);
+    if (!graph->nodes.count || node_get(&loader->met, graph->nodes.items[0])) return;
+    for (size_t i = 0; i < graph->parameters.count && i < call->inputs.count; i++)
+        node_set(&loader->sources, graph->parameters.items[i], &call->inputs.items[i]);
+    for (size_t i = 0; i < graph->nodes.count; i++) meet(loader, graph->nodes.items[i]);
+}
+
+static void follow_restore(Loader *loader, TfNode *restore) {
+    for (meet(loader, restore); loader->pending.count;) {
+        const TfNode *node = ARRAY_POP(&loader->pending);
+        if (is_either(node, "Assign", "AssignVariableOp")) restore_assignment(loader, node);
+        if (is_call(node)) enter_call(loader, node);
+        for (size_t i = 0; i < node->inputs.count; i++) meet(loader, node->inputs.items[i].node);
+        for (size_t i = 0; i < node->after.count; i++) meet(loader, node->after.items[i]);
+    }
+}
+
+// A variable of numbers that the node may write: the one that it assigns, or the first whose handle it passes on.
+static const TfNode *written_variable(const Loader *loader, const TfNode *node) {
+    size_t count = is_call(node) ? node->inputs.count : !strncmp(node->op, "Assign", strlen("Assign"));
+    for (size_t i = 0; i < count; i++) {
+        const TfNode *variable = input_source(loader, node, i).node;
+        if (tf_type_element(variable_type(variable), &(Element){0})) return variable;
+    }
+    return NULL;
+}
+
+// The rest of what `initialize` does is to fill tables and name files, which no compiled model can use. TF1's usual
+// main op sets every variable to its value from before training, and then restores them again.
+static void follow_initialize(Loader *loader, TfModel *model, TfNode *initialize, const TfNode *restore) {
+    bool restores_again = false;
+    meet(loader, initialize);
+    for (size_t next = 0; next < loader->pending.count; next++) {
+        const TfNode *node = loader->pending.items[next];
+        for (size_t i = 0; !written_variable(loader, node) && i < node->after.count; i++) {
+            restores_again |= node->after.items[i] == restore;
+            meet(loader, node->after.items[i]);
+        }
+    }
+    for (size_t i = 0; i < loader->pending.count; i++) {
+        TfNode *node = loader->pending.items[i];
+        const TfNode *variable = written_variable(loader, node);
+        if (variable && !(restores_again && tf_attribute(variable, "initial_value")))
+            ARRAY_PUSH(&model->session->arena, &model->initializers, node);
+    }
+}
+
+void restore_variables(TfModel *model, const Source *source, TfNode *restore, TfNode *initialize) {
+    Arena *scratch = &model->session->scratch;
+    Loader loader = {.session = model->session,
+                     .source = source,
+                     .met.arena = scratch,
+                     .sources.arena = scratch,
+                     .lists.arena = scratch};
+    follow_restore(&loader, restore);
+    follow_initialize(&loader, model, initialize, restore);
+}

@@ -1,0 +1,169 @@
+"""SavedModels, which tests/tensorflow/saved_models.py wrote."""
+
+import json
+import random
+import shutil
+import struct
+import subprocess
+import tarfile
+
+import numpy as np
+import onnx
+import pytest
+from support import INGOT, ROOT, assert_close, ingot, make_model, node, run_model
+
+INDEX = "variables/variables.index"
+DATA = "variables/variables.data-00000-of-00001"
+
+
+@pytest.fixture
+def models(tmp_path):
+    with tarfile.open(ROOT / "tests" / "fixtures" / "tensorflow" / "saved_models.tar.xz") as archive:
+        for entry in archive:
+            (tmp_path / entry.name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / entry.name).write_bytes(archive.extractfile(entry).read())
+    return tmp_path
+
+
+def check(models, model, answers, *flags):
+    inputs, expected = (dict(np.load(models / f"{answers}_{part}.npz")) for part in ("inputs", "expected"))
+    assert_close(run_model(models / model, inputs, *flags), expected)
+
+
+def info(model, *flags):
+    return json.loads(ingot("info", model, "--json", *flags).stdout)
+
+
+def names(ports):
+    return [port["name"] for port in ports]
+
+
+def refusal(model, *flags):
+    return ingot("run", model, *flags, status=1).stderr.splitlines()
+
+
+@pytest.mark.parametrize("model", ["module", "module/", "module/saved_model.pb"])
+def test_variables_of_one_name_keep_their_own_values(models, model):
+    check(models, model, "mix")
+
+
+def test_slices_are_joined_from_many_shards_and_the_only_signature_is_taken(models):
+    check(models, "sharded", "mix")
+
+
+def test_tf1_text_with_two_graphs_partitions_and_a_main_op(models):
+    check(models, "session", "session")
+
+
+def test_keys_are_sorted_and_signatures_are_listed(models):
+    report = info(models / "module")
+    assert report["signatures"] == ["count", "look_up", "serving_default"]
+    assert (names(report["inputs"]), names(report["outputs"])) == (["a", "b"], ["difference", "sum"])
+    assert "signatures\n  count\n  look_up\n" in ingot("info", models / "module").stdout
+
+
+def test_a_written_variable_starts_from_the_checkpoint(models):
+    outputs = run_model(models / "module", {"step": np.int64(2)}, "--signature", "count", "--repeat", 3)
+    assert outputs == {"calls": 46}
+
+
+def test_a_signature_combines_with_a_cut(models):
+    report = info(models / "undecided", "--signature", "mix", "--output", "sum", "--input", "b", "--input", "a")
+    assert (names(report["inputs"]), names(report["outputs"])) == (["b", "a"], ["sum"])
+
+
+def test_tensor_names_serve_beside_keys(models):
+    row = np.load(models / "session_inputs.npz")["row"]
+    (scores,) = run_model(models / "session", {"row": row}, "--output", "y:0").values()
+    assert_close(scores, np.load(models / "session_expected.npz")["scores"])
+    assert info(models / "session", "--output", "hidden")["outputs"][0]["shape"] == [1, 2]
+
+
+def test_a_missing_signature_is_refused_with_the_list(models):
+    cause, remedy = refusal(models / "module", "--signature", "serve")
+    assert "no signature 'serve'" in cause and "--signature: count, look_up, serving_default." in remedy
+    cause, remedy = refusal(models / "undecided", models / "mix_inputs.npz")
+    assert "no signature 'serving_default'" in cause and "--signature: count, mix." in remedy
+    assert not info(models / "undecided")["compiles"]
+    check(models, "undecided", "mix", "--signature", "mix")
+
+
+def test_other_formats_have_no_signatures(tmp_path):
+    model = tmp_path / "model.onnx"
+    onnx.save(make_model([node("Neg", "x")], {"x": np.zeros(1, np.float32)}), model)
+    assert "it has no signatures" in refusal(model, "--signature", "serve")[0]
+
+
+def test_missing_variables(models):
+    shutil.rmtree(models / "module" / "variables")
+    cause, remedy = refusal(models / "module")
+    assert INDEX in cause and "`variables` folder" in remedy
+
+
+@pytest.mark.parametrize("name", [INDEX, DATA])
+@pytest.mark.parametrize("damage", ["LFS pointer", "truncated", "No such file"])
+def test_a_damaged_checkpoint_is_named(models, name, damage):
+    path = models / "module" / name
+    path.write_bytes(
+        path.read_bytes()[:100] if damage == "truncated" else b"version https://git-lfs.github.com/spec/v1"
+    )
+    if damage == "No such file":
+        path.unlink()
+    cause, _ = refusal(models / "module")
+    assert name in cause and damage in cause
+
+
+def test_another_models_checkpoint(models):
+    shutil.copytree(models / "session" / "variables", models / "module" / "variables", dirs_exist_ok=True)
+    assert "is missing" in refusal(models / "module")[0]
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def take_varint(stream):
+    byte = next(stream)
+    return byte if byte < 128 else byte - 128 + (take_varint(stream) << 7)
+
+
+def snappy(data):
+    """Takes the three kinds of copy in turn, and writes literals' lengths in both ways."""
+    packed, position, copies = varint(len(data)), 0, 0
+    while position < len(data):
+        start = data.rfind(data[position : position + 4], 0, position + 3) if position + 4 <= len(data) else -1
+        if start < 0:
+            packed += (b"\0" if position % 2 else b"\xf4\0\0") + data[position : position + 1]
+            position += 1
+            continue
+        distance = position - start
+        near = bytes([1 | distance >> 8 << 5, distance & 255])
+        packed += [near, struct.pack("<BH", 14, distance), struct.pack("<BI", 15, distance)][copies % 3]
+        position, copies = position + 4, copies + 1
+    return packed
+
+
+def compress_index(path):
+    """Its entries must be in one block. Checksums are left at 0."""
+    table = path.read_bytes()
+    entries = snappy(table[: take_varint(iter(table[-48:])) - 5])
+    handle = varint(0) + varint(len(entries))
+    index = snappy(bytes([0, 1, len(handle)]) + b"~" + handle + struct.pack("<II", 0, 1))
+    footer = bytes(2) + varint(len(entries) + 5) + varint(len(index))
+    path.write_bytes(entries + b"\1\0\0\0\0" + index + b"\1\0\0\0\0" + footer.ljust(40, b"\0") + table[-8:])
+
+
+def test_a_compressed_index(models):
+    compress_index(models / "sharded" / INDEX)
+    check(models, "sharded", "mix")
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_no_change_to_an_index_crashes(models, compressed):
+    path = models / "sharded" / INDEX
+    if compressed:
+        compress_index(path)
+    whole, choices = path.read_bytes(), random.Random(0)
+    for position in choices.sample(range(len(whole)), 60):
+        path.write_bytes(whole[:position] + choices.randbytes(1) + whole[position + 1 :])
+        assert subprocess.run([INGOT, "info", models / "sharded"], capture_output=True).returncode in (0, 1)
