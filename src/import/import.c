@@ -6,6 +6,7 @@
 #include "import/onnx/onnx.h"
 #include "import/tensorflow/saved_model.h"
 #include "import/tensorflow/tensorflow.h"
+#include "import/tflite/tflite.h"
 #include "import/wording.h"
 #include "ir/parser.h"
 
@@ -28,6 +29,7 @@ typedef TfModel *TfReader(Session *session, const Source *source, const char *si
 static TfReader *tensorflow_reader(Format format) {
     switch (format) {
     case FORMAT_SAVED_MODEL: return saved_model_open;
+    case FORMAT_TFLITE: return tflite_open;
     default: return NULL;
     }
 }

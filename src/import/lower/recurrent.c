@@ -34,6 +34,7 @@ static Value *apply(Builder *builder, GateFunction function, Value *x) {
     }
     case GATE_ELU:
         return unless_negative(builder, x, lower_scale(builder, tensor_unary(builder, OP_EXPM1, x), function.alpha));
+    case GATE_CLAMP: return clamp(builder, x, function.alpha, function.beta);
     case GATE_SCALED_TANH:
         return lower_scale(builder, tensor_unary(builder, OP_TANH, lower_scale(builder, x, function.beta)),
                            function.alpha);
@@ -52,9 +53,12 @@ typedef struct Step {
     int64_t size;
 } Step;
 
+static Value *clip(Builder *builder, Value *x, double bound) {
+    return bound > 0 ? clamp(builder, x, -bound, bound) : x;
+}
+
 static Value *activate(const Step *step, int function, Value *x) {
-    double clip = step->layer->clip;
-    return apply(step->builder, step->layer->functions[function], clip > 0 ? clamp(step->builder, x, -clip, clip) : x);
+    return apply(step->builder, step->layer->functions[function], clip(step->builder, x, step->layer->clip));
 }
 
 // `count` gates from `first`, along `axis`.
@@ -68,11 +72,27 @@ static Value *project(Builder *builder, Value *x, Value *weights) {
     return lower_matmul(builder, x, tensor_transpose(builder, weights, (int64_t[]){1, 0}));
 }
 
+static Value *normalize(const Step *step, Value *sum, int index) {
+    Builder *builder = step->builder;
+    if (!step->layer->norm_scales) return sum;
+    sum = lower_standardize(builder, sum, (bool[MAX_RANK]){false, true}, true, 1e-8).value;
+    sum = multiply(builder, sum, gate(step, step->layer->norm_scales, index));
+    return add(builder, sum, gate(step, step->layer->norm_shifts, index));
+}
+
+static Value *project_hidden(const Step *step, Value *hidden) {
+    const Recurrence *layer = step->layer;
+    if (!layer->projection) return hidden;
+    hidden = project(step->builder, hidden, layer->projection);
+    if (layer->projection_bias) hidden = add(step->builder, hidden, layer->projection_bias);
+    return clip(step->builder, hidden, layer->projection_clip);
+}
+
 static Value *lstm_gate(const Step *step, Value *sums, int index, Value *memory) {
     Builder *builder = step->builder;
     Value *sum = gate(step, sums, index), *peepholes = step->layer->peepholes;
     if (peepholes) sum = add(builder, sum, multiply(builder, lower_element(builder, peepholes, 0, index), memory));
-    return activate(step, 0, sum);
+    return activate(step, 0, normalize(step, sum, index));
 }
 
 static CellState lstm_step(const Step *step, Value *input, CellState state) {
@@ -81,10 +101,11 @@ static CellState lstm_step(const Step *step, Value *input, CellState state) {
     Value *sums = add(builder, project(builder, state.hidden, step->layer->state_weights), input);
     Value *taken = lstm_gate(step, sums, INPUT, state.memory);
     Value *kept = step->layer->coupled ? one_minus(builder, taken) : lstm_gate(step, sums, FORGET, state.memory);
-    Value *fresh = multiply(builder, taken, activate(step, 1, gate(step, sums, CANDIDATE)));
-    Value *memory = add(builder, multiply(builder, kept, state.memory), fresh);
+    Value *fresh = multiply(builder, taken, activate(step, 1, normalize(step, gate(step, sums, CANDIDATE), CANDIDATE)));
+    Value *memory = clip(builder, add(builder, multiply(builder, kept, state.memory), fresh), step->layer->memory_clip);
     Value *shown = lstm_gate(step, sums, OUTPUT, memory);
-    return (CellState){multiply(builder, shown, apply(builder, step->layer->functions[2], memory)), memory};
+    Value *hidden = multiply(builder, shown, apply(builder, step->layer->functions[2], memory));
+    return (CellState){project_hidden(step, hidden), memory};
 }
 
 enum { GRU_UPDATE, GRU_RESET, GRU_CANDIDATE };
@@ -149,14 +170,16 @@ static Value *project_inputs(const Step *step, Value *x) {
 }
 
 CellState lower_recurrence(Builder *builder, const Recurrence *layer, Value *x, CellState state, Value **history) {
-    Step step = {builder, layer, tensor_dimension(state.hidden, 1)};
+    Step step = {builder, layer, tensor_dimension(state.memory ? state.memory : state.hidden, 1)};
     int64_t steps = tensor_dimension(x, 0);
     Value *scanned[] = {project_inputs(&step, x), layer->active};
     size_t scanned_count = layer->active ? 2 : 1, carried_count = state.memory ? 2 : 1;
     if (steps <= 1) {
         for (size_t i = 0; steps && i < scanned_count; i++) scanned[i] = lower_element(builder, scanned[i], 0, 0);
         Value *output = steps ? take_step(&step, scanned[0], scanned[1], &state) : state.hidden;
-        if (history) *history = lower_expand(builder, output, (Shape){3, {steps, tensor_dimension(x, 1), step.size}});
+        if (history)
+            *history =
+                lower_expand(builder, output, (Shape){3, {steps, tensor_dimension(x, 1), tensor_dimension(output, 1)}});
         return state;
     }
 

@@ -25,6 +25,7 @@ typedef enum GateKind {
     GATE_AFFINE, // and those from here on a beta
     GATE_SCALED_TANH,
     GATE_HARD_SIGMOID,
+    GATE_CLAMP,
 } GateKind;
 
 typedef struct GateFunction {
@@ -32,7 +33,7 @@ typedef struct GateFunction {
     double alpha, beta;
 } GateFunction;
 
-// Both are [batch, size]. Only an LSTM has the second.
+// Both are [batch, size], but for a projection of the first. Only an LSTM has the second.
 typedef struct CellState {
     Value *hidden, *memory;
 } CellState;
@@ -49,6 +50,10 @@ typedef struct Recurrence {
     bool reverse;
     bool coupled;            // an LSTM forgets as much as it takes in
     bool reset_after_matmul; // of a GRU
+    // The rest is for an LSTM, and may be null or 0.
+    Value *norm_scales, *norm_shifts;    // [gates * size]: each gate's sum is standardized, and then given these
+    Value *projection, *projection_bias; // [hidden size, size] and [hidden size]
+    double memory_clip, projection_clip;
 } Recurrence;
 
 // Runs over `x`, which is [steps, batch, input size], and returns the last state. Unless `history` is null, it gets the

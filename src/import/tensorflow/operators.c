@@ -8,6 +8,9 @@
     AREA(activation) \
     AREA(basic) \
     AREA(control) \
+    AREA(lite_elementwise) \
+    AREA(lite_layer) \
+    AREA(lite_recurrent) \
     AREA(convolution) \
     AREA(elementwise) \
     AREA(matrix) \
