@@ -47,7 +47,10 @@ def read_toolchains():
             yield Toolchain(target, level, ("gcc", flag), ("as", level_flag), ())
         else:
             tools = (f"{prefix}gcc", flag), (f"{prefix}as", level_flag)
-            yield Toolchain(target, level, *tools, (emulator, "-cpu", cpu, "-L", f"/usr/{prefix[:-1]}"))
+            # The loader's cache may name this machine's own 32-bit C library, which does not go with that loader.
+            root = f"/usr/{prefix[:-1]}"
+            libraries = ("-L", root, "-E", f"LD_LIBRARY_PATH={root}/lib")
+            yield Toolchain(target, level, *tools, (emulator, "-cpu", cpu, *libraries))
 
 
 KNOWN = list(read_toolchains())
