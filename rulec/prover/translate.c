@@ -201,7 +201,8 @@ static Formula *load_at(Translator *translator, const Frame *frame, const Type *
     translator->lanes_differ |= lanes_of(type) > 1;
     Formula *size = lane_number(translator, (int)element_bytes(type->element));
     Formula *offset = APPLY(pool, "*", wrapped_lane(translator, frame, type), size);
-    address = APPLY(pool, "+", address, formula_convert(pool, address->element, offset));
+    // No access wraps around the end of a narrow address space.
+    address = APPLY(pool, "+", formula_convert(pool, ELEMENT_U64, address), formula_convert(pool, ELEMENT_U64, offset));
     Element stored = type->element == ELEMENT_BOOL ? ELEMENT_U8 : type->element;
     Formula *loaded = formula_make(pool, (Formula){FORMULA_LOAD, stored, .arguments = &address, .count = 1});
     return formula_convert(pool, type->element, loaded);
