@@ -119,12 +119,12 @@ static void extend_once(Value *load) {
     if (!widest) return;
     value_detach(widest);
     value_insert(widest, load->block, load->next);
-    Builder builder = builder_before(widest->next);
     Value *narrow = NULL;
     EACH_USE (use, load) {
         Value *user = use->user;
         if (user == widest) continue;
         if (!is_extension(user)) {
+            Builder builder = builder_before(widest->next);
             if (!narrow) narrow = build_convert(&builder, widest, load->type->element);
             use_set(use, narrow);
         } else if (user->type != widest->type) {
