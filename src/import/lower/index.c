@@ -152,6 +152,23 @@ Value *lower_scatter_elements(Builder *builder, Opcode combine, Value *x, Value 
     return scatter_at(builder, combine, x, element_coordinates(builder, x, indices, axis), updates);
 }
 
+Value *lower_for_whole_rows(Builder *builder, Value *indices, const Value *x) {
+    int64_t axes[MAX_RANK];
+    for (int axis = 0; axis < MAX_RANK; axis++) axes[axis] = axis;
+    return tensor_broadcast(builder, indices, axes, x->type->shape->items, tensor_rank(x));
+}
+
+Value *lower_reverse_sequences(Builder *builder, Value *x, Value *lengths, int axis) {
+    Shape shape = shape_of(lengths->type);
+    // A negative length is out of range, as one that is too large is.
+    Value *too_large = lower_number(builder, ELEMENT_I64, (double)shape.sizes[axis] + 1);
+    lengths = lower_select(builder, lower_with_number(builder, OP_LT, lengths, 0), too_large, lengths);
+    Value *steps = lower_count_along(builder, axis, shape, 1);
+    Value *mirrored = tensor_binary(builder, OP_SUB, lower_with_number(builder, OP_SUB, lengths, 1), steps);
+    Value *places = lower_select(builder, tensor_binary(builder, OP_LT, steps, lengths), mirrored, steps);
+    return lower_gather_elements(builder, x, lower_for_whole_rows(builder, places, x), axis);
+}
+
 // ---- Indices for several axes
 
 static Coordinates point_coordinates(Builder *builder, const Value *x, Value *indices, int batch_rank) {

@@ -14,6 +14,11 @@ Value *lower_count_along(Builder *builder, int axis, Shape shape, int64_t step);
 Value *lower_gather_elements(Builder *builder, Value *x, Value *indices, int axis);
 Value *lower_scatter_elements(Builder *builder, Opcode combine, Value *x, Value *indices, Value *updates, int axis);
 
+// Repeats indices for the first axes of `x` along its others.
+Value *lower_for_whole_rows(Builder *builder, Value *indices, const Value *x);
+// Reverses the first `lengths` elements along `axis`. They are i64, with the shape of the first axes of `x`.
+Value *lower_reverse_sequences(Builder *builder, Value *x, Value *lengths, int axis);
+
 // The last axis of `indices` holds coordinates for the first axes of `x`, after the `batch_rank` that the two share.
 Value *lower_gather_points(Builder *builder, Value *x, Value *indices, int batch_rank);
 Value *lower_scatter_points(Builder *builder, Opcode combine, Value *x, Value *indices, Value *updates);

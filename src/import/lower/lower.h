@@ -116,7 +116,8 @@ Value *lower_batch_normalization(Builder *builder, Value *x, int axis, Moments m
 
 // ---- pad.c
 
-typedef enum PadMode { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP } PadMode;
+// PAD_SYMMETRIC is a reflection that repeats the edge.
+typedef enum PadMode { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP, PAD_SYMMETRIC } PadMode;
 
 // A negative amount crops, before anything is added. Only PAD_CONSTANT reads `fill`, which has rank 0.
 Value *lower_pad(Builder *builder, Value *x, PadMode mode, Value *fill, const int64_t *low, const int64_t *high);

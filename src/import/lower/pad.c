@@ -10,8 +10,8 @@ static int64_t modulo(int64_t x, int64_t period) { return x - divide_down(x, per
 static int64_t source_index(PadMode mode, int64_t position, int64_t size) {
     if (mode == PAD_WRAP) return modulo(position, size);
     if (mode == PAD_EDGE || size == 1) return smaller(larger(position, 0), size - 1);
-    int64_t period = 2 * (size - 1), phase = modulo(position, period);
-    return phase < size ? phase : period - phase;
+    int64_t edge = mode == PAD_SYMMETRIC, period = 2 * (size - 1 + edge), phase = modulo(position, period);
+    return phase < size ? phase : period - edge - phase;
 }
 
 // The `count` elements from `position` on, all of which lie on one side of the axis and come from one run inside it.

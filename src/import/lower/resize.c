@@ -35,18 +35,20 @@ static double coordinate(Mapping mapping, const ResizeAxis *axis, double old_siz
     return centre - 0.5;
 }
 
+// Scales and regions are floats, in which 0.6 is a little more than 3/5. What only that keeps from being whole, is.
+static double to_float_precision(double place) { return place < 0x1p22 ? (float)place : place; }
+
 static const double *coordinates_along(Builder *builder, const Resize *resize, int axis, int64_t old_size) {
     const ResizeAxis *along = &resize->axes[axis];
     double *coordinates = lower_allocate_table(builder, along->size);
     for (int64_t i = 0; i < along->size; i++) {
         double place = coordinate(resize->mapping, along, (double)old_size, (double)i);
+        if (resize->phases)
+            place = (double)round_down(to_float_precision(place) * resize->phases + 0.5) / resize->phases;
         coordinates[i] = place > FARTHEST ? FARTHEST : place > -FARTHEST ? place : -FARTHEST;
     }
     return coordinates;
 }
-
-// Scales and regions are floats, in which 0.6 is a little more than 3/5. What only that keeps from being whole, is.
-static double to_float_precision(double place) { return place < 0x1p22 ? (float)place : place; }
 
 static int64_t nearest_index(Rounding rounding, const ResizeAxis *axis, double place) {
     place = to_float_precision(place);

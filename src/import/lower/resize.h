@@ -41,6 +41,7 @@ typedef struct Resize {
     Mapping mapping;
     Rounding rounding; // of FILTER_NEAREST
     double cubic_coefficient;
+    int phases;           // unless 0, coordinates are rounded to so many steps between two elements
     bool antialias;       // widen the filter along an axis that shrinks
     bool exclude_outside; // drop the filter's taps beyond an edge, which otherwise read the edge
     double outside_value; // for what MAPPING_CROP puts beyond an edge

@@ -48,13 +48,6 @@ static Value *integers_along(const Node *node, Value *vector, const char *name, 
     return lower_along(node->builder, tensor_convert(node->builder, vector, ELEMENT_I64), axis, shape);
 }
 
-// Repeats indices along the further axes of `x`.
-static Value *for_whole_rows(Builder *builder, Value *indices, const Value *x) {
-    int64_t axes[MAX_RANK];
-    for (int axis = 0; axis < MAX_RANK; axis++) axes[axis] = axis;
-    return tensor_broadcast(builder, indices, axes, x->type->shape->items, tensor_rank(x));
-}
-
 Value *onnx_tensor_scatter(const Node *node) {
     static const char *const modes[] = {"linear", "circular", NULL};
     Builder *builder = node->builder;
@@ -69,7 +62,7 @@ Value *onnx_tensor_scatter(const Node *node) {
     // A negative remainder counts from the end, as the modulus does.
     if (node_choice(node, "mode", modes))
         places = lower_with_number(builder, OP_REM, places, (double)tensor_dimension(cache, axis));
-    return lower_scatter_elements(builder, OP_COPY, cache, for_whole_rows(builder, places, update), update, axis);
+    return lower_scatter_elements(builder, OP_COPY, cache, lower_for_whole_rows(builder, places, update), update, axis);
 }
 
 Value *onnx_reverse_sequence(const Node *node) {
@@ -81,13 +74,7 @@ Value *onnx_reverse_sequence(const Node *node) {
     Shape shape = shape_of(x->type);
     shape.rank = 2;
     Value *lengths = integers_along(node, node_input(node, 1), "sequence_lens", (int)batch, shape);
-    // A negative length is out of range, as one that is too large is.
-    Value *too_large = lower_number(builder, ELEMENT_I64, (double)shape.sizes[time] + 1);
-    lengths = lower_select(builder, lower_with_number(builder, OP_LT, lengths, 0), too_large, lengths);
-    Value *steps = lower_count_along(builder, (int)time, shape, 1);
-    Value *mirrored = tensor_binary(builder, OP_SUB, lower_with_number(builder, OP_SUB, lengths, 1), steps);
-    Value *places = lower_select(builder, tensor_binary(builder, OP_LT, steps, lengths), mirrored, steps);
-    return lower_gather_elements(builder, x, for_whole_rows(builder, places, x), (int)time);
+    return lower_reverse_sequences(builder, x, lengths, (int)time);
 }
 
 Value *onnx_top_k(const Node *node) {

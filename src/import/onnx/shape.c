@@ -1,5 +1,6 @@
 // Constants, and the operators that read or change a shape.
 #include "base/integer.h"
+#include "import/lower/arrange.h"
 #include "import/onnx/operators.h"
 #include "import/wording.h"
 
@@ -81,14 +82,7 @@ Value *onnx_flatten(const Node *node) {
 
 Value *onnx_squeeze(const Node *node) {
     Value *x = node_input(node, 0);
-    Axes axes = checked_axes(node->session, node_integers(node, "axes", 1), tensor_rank(x));
-    Shape shape = {0};
-    for (int axis = 0; axis < tensor_rank(x); axis++) {
-        int64_t size = tensor_dimension(x, axis);
-        if (axes.has[axis] && size != 1)
-            session_fail(node->session, "cannot squeeze axis %d of %s", axis, lower_type_text(x));
-        if (axes.count ? !axes.has[axis] : size != 1) shape_append(&shape, size);
-    }
+    Shape shape = lower_squeezed_shape(node->session, x, tensor_rank(x), node_integers(node, "axes", 1));
     return lower_reshape(node->builder, x, shape);
 }
 
