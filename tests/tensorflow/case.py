@@ -63,3 +63,8 @@ def booleans(*shape):
 def weights(*shape, seed=0, **options):
     """An array like those of `floats`, for a constant inside a lambda."""
     return floats(*shape, **options)(np.random.default_rng([seed, *shape]))
+
+
+def pair(x):
+    """Complex numbers from real ones, since a model's inputs cannot be complex."""
+    return tf.complex(x, 1.0 - x * x)

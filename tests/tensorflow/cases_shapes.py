@@ -1,12 +1,7 @@
 """Ops that tell, change or fill a shape."""
 
 import numpy as np
-from case import Case, booleans, floats, integers, raw, tf
-
-
-def pair(x):
-    return tf.complex(x, x * 3.0)
-
+from case import Case, booleans, floats, integers, pair, raw, tf
 
 CASES = {
     "shape": Case(lambda x: [raw.Shape(input=x), raw.Shape(input=pair(x), out_type=tf.int64)], floats(2, 3)),
@@ -32,6 +27,8 @@ CASES = {
     "ones_like": Case(lambda x: [raw.OnesLike(x=x), raw.OnesLike(x=pair(x)), raw.OnesLike(x=x > 0)], floats(2, 3)),
     "empty": Case(lambda x: raw.Empty(shape=[2, 3], dtype=tf.float32, init=True) + x, floats(3)),
     "range": Case(lambda x: [tf.range(2, 11, 3) + x, tf.range(5, -1, -2) + x, tf.range(0) + x], integers()),
+    "range_moving": Case(lambda i: tf.range(i, i + 5, 2), integers()),
+    "range_tenths": Case(lambda x: [tf.range(0.0, end, 0.1) + x for end in (0.3, 0.6, 0.7, 1.0)], floats()),
     "range_float": Case(lambda x: tf.range(0.5, 2.0, 0.4) + x, floats()),
     "lin_space": Case(lambda x, y: [raw.LinSpace(start=x, stop=y, num=n) for n in (1, 5)], floats(), floats()),
     "tile": Case(

@@ -85,11 +85,10 @@ static Value *one_hot(const TfStep *step) {
     return lower_one_hot(step->builder, indices, axis, depth, on, off);
 }
 
-// The parameter says whether `k` is an input.
 static Value *top_k(const TfStep *step) {
     Value *x = tf_input_of_rank(step, 0, 1, MAX_RANK);
     int axis = tensor_rank(x) - 1;
-    int64_t count = step->parameter ? tf_known_integer(step, 1, "k") : tf_integer(step, "k", -1);
+    int64_t count = tf_known_integer(step, 1, "k");
     if (count < 0 || count > tensor_dimension(x, axis))
         session_fail(step->session, "cannot take the %" PRId64 " largest of each row of %s", count, lower_type_text(x));
     Value *positions = lower_sort(step->builder, x, axis, count, true);
@@ -242,8 +241,7 @@ const TfOperator tf_indexing_operators[] = {
     {"TensorScatterMin", scatter_into_tensor, OP_MIN},
     {"TensorScatterSub", scatter_into_tensor, OP_SUB},
     {"TensorScatterUpdate", scatter_into_tensor, OP_COPY},
-    {"TopK", top_k, false},
-    {"TopKV2", top_k, true},
+    {"TopKV2", top_k, 0},
     {"UnsortedSegmentMax", unsorted_segments, OP_MAX},
     {"UnsortedSegmentMin", unsorted_segments, OP_MIN},
     {"UnsortedSegmentProd", unsorted_segments, OP_MUL},

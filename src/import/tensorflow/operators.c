@@ -18,6 +18,15 @@
     AREA(pool) \
     AREA(quantization) \
     AREA(reduction) \
+    AREA(blocks) \
+    AREA(diagonals) \
+    AREA(images) \
+    AREA(indexing) \
+    AREA(joining) \
+    AREA(sets) \
+    AREA(shapes) \
+    AREA(signal) \
+    AREA(slicing) \
     // The end of the list
 // clang-format on
 

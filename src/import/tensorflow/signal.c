@@ -66,7 +66,7 @@ static Value *magnitude(const TfStep *step) {
 
 static Value *angle(const TfStep *step) {
     Value *real = part_of_input(step, 0);
-    return lower_atan2(step->builder, part_of_input(step, 1), real);
+    return lower_angle(step->builder, part_of_input(step, 1), real);
 }
 
 static Value *conjugate(const TfStep *step) {
