@@ -8,6 +8,9 @@
 // Where the target multiplies bytes faster, the weights allow it and there is no padding, activations stay bytes too,
 // and their zero point is taken off in the same way.
 //
+// A convolution whose lanes cannot take pairs of inputs, like a depthwise one or one on three colours, multiplies the
+// same integers as floats, where its sums are short enough to stay exact.
+//
 // The operands are left as `convert`s of those narrow tensors, which a kernel does as it loads them.
 #include "tensor/integer_products.h"
 
@@ -178,6 +181,43 @@ static Value *sum_weights(Builder *builder, const Value *product, const Value *w
     return literal;
 }
 
+// Integers are exact as floats up to 2^24, and up to 2^22 adding 1.5 * 2^23 leaves one in a float's low bits.
+enum { LONGEST_FLOAT_SUM = (1 << 24) / (255 * 255), LARGEST_IN_LOW_BITS = 1 << 22 };
+
+static Value *exact_integers(Builder *builder, Value *x, int64_t bound) {
+    if (bound >= LARGEST_IN_LOW_BITS) return build_convert(builder, x, ELEMENT_I32);
+    x = build_binary(builder, OP_ADD, x, build_float(builder, x->type, 0x1.8p23));
+    x = build(builder, OP_BITCAST, type_with_element(builder_module(builder), x->type, ELEMENT_I32), &x, 1, NULL);
+    return build_binary(builder, OP_SUB, x, build_integer(builder, x->type, (int64_t)scalar_from_f32(0x1.8p23F).bits));
+}
+
+// The weights stay opaque, so that nothing that rounds is done to them.
+static Value *convolve_as_floats(Builder *builder, const Value *product, const Quantized *sides, int64_t length) {
+    Value *x = sides[0].centered, *weights = tensor_convert(builder, sides[1].weights, ELEMENT_I16);
+    // A kernel can widen vectors as it loads them, but single numbers are better widened beforehand.
+    if (tensor_dimension(product, 1) > product->attributes[CONV_GROUPS].integer)
+        x = through_views(builder, &sides[0],
+                          build_convert(builder, build_convert(builder, x, ELEMENT_I32), ELEMENT_F32));
+    else
+        x = build_convert(builder, through_views(builder, &sides[0], x), ELEMENT_F32);
+    if (sides[1].zero) weights = tensor_binary(builder, OP_SUB, weights, sides[1].zero);
+    weights = through_views(builder, &sides[1], tensor_convert(builder, weights, ELEMENT_F32));
+    Value *sums = build(builder, OP_CONV, type_with_element(builder_module(builder), product->type, ELEMENT_F32),
+                        (Value *[]){x, build_unary(builder, OP_OPAQUE, weights)}, 2, product->attributes);
+    return product->type->element == ELEMENT_F32 ? sums : exact_integers(builder, sums, length * 255 * 255);
+}
+
+static void replace_product(Builder *builder, Value *product, const Quantized *sides, Value *result) {
+    Value *scale = NULL;
+    for (size_t i = 0; i < 2; i++) {
+        Value *own = sides[i].scale ? for_result(builder, product, i, &sides[i], sides[i].scale) : NULL;
+        scale = scale && own ? tensor_binary(builder, OP_MUL, scale, own) : own ? own : scale;
+    }
+    result = build_convert(builder, result, product->type->element);
+    value_replace(product, scale ? tensor_binary(builder, OP_MUL, result, scale) : result);
+    value_remove(product);
+}
+
 static void use_integers(Value *product) {
     Element element = product->type->element;
     Quantized sides[2];
@@ -192,6 +232,11 @@ static void use_integers(Value *product) {
 
     Builder builder = builder_before(product);
     Module *module = builder_module(&builder);
+    if (integral && value_is(product, OP_CONV) && sides[1].weights && (!sides[1].zero || sides[1].zero->known) &&
+        depth % 2 && length <= LONGEST_FLOAT_SUM && module->traits.vector_bytes) {
+        replace_product(&builder, product, sides, convolve_as_floats(&builder, product, sides, length));
+        return;
+    }
     Element working = integral ? ELEMENT_I32 : element;
     Value *operands[2] = {operand(product, 0), operand(product, 1)}, *zeros[2] = {0}, *sums[2] = {0};
     Value *weights =
@@ -218,19 +263,12 @@ static void use_integers(Value *product) {
         Value *all = tensor_binary(&builder, OP_MUL, zeros[other], build_integer(&builder, zeros[other]->type, length));
         sums[kept] = tensor_binary(&builder, OP_SUB, sums[kept], all);
     }
-    Value *scale = NULL;
-    for (size_t i = 0; i < 2; i++) {
-        Value *own = sides[i].scale ? for_result(&builder, product, i, &sides[i], sides[i].scale) : NULL;
-        scale = scale && own ? tensor_binary(&builder, OP_MUL, scale, own) : own ? own : scale;
-    }
     Value *result = build(&builder, product->op->code, type_with_element(module, product->type, working), operands, 2,
                           product->attributes);
     for (size_t i = 0; i < 2; i++)
         if (zeros[i])
             result = tensor_binary(&builder, OP_SUB, result, tensor_binary(&builder, OP_MUL, sums[i], zeros[i]));
-    result = build_convert(&builder, result, element);
-    value_replace(product, scale ? tensor_binary(&builder, OP_MUL, result, scale) : result);
-    value_remove(product);
+    replace_product(&builder, product, sides, result);
 }
 
 void use_integer_products(Function *function) {

@@ -27,6 +27,9 @@
     AREA(shapes) \
     AREA(signal) \
     AREA(slicing) \
+    AREA(quantized) \
+    AREA(quantized_lstm) \
+    AREA(quantized_product) \
     // The end of the list
 // clang-format on
 

@@ -1,0 +1,38 @@
+// What the lowerings of builtins on quantized tensors share. They compute in i32, as TFLite's reference kernels do.
+#ifndef INGOT_IMPORT_TFLITE_QUANTIZED_H
+#define INGOT_IMPORT_TFLITE_QUANTIZED_H
+
+#include "import/tflite/fixed_point.h"
+#include "import/tflite/quantization.h"
+
+// A tensor of 8 or 16 bits with one scale.
+typedef struct Quantized {
+    Value *q; // null for an output
+    Element element;
+    float scale;
+    int32_t zero;
+    int32_t low, high; // of `q - zero`; for an output, after the fused activation
+} Quantized;
+
+// These refuse any other tensor.
+Quantized quantized_input(const TfStep *step, size_t index);
+Quantized quantized_output(const TfStep *step);
+
+static inline bool has_16_bits(Quantized x) { return x.element == ELEMENT_I16; }
+// The largest magnitude of `q - zero`.
+static inline int64_t quantized_bound(Quantized x) { return x.high > -x.low ? x.high : -x.low; }
+
+// `q - zero`, in i32.
+Value *quantized_centered(Builder *builder, Quantized x);
+// The reverse, after clamping to the output's range.
+Value *quantized_finish(Builder *builder, Value *centered, Quantized output);
+// The same after a product with `real`, for an `x` of at most `bound` in magnitude.
+Value *quantized_rescale(Builder *builder, Value *x, double real, int64_t bound, Quantized output);
+
+// From the node's strides, any dilations and its padding, over an `x` with the channels first.
+Window quantized_window(const TfStep *step, const Value *x, int64_t height, int64_t width);
+
+static inline Value *channels_first(Builder *builder, Value *x) { return lower_move_axis(builder, x, 3, 1); }
+static inline Value *channels_last(Builder *builder, Value *x) { return lower_move_axis(builder, x, 1, 3); }
+
+#endif
