@@ -1,5 +1,7 @@
 #include "import/wording.h"
 
+#include "ir/lexer.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -36,8 +38,11 @@ const char *integers_text(Session *session, const int64_t *items, size_t count) 
 }
 
 void fail_again_at(Session *session, const char *place) {
-    if (session->failure == FAILURE_REFUSED)
-        session->message = arena_format(&session->arena, "%s: %s", place, session->message);
+    if (session->failure != FAILURE_REFUSED) session_fail_again(session);
+    size_t length = strlen(place);
+    bool has_line = !strncmp(session->message, place, length) && session->message[length] == ':' &&
+                    is_digit(session->message[length + 1]);
+    if (!has_line) session->message = arena_format(&session->arena, "%s: %s", place, session->message);
     session_fail_again(session);
 }
 

@@ -14,7 +14,8 @@ const char *integers_text(Session *session, const int64_t *items, size_t count);
 // Whether two names are the same but for a `:0` at the end of one.
 bool names_one_tensor(const char *left, const char *right);
 
-// Passes on the failure that the last `session_attempt` caught. A refusal gets `place` before its cause.
+// Passes on the failure that the last `session_attempt` caught. A refusal gets `place` before its cause, unless it
+// starts with a line of that file.
 _Noreturn void fail_again_at(Session *session, const char *place);
 
 #endif

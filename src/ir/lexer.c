@@ -63,6 +63,14 @@ void lexer_fail(const Lexer *lexer, Place place, const char *format, ...) {
     session_fail(lexer->module->session, "%s%s", buffer_string(&text), message + cause_length);
 }
 
+bool token_strip(Token *rest, const char *prefix) {
+    size_t length = strlen(prefix);
+    if (rest->length < length || memcmp(rest->text, prefix, length) != 0) return false;
+    rest->text += length;
+    rest->length -= length;
+    return true;
+}
+
 const char *token_describe(const Lexer *lexer, const Token *token) {
     if (token->kind == TOKEN_END) return "the end of the file";
     if (token->kind == TOKEN_NEWLINE) return "the end of the line";
@@ -107,7 +115,7 @@ static void skip_name(Lexer *lexer) {
     while (is_name_character(ahead(lexer, 0))) lexer->next++;
 }
 
-static void skip_string(Lexer *lexer) {
+void lexer_skip_string(Lexer *lexer) {
     Place opening = here(lexer);
     for (lexer->next++; ahead(lexer, 0) != '"'; lexer->next++) {
         if (ahead(lexer, 0) == '\\') lexer->next++;
@@ -126,7 +134,7 @@ static TokenKind scan_token(Lexer *lexer) {
     }
     if (first == '"' || (first == '@' && second == '"')) {
         lexer->next += first == '@';
-        skip_string(lexer);
+        lexer_skip_string(lexer);
         return first == '@' ? TOKEN_SYMBOL : TOKEN_STRING;
     }
     if (first == '%' || first == '@' || first == '$') {
@@ -162,22 +170,30 @@ static TokenKind scan_token(Lexer *lexer) {
     return TOKEN_PUNCTUATION;
 }
 
-Token lexer_take(Lexer *lexer) {
-    Token taken = lexer->token;
-    skip_space(lexer, lexer->open_brackets || token_is(&taken, ","));
+static Token scan_ir(Lexer *lexer) {
+    bool is_first = !lexer->token.text;
+    skip_space(lexer, is_first || lexer->open_brackets || token_is(&lexer->token, ","));
     Token token = {.text = lexer->next, .place = here(lexer)};
     token.kind = scan_token(lexer);
     token.length = (size_t)(lexer->next - token.text);
-    lexer->token = token;
+    return token;
+}
+
+Token lexer_take(Lexer *lexer) {
+    Token taken = lexer->token;
+    lexer->token = lexer->scan(lexer);
     return taken;
 }
 
 Lexer lexer_create(Module *module, const char *path, const char *text, size_t size) {
+    return lexer_create_for(module, path, text, size, scan_ir);
+}
+
+Lexer lexer_create_for(Module *module, const char *path, const char *text, size_t size, Token (*scan)(Lexer *lexer)) {
     if (size >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2)))
         session_fail(module->session, "%s: the text is in UTF-16\nSave it as UTF-8.", path);
     const char *start = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? text + 3 : text;
-    Lexer lexer = {module, path, start, text + size, .next = start, .line_start = start, .line = 1};
-    skip_space(&lexer, true);
+    Lexer lexer = {module, path, start, text + size, .next = start, .line_start = start, .line = 1, .scan = scan};
     lexer_take(&lexer);
     return lexer;
 }

@@ -31,7 +31,8 @@ typedef struct Token {
 } Token;
 
 // A copy goes on independently, so it serves to look ahead or to come back.
-typedef struct Lexer {
+typedef struct Lexer Lexer;
+struct Lexer {
     Module *module;
     const char *path, *start, *end;
     const char *next, *line_start;
@@ -39,7 +40,8 @@ typedef struct Lexer {
     size_t open_brackets;
     Token token;                                                 // the first one not yet taken
     Function *(*find_routine)(Module *module, const char *name); // in the prelude, which has symbols of its own
-} Lexer;
+    Token (*scan)(Lexer *lexer);                                 // skips space and reads a token
+};
 
 static inline bool is_digit(char character) { return character >= '0' && character <= '9'; }
 static inline bool is_name_character(char character) {
@@ -47,15 +49,28 @@ static inline bool is_name_character(char character) {
            character == '_' || character == '.';
 }
 
+// 16 for what is no digit.
+static inline unsigned digit_value(char character) {
+    if (is_digit(character)) return (unsigned)(character - '0');
+    if (character >= 'a' && character <= 'f') return (unsigned)(character - 'a') + 10;
+    return character >= 'A' && character <= 'F' ? (unsigned)(character - 'A') + 10 : 16;
+}
+
 static inline bool token_is(const Token *token, const char *text) {
     return token->length == strlen(text) && !memcmp(token->text, text, strlen(text));
 }
+
+// Takes a prefix off a token.
+bool token_strip(Token *rest, const char *prefix);
 
 // For a message: the token in quotes and shortened, or what it stands for.
 const char *token_describe(const Lexer *lexer, const Token *token);
 
 // Skips a byte order mark and the lines before the first token.
 Lexer lexer_create(Module *module, const char *path, const char *text, size_t size);
+// For a language with other tokens, whose scanner may use `lexer_skip_string` at an opening quote.
+Lexer lexer_create_for(Module *module, const char *path, const char *text, size_t size, Token (*scan)(Lexer *lexer));
+void lexer_skip_string(Lexer *lexer);
 Token lexer_take(Lexer *lexer);
 // The token after the current one.
 Token lexer_peek(const Lexer *lexer);

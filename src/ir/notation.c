@@ -82,25 +82,9 @@ void write_number(Buffer *text, Scalar number) {
         buffer_print(text, "%" PRIu64, number.bits);
 }
 
-// Takes a prefix off a token.
-static bool strip(Token *rest, const char *prefix) {
-    size_t length = strlen(prefix);
-    if (rest->length < length || memcmp(rest->text, prefix, length) != 0) return false;
-    rest->text += length;
-    rest->length -= length;
-    return true;
-}
-
 // Whether there was a minus.
-static bool strip_sign(Token *rest) { return !strip(rest, "+") && strip(rest, "-"); }
-static unsigned strip_base(Token *rest) { return strip(rest, "0x") || strip(rest, "0X") ? 16 : 10; }
-
-// 16 for what is no digit.
-static unsigned digit_value(char character) {
-    if (is_digit(character)) return (unsigned)(character - '0');
-    if (character >= 'a' && character <= 'f') return (unsigned)(character - 'a') + 10;
-    return character >= 'A' && character <= 'F' ? (unsigned)(character - 'A') + 10 : 16;
-}
+static bool strip_sign(Token *rest) { return !token_strip(rest, "+") && token_strip(rest, "-"); }
+static unsigned strip_base(Token *rest) { return token_strip(rest, "0x") || token_strip(rest, "0X") ? 16 : 10; }
 
 static Token strip_digits(Token *rest, unsigned base) {
     Token digits = {.text = rest->text};
@@ -139,7 +123,7 @@ static uint64_t integer_bits(const Lexer *lexer, const Token *token, Element ele
 static uint64_t float_magnitude(const Lexer *lexer, const Token *token, Token rest, Element element) {
     if (token_is(&rest, "inf")) return infinity_bits(element);
     if (token_is(&rest, "nan")) return infinity_bits(element) | quiet_bit(element);
-    if (strip(&rest, "nan.0x")) {
+    if (token_strip(&rest, "nan.0x")) {
         uint64_t fraction;
         if (!digits_to_integer(strip_digits(&rest, 16), 16, fraction_mask(element), &fraction) || !fraction ||
             rest.length)
@@ -149,10 +133,10 @@ static uint64_t float_magnitude(const Lexer *lexer, const Token *token, Token re
     unsigned base = strip_base(&rest);
     bool hex = base == 16;
     Token whole = strip_digits(&rest, base), fraction = {0};
-    if (strip(&rest, ".")) fraction = strip_digits(&rest, base);
+    if (token_strip(&rest, ".")) fraction = strip_digits(&rest, base);
     bool valid = whole.length || fraction.length;
     int64_t exponent = 0;
-    if (strip(&rest, hex ? "p" : "e") || strip(&rest, hex ? "P" : "E")) {
+    if (token_strip(&rest, hex ? "p" : "e") || token_strip(&rest, hex ? "P" : "E")) {
         bool negative = strip_sign(&rest);
         Token digits = strip_digits(&rest, 10);
         uint64_t size;
@@ -177,7 +161,7 @@ static uint64_t float_magnitude(const Lexer *lexer, const Token *token, Token re
 bool token_is_number(const Token *token) {
     Token rest = *token;
     return token->kind == TOKEN_NUMBER || token_is(token, "true") || token_is(token, "false") ||
-           token_is(token, "inf") || token_is(token, "nan") || strip(&rest, "nan.0x");
+           token_is(token, "inf") || token_is(token, "nan") || token_strip(&rest, "nan.0x");
 }
 
 Scalar token_to_number(const Lexer *lexer, const Token *token, Element element) {
@@ -306,7 +290,7 @@ static int strip_power_of_two(Token *rest, uint64_t limit) {
 }
 
 static const Type *vector_with_suffix(Module *module, Element element, Token suffix) {
-    int lanes = strip(&suffix, "x") ? strip_power_of_two(&suffix, MAX_LANES) : 0;
+    int lanes = token_strip(&suffix, "x") ? strip_power_of_two(&suffix, MAX_LANES) : 0;
     return lanes > 1 && !suffix.length ? type_vector(module, element, lanes) : NULL;
 }
 
@@ -314,14 +298,14 @@ const Type *token_to_type(const Lexer *lexer, const Token *token) {
     if (token->kind != TOKEN_WORD) return NULL;
     Module *module = lexer->module;
     Token rest = *token;
-    int mask_bits = strip(&rest, "mask") ? strip_power_of_two(&rest, 64) : 0;
+    int mask_bits = token_strip(&rest, "mask") ? strip_power_of_two(&rest, 64) : 0;
     for (Element element = 0; element < ELEMENT_COUNT; element++) {
         if (element_is_signed(element) && element_bits(element) == mask_bits) {
             const Type *compared = vector_with_suffix(module, element, rest);
             return compared ? type_mask(module, compared) : NULL;
         }
         Token suffix = *token;
-        if (!strip(&suffix, element_name(element))) continue;
+        if (!token_strip(&suffix, element_name(element))) continue;
         if (!suffix.length) return type_scalar(module, element);
         return element == ELEMENT_BOOL ? NULL : vector_with_suffix(module, element, suffix);
     }

@@ -14,7 +14,7 @@ rulec = Path(os.environ.get("RULEC", build / "rulec" / "rulec")).resolve()
 
 config.name = "ingot"
 config.test_format = lit.formats.ShTest()
-config.suffixes = [".ir", ".ops", ".rules", ".test"]
+config.suffixes = [".ir", ".mlir", ".ops", ".rules", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = str(here)
 config.test_exec_root = str(build / "tests" / "lit")

@@ -8,7 +8,7 @@
 // A file that holds a GraphDef, or a MetaGraphDef around one, in either encoding.
 TfModel *graphdef_open(Session *session, const Source *source);
 
-typedef enum TfRoot { TF_ROOT_GRAPH, TF_ROOT_META_GRAPH, TF_ROOT_SAVED_MODEL } TfRoot;
+typedef enum TfRoot { TF_ROOT_GRAPH, TF_ROOT_META_GRAPH, TF_ROOT_SAVED_MODEL, TF_ROOT_TENSOR } TfRoot;
 
 // The file's message in the wire format. Text is encoded first, into the session's arena.
 Message graphdef_message(Session *session, const Source *source, TfRoot root);

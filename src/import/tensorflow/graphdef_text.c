@@ -98,8 +98,10 @@ static const TextField saved_model[] =
     FIELDS(SCALAR("saved_model_schema_version", 1, INTEGER), MESSAGE("meta_graphs", 2, meta_graph));
 
 Message graphdef_message(Session *session, const Source *source, TfRoot root) {
-    static const TextField *const roots[] = {
-        [TF_ROOT_GRAPH] = graph, [TF_ROOT_META_GRAPH] = meta_graph, [TF_ROOT_SAVED_MODEL] = saved_model};
+    static const TextField *const roots[] = {[TF_ROOT_GRAPH] = graph,
+                                             [TF_ROOT_META_GRAPH] = meta_graph,
+                                             [TF_ROOT_SAVED_MODEL] = saved_model,
+                                             [TF_ROOT_TENSOR] = tensor};
     if (format_is_text(source)) return protobuf_open(session, protobuf_from_text(session, source, roots[root]));
     return protobuf_open(session, arena_copy(&session->arena, source, 1, sizeof *source));
 }

@@ -122,8 +122,11 @@ static void order_graph(TfPart *part, TfOrder *order, const TfEdges *results, co
     TfEdges roots = {0};
     for (size_t i = 0; i < results->count; i++) add_need(&sorter, &roots, results->items[i]);
     for (size_t i = 0; i < effects->count; i++) add_need(&sorter, &roots, (TfEdge){effects->items[i], TF_CONTROL});
+    bool *is_initializer = NEW_ARRAY(scratch, bool, graph->nodes.count);
+    for (size_t i = 0; order == &part->main && i < part->model->initializers.count; i++)
+        is_initializer[part->model->initializers.items[i]->index] = true;
     for (size_t i = 0; graph->is_sequential && order != &part->start && i < graph->nodes.count; i++)
-        if (has_effects(&sorter, graph->nodes.items[i]))
+        if (!is_initializer[i] && has_effects(&sorter, graph->nodes.items[i]))
             add_need(&sorter, &roots, (TfEdge){graph->nodes.items[i], TF_CONTROL});
     mark_needed(&sorter, roots);
     sort_needed(&sorter);
