@@ -98,6 +98,12 @@ const char *protobuf_string(const Message *message) {
     return arena_string(&message->session->scratch, (const char *)data.bytes, data.size);
 }
 
+Message protobuf_field(Message message, uint64_t field) {
+    while (protobuf_next(&message))
+        if (message.field == field) return protobuf_message(&message);
+    return message;
+}
+
 Repeated protobuf_repeated(Message message, uint64_t field, Wire wire) {
     return (Repeated){.message = message, .field = field, .wire = wire};
 }

@@ -39,6 +39,9 @@ Message protobuf_message(const Message *message);
 // A copy in the scratch arena.
 const char *protobuf_string(const Message *message);
 
+// The first field of that number in the rest of the message. One that is left out is empty.
+Message protobuf_field(Message message, uint64_t field);
+
 // For the formats that share protobuf's numbers but have no fields. Each moves past what it reads.
 const uint8_t *protobuf_take(Message *message, uint64_t size);
 uint64_t protobuf_take_varint(Message *message);

@@ -19,6 +19,12 @@ static Value *identity(const TfStep *step) {
     return NULL;
 }
 
+// Unlike `identity`, it does not read a variable.
+static Value *forward(const TfStep *step) {
+    for (size_t i = 0; i < tf_input_count(step); i++) tf_set_item(step, i, tf_item(step, i));
+    return NULL;
+}
+
 static Value *nothing(const TfStep *step) {
     (void)step;
     return NULL;
@@ -42,6 +48,7 @@ const TfOperator tf_basic_operators[] = {
     {"PreventGradient", identity, FIRST},
     {"Print", identity, FIRST},
     {"PrintV2", nothing, 0},
+    {"RefIdentity", forward, 0},
     {"Snapshot", identity, FIRST},
     {"StopGradient", identity, FIRST},
     {"TPUCompilationResult", nothing, 0},

@@ -1,6 +1,6 @@
 // Chooses the inputs and outputs of a model: its own, those that the user names, or the graph's sources and sinks.
 #include "import/tensorflow/operators.h"
-#include "import/tensorflow/order.h"
+#include "import/tensorflow/raise.h"
 #include "import/wording.h"
 
 #include <stdlib.h>
@@ -213,6 +213,7 @@ const TfPart *tf_cut(const TfModel *model, const Cut *cut) {
         if (!port_at(&chosen, model->inputs.items[i].edge))
             ARRAY_PUSH(&session->arena, &part->inputs, model->inputs.items[i]);
     index_inputs(part);
+    tf_raise_part(part, !cut->output_count && !model->outputs.count);
     tf_order_part(part);
     if (cut->input_count || cut->output_count) drop_unread_inputs(part, cut->input_count);
     add_placeholders(part);

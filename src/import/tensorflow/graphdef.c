@@ -1,6 +1,7 @@
 #include "import/tensorflow/graphdef.h"
 
 #include "import/format.h"
+#include "import/tensorflow/raise.h"
 #include "import/wording.h"
 #include "ir/scalar.h"
 
@@ -90,15 +91,8 @@ static const char *keep_name(Session *session, Data name) {
     return arena_string(&session->arena, (const char *)name.bytes, name.size);
 }
 
-// A field that is left out is empty.
-static Message message_field(Message message, uint64_t field) {
-    while (protobuf_next(&message))
-        if (message.field == field) return protobuf_message(&message);
-    return message;
-}
-
 static Data bytes_field(Message message, uint64_t field) {
-    Message contents = message_field(message, field);
+    Message contents = protobuf_field(message, field);
     return (Data){contents.next, (size_t)(contents.end - contents.next)};
 }
 
@@ -186,7 +180,7 @@ static TfAttribute bound_value(const Reader *reader, Data name) {
     if (bound) return *bound;
     for (Message field = definition->signature; protobuf_next(&field);) {
         if (field.field != SIGNATURE_ATTRIBUTE) continue;
-        Message declared = protobuf_message(&field), value = message_field(declared, DECLARED_DEFAULT);
+        Message declared = protobuf_message(&field), value = protobuf_field(declared, DECLARED_DEFAULT);
         if (value.next != value.end && !strcmp(keep_name(reader->session, bytes_field(declared, ENTRY_KEY)), text))
             return read_value(&(Reader){reader->graphdef, .session = reader->session}, value);
     }
@@ -211,7 +205,7 @@ static void read_attributes(const Reader *reader, Message message, uint64_t fiel
     while (protobuf_next(&message)) {
         if (message.field != field) continue;
         Message entry = protobuf_message(&message);
-        TfAttribute attribute = read_value(reader, message_field(entry, ENTRY_VALUE));
+        TfAttribute attribute = read_value(reader, protobuf_field(entry, ENTRY_VALUE));
         attribute.name = keep_name(reader->session, bytes_field(entry, ENTRY_KEY));
         if (attribute.kind == TF_KIND_SHAPE && !attribute.shape.rank &&
             reader->graphdef->producer <= LAST_PRODUCER_WITHOUT_SCALARS && node->op && !strcmp(node->op, "Placeholder"))
@@ -408,6 +402,7 @@ static TfGraph *read_function(const TfFunction *function) {
         if (field.field == SIGNATURE_INPUT) read_parameter(&reader, protobuf_message(&field));
     read_nodes(&reader);
     read_results(&reader);
+    tf_raise_function(session, reader.graph);
     arena_release(&session->scratch, mark);
     return reader.graph;
 }
@@ -415,7 +410,7 @@ static TfGraph *read_function(const TfFunction *function) {
 static void index_library(GraphDef *graphdef, Message library) {
     while (protobuf_next(&library)) {
         if (library.field != LIBRARY_FUNCTION) continue;
-        Message message = protobuf_message(&library), signature = message_field(message, FUNCTION_SIGNATURE);
+        Message message = protobuf_message(&library), signature = protobuf_field(message, FUNCTION_SIGNATURE);
         Data name = bytes_field(signature, SIGNATURE_NAME);
         Definition *definition = NEW(&graphdef->session->arena, Definition);
         *definition = (Definition){{keep_name(graphdef->session, name), NULL, read_function, definition},
@@ -456,7 +451,7 @@ TfModel *graphdef_open(Session *session, const Source *source) {
     TfModel *model = NEW(&session->arena, TfModel);
     *model = (TfModel){session, .format = is_meta ? "TensorFlow MetaGraphDef" : "TensorFlow GraphDef"};
     Message message = graphdef_message(session, source, is_meta ? TF_ROOT_META_GRAPH : TF_ROOT_GRAPH);
-    graphdef_read(model, is_meta ? message_field(message, META_GRAPH_GRAPH) : message);
+    graphdef_read(model, is_meta ? protobuf_field(message, META_GRAPH_GRAPH) : message);
     if (!model->graph->nodes.count) session_fail(session, "the graph has no nodes\nExport the model again.");
     return model;
 }

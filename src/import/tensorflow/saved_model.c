@@ -22,13 +22,6 @@ typedef struct Pair {
 
 typedef ARRAY(Pair) Pairs;
 
-// Empty if it is left out.
-static Message message_field(Message message, uint64_t field) {
-    while (protobuf_next(&message))
-        if (message.field == field) return protobuf_message(&message);
-    return message;
-}
-
 static const char *text_field(Message message, uint64_t field) {
     const char *text = "";
     while (protobuf_next(&message))
@@ -47,7 +40,7 @@ static Pairs sorted_map(Message message, uint64_t field) {
     while (protobuf_next(&message)) {
         if (message.field != field) continue;
         Message item = protobuf_message(&message);
-        Pair pair = {text_field(item, PAIR_KEY), message_field(item, PAIR_VALUE)};
+        Pair pair = {text_field(item, PAIR_KEY), protobuf_field(item, PAIR_VALUE)};
         ARRAY_PUSH(&message.session->arena, &pairs, pair);
     }
     if (pairs.count) qsort(pairs.items, pairs.count, sizeof(Pair), compare_pairs);
@@ -65,7 +58,7 @@ static const Pair *find_pair(Pairs pairs, const char *key) {
 static int rate_meta_graph(Message meta_graph) {
     size_t tag_count = 0;
     bool serves = false;
-    for (Message info = message_field(meta_graph, META_INFO); protobuf_next(&info);) {
+    for (Message info = protobuf_field(meta_graph, META_INFO); protobuf_next(&info);) {
         if (info.field != INFO_TAG) continue;
         tag_count++;
         serves |= !strcmp(protobuf_string(&info), "serve");
@@ -104,7 +97,7 @@ static const char *initializer_name(Message meta_graph, Pairs signatures) {
     Pairs collections = sorted_map(meta_graph, META_COLLECTION);
     const Pair *collection = find_pair(collections, "saved_model_main_op");
     if (!collection) collection = find_pair(collections, "legacy_init_op");
-    return collection ? text_field(message_field(collection->value, COLLECTION_NODES), NODES_NAME) : "";
+    return collection ? text_field(protobuf_field(collection->value, COLLECTION_NODES), NODES_NAME) : "";
 }
 
 // A sparse or a ragged tensor is several of the graph's.
@@ -164,7 +157,7 @@ TfModel *saved_model_open(Session *session, const Source *source, const char *si
     Message meta_graph = choose_meta_graph(graphdef_message(session, source, TF_ROOT_SAVED_MODEL));
     Pairs signatures = sorted_map(meta_graph, META_SIGNATURE);
     const Pair *chosen = choose_signature(model, signatures, signature);
-    const GraphDef *graphdef = graphdef_read(model, message_field(meta_graph, META_GRAPH));
+    const GraphDef *graphdef = graphdef_read(model, protobuf_field(meta_graph, META_GRAPH));
     model->format = "TensorFlow SavedModel";
     if (chosen) {
         model->inputs = read_ports(model, graphdef, chosen, SIGNATURE_INPUT);
@@ -174,7 +167,7 @@ TfModel *saved_model_open(Session *session, const Source *source, const char *si
         const char *cause = chosen ? "its signature has no outputs" : "it has no signature 'serving_default'";
         model->obstacle = arena_format(&session->arena, "%s\n%s", cause, choice_remedy(model));
     }
-    const char *restore_name = text_field(message_field(meta_graph, META_SAVER), SAVER_RESTORE_OP);
+    const char *restore_name = text_field(protobuf_field(meta_graph, META_SAVER), SAVER_RESTORE_OP);
     TfNode *restore = find_edge(session, graphdef, restore_name).node;
     restore_variables(model, source, restore,
                       find_edge(session, graphdef, initializer_name(meta_graph, signatures)).node);
