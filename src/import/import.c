@@ -5,6 +5,7 @@
 #include "import/mlir/mlir.h"
 #include "import/onnx/cut.h"
 #include "import/onnx/onnx.h"
+#include "import/tensorflow/graphdef.h"
 #include "import/tensorflow/saved_model.h"
 #include "import/tensorflow/tensorflow.h"
 #include "import/tflite/tflite.h"
@@ -29,6 +30,7 @@ typedef TfModel *TfReader(Session *session, const Source *source, const char *si
 // The formats whose graphs are made of TensorFlow's ops.
 static TfReader *tensorflow_reader(Format format) {
     switch (format) {
+    case FORMAT_GRAPHDEF: return graphdef_open;
     case FORMAT_MLIR: return mlir_open;
     case FORMAT_SAVED_MODEL: return saved_model_open;
     case FORMAT_TFLITE: return tflite_open;

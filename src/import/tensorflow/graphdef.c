@@ -446,7 +446,8 @@ TfFunction *graphdef_function(const GraphDef *graphdef, const char *name) {
     return definition ? &definition->function : NULL;
 }
 
-TfModel *graphdef_open(Session *session, const Source *source) {
+TfModel *graphdef_open(Session *session, const Source *source, const char *signature) {
+    if (signature) session_fail(session, "a GraphDef has no signatures\nChoose tensors with --input and --output.");
     bool is_meta = format_is_meta_graph(source);
     TfModel *model = NEW(&session->arena, TfModel);
     *model = (TfModel){session, .format = is_meta ? "TensorFlow MetaGraphDef" : "TensorFlow GraphDef"};

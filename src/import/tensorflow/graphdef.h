@@ -5,8 +5,8 @@
 #include "import/protobuf.h"
 #include "import/tensorflow/graph.h"
 
-// A file that holds a GraphDef, or a MetaGraphDef around one, in either encoding.
-TfModel *graphdef_open(Session *session, const Source *source);
+// A file that holds a GraphDef, or a MetaGraphDef around one, in either encoding. It refuses any signature.
+TfModel *graphdef_open(Session *session, const Source *source, const char *signature);
 
 typedef enum TfRoot { TF_ROOT_GRAPH, TF_ROOT_META_GRAPH, TF_ROOT_SAVED_MODEL, TF_ROOT_TENSOR } TfRoot;
 
