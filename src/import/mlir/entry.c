@@ -7,6 +7,7 @@ typedef struct Entry {
     MlirParser *parser;
     TfModel *model;
     const MlirOperation *function;
+    Table reads; // the type that is read from a resource, by the value's name
 } Entry;
 
 static const char *text_of(const TfAttribute *attribute) {
@@ -104,15 +105,35 @@ static TfEdge add_bound(const Entry *entry, const MlirSymbol *global, MlirType t
     return edge;
 }
 
+static Table index_reads(Arena *arena, const MlirRegion *body) {
+    Table reads = {.arena = arena};
+    for (size_t i = 0; i < body->operations.count; i++) {
+        const MlirOperation *read = body->operations.items[i];
+        if (!strcmp(read->name, "tf.ReadVariableOp") && read->operands.count && read->result_types.count)
+            map_set(&reads, read->operands.items->name.text, read->operands.items->name.length,
+                    read->result_types.items);
+    }
+    return reads;
+}
+
+// TensorFlow gives no content's type to a variable that a function captures.
+static MlirType content_of(const Entry *entry, MlirType resource, Token argument) {
+    const MlirType *content =
+        resource.content ? resource.content : map_get(&entry->reads, argument.text, argument.length);
+    if (content) return *content;
+    uint32_t elements = entry->parser->variable_elements;
+    if (!elements || elements & (elements - 1))
+        lexer_fail(
+            &entry->parser->lexer, argument.place,
+            "this resource does not say what it holds\nWrite its type as in tensor<!tf_type.resource<tensor<4xf32>>>.");
+    return (MlirType){(TfType)__builtin_ctz(elements), .shape.rank = -1};
+}
+
 // The text holds no value for a resource argument, so the variable is an input. What it holds at last joins `finals`.
 static TfEdge add_argument(const Entry *entry, TfPort port, MlirType type, Token argument, TfPorts *finals) {
     Arena *arena = entry->parser->arena;
     bool is_resource = type.element == TF_RESOURCE;
-    if (is_resource && !type.content)
-        lexer_fail(
-            &entry->parser->lexer, argument.place,
-            "this resource does not say what it holds\nWrite its type as in tensor<!tf_type.resource<tensor<4xf32>>>.");
-    if (is_resource) type = *type.content;
+    if (is_resource) type = content_of(entry, type, argument);
     port.type = type.element;
     port.shape = type.shape;
     port.edge = mlir_add_parameter(entry->model->session, entry->model->graph, port.name, type);
@@ -192,10 +213,13 @@ TfModel *mlir_open(Session *session, const Source *source, const char *signature
     const MlirRegion *body = mlir_body(symbol);
     TfModel *model = NEW(arena, TfModel);
     *model = (TfModel){session, "TensorFlow MLIR", .graph = tf_add_graph(session, symbol->function.name)};
-    Entry entry = {parser, model, symbol->definition};
+    Entry entry = {parser, model, symbol->definition, index_reads(arena, body)};
     TfPorts finals = {0};
     mlir_translate(symbol, model->graph, add_arguments(&entry, body, &finals));
     add_outputs(&entry, ARRAY_LAST(&body->operations), finals);
     add_initializers(model, parser->initializers);
+    for (size_t i = 0; i < parser->definitions.count; i++)
+        if (parser->definitions.items[i] == symbol || claim(parser->definitions.items[i]))
+            ARRAY_PUSH(arena, &model->signatures, parser->definitions.items[i]->function.name);
     return model;
 }

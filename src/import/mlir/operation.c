@@ -218,6 +218,15 @@ static const char *plain_name(const char *name) {
     return strcmp(name, "arith.constant") ? name : "constant";
 }
 
+static void note_variables(MlirParser *parser, const MlirOperation *operation) {
+    const char *name = operation->name;
+    bool reads = has_prefix(name, "tf.ReadVariableOp") || has_prefix(name, "tf.ResourceGather");
+    if (!reads && !has_prefix(name, "tf.Assign") && !has_prefix(name, "tf.Resource")) return;
+    parser->writes_variables |= !reads;
+    const MlirTypes *types = reads ? &operation->result_types : &operation->operand_types;
+    if (types->count) parser->variable_elements |= UINT32_C(1) << ARRAY_LAST(types).element;
+}
+
 static void parse_results(MlirParser *parser, MlirOperation *operation) {
     Lexer *lexer = &parser->lexer;
     do {
@@ -246,9 +255,7 @@ static MlirOperation *parse_operation(MlirParser *parser) {
     else
         parse_custom(parser, operation, name);
     operation->location = mlir_parse_location(parser);
-    parser->writes_variables |=
-        has_prefix(operation->name, "tf.Assign") ||
-        (has_prefix(operation->name, "tf.Resource") && !has_prefix(operation->name, "tf.ResourceGather"));
+    note_variables(parser, operation);
     parser->depth--;
     return operation;
 }

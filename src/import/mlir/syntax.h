@@ -73,6 +73,7 @@ struct MlirParser {
     TfGraph *(*read)(const TfFunction *function); // for every symbol
     const TfAttribute *initializers;              // a list of functions, or null
     bool writes_variables;
+    uint32_t variable_elements; // a bit for each TfType that a variable is seen to hold
 };
 
 // ---- lexer.c

@@ -2,6 +2,7 @@
 // Any other region only groups operations, and is inlined.
 #include "import/mlir/translate.h"
 
+#include "import/tensorflow/raise.h"
 #include "import/wording.h"
 
 // What the results of an operation stand for: the outputs of `node`, or else `edges`; then perhaps a control token.
@@ -348,5 +349,6 @@ TfGraph *mlir_read_function(const TfFunction *function) {
     const MlirRegion *body = mlir_body(symbol);
     TfGraph *graph = tf_add_graph(session, function->name);
     mlir_translate(symbol, graph, add_parameters(symbol->parser, graph, body));
+    if (!graph->is_sequential) tf_raise_function(session, graph);
     return graph;
 }

@@ -201,6 +201,24 @@ static void add_placeholders(TfPart *part) {
     }
 }
 
+// Fills in the unknown sizes of an input from an EnsureShape that reads it.
+static void refine_inputs(TfPart *part) {
+    for (size_t i = 0; i < part->main.nodes.count; i++) {
+        const TfNode *node = part->main.nodes.items[i];
+        if (strcmp(node->op, "EnsureShape") != 0 || !node->inputs.count) continue;
+        const TfPort *port = tf_feed(part, node->inputs.items[0]);
+        const TfAttribute *ensured = tf_attribute(node, "shape");
+        if (!port || !ensured || ensured->kind != TF_KIND_SHAPE) continue;
+        TfShape *shape = &part->inputs.items[port - part->inputs.items].shape;
+        if (shape->rank < 0) *shape = ensured->shape;
+        if (shape->rank <= 0 || shape->rank != ensured->shape.rank) continue;
+        int64_t *sizes = NEW_ARRAY(&part->session->arena, int64_t, (size_t)shape->rank);
+        for (int axis = 0; axis < shape->rank; axis++)
+            sizes[axis] = shape->sizes[axis] < 0 ? ensured->shape.sizes[axis] : shape->sizes[axis];
+        shape->sizes = sizes;
+    }
+}
+
 const TfPart *tf_cut(const TfModel *model, const Cut *cut) {
     Session *session = model->session;
     TfPart *part = NEW(&session->arena, TfPart);
@@ -218,5 +236,6 @@ const TfPart *tf_cut(const TfModel *model, const Cut *cut) {
     if (cut->input_count || cut->output_count) drop_unread_inputs(part, cut->input_count);
     add_placeholders(part);
     index_inputs(part);
+    refine_inputs(part);
     return part;
 }
