@@ -85,6 +85,10 @@ int ingot_port_rank(const ingot_port *port);
 int64_t ingot_port_dimension(const ingot_port *port, int axis);
 // The name that the file gives an unknown dimension, or null.
 const char *ingot_port_dimension_name(const ingot_port *port, int axis);
+// In a quantized port, the integer `q` stands for `(q - zero_point) * scale`. Both are 0 for any other port, and for
+// one that has a scale for each channel.
+float ingot_port_scale(const ingot_port *port);
+int64_t ingot_port_zero_point(const ingot_port *port);
 
 // ---- Models: a file as it declares itself
 

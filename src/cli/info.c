@@ -36,8 +36,13 @@ static void print_ports(const Ports *ports) {
         if (length <= WIDEST_ALIGNED && (int)length > width) width = (int)length;
     }
     printf("%ss\n", ports->role);
-    for (size_t i = 0; i < ports->count; i++)
-        printf("  %-*s  %s\n", width, shown(ingot_port_name(ports->items[i])), port_text(ports->items[i]));
+    for (size_t i = 0; i < ports->count; i++) {
+        const ingot_port *port = ports->items[i];
+        printf("  %-*s  %s", width, shown(ingot_port_name(port)), port_text(port));
+        if (ingot_port_scale(port) != 0)
+            printf(", scale %.9g, zero point %" PRId64, (double)ingot_port_scale(port), ingot_port_zero_point(port));
+        putchar('\n');
+    }
 }
 
 static void print_text(const Report *report, const char *path) {
@@ -86,6 +91,9 @@ static void print_json_ports(const Ports *ports) {
         print_json_text(", \"type\": ", ingot_port_type_name(ports->items[i]));
         fputs(", \"shape\": ", stdout);
         print_json_shape(ports->items[i]);
+        double scale = (double)ingot_port_scale(ports->items[i]);
+        if (scale != 0)
+            printf(", \"scale\": %.9g, \"zero_point\": %" PRId64, scale, ingot_port_zero_point(ports->items[i]));
         putchar('}');
     }
     putchar(']');

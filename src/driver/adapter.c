@@ -57,7 +57,7 @@ static void add_leaf_ports(Module *module, Ports *ports, const char *name, const
     Element element = type->element;
     if (element_is_pointer(element)) element = has_narrow_pointers(module) ? ELEMENT_U32 : ELEMENT_U64;
     const Type *tensor = type_tensor(module, element, &(int64_t){type->lanes}, type->kind == TYPE_VECTOR);
-    ARRAY_PUSH(module->arena, ports, (Port){name, tensor});
+    ARRAY_PUSH(module->arena, ports, (Port){name, .type = tensor});
 }
 
 static Ports leaf_ports(Module *module, const Ports *declared, const char *stem) {

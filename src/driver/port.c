@@ -35,6 +35,7 @@ PortList ports_from_ir(Arena *arena, const Ports *ports) {
                                .type_name = element_name(type->element),
                                .has_element = true,
                                .element = type->element,
+                               .scaling = ports->items[i].scaling,
                                .rank = type_rank(type)};
         for (int axis = 0; axis < port->rank; axis++) port->sizes[axis] = type_dimension(type, axis);
     }
@@ -53,6 +54,10 @@ const char *ingot_port_type_name(const ingot_port *port) {
     ingot_type type = ingot_port_type(port);
     return is_supported(type) ? ingot_type_name(type) : port->declared.type_name;
 }
+
+float ingot_port_scale(const ingot_port *port) { return port->declared.scaling.scale; }
+
+int64_t ingot_port_zero_point(const ingot_port *port) { return port->declared.scaling.zero; }
 
 int ingot_port_rank(const ingot_port *port) { return port->declared.rank; }
 

@@ -87,7 +87,7 @@ Server server_create(Module *module, size_t room_bytes, bool verify) {
     if (!system)
         session_fail(module->session, "Ingot knows no emulator for %s\nUse --interpret, or `ingot build`.",
                      module->target->name);
-    Port word = {NULL, type_scalar(module, ELEMENT_PTR)};
+    Port word = {.type = type_scalar(module, ELEMENT_PTR)};
     Function *system_call = add_function(module, "system_call", LINKAGE_EXTERNAL);
     for (int i = 0; i < 4; i++) ARRAY_PUSH(module->arena, &system_call->parameters, word);
     function_add_result(system_call, NULL, word.type);

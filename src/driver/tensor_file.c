@@ -24,7 +24,7 @@ static void decode_tensor(void *context) {
     Builder builder = builder_at_end(function_entry(module_add_function(module, "tensor", LINKAGE_LOCAL)));
     Message message = protobuf_open(reading->session, &reading->source);
     const Value *value = onnx_build_tensor(&builder, message);
-    Port port = {arena_format(module->arena, "%s", onnx_tensor_name(message)), value->type};
+    Port port = {arena_format(module->arena, "%s", onnx_tensor_name(message)), .type = value->type};
 
     ingot_tensor *tensor = NEW(module->arena, ingot_tensor);
     tensor->session = reading->session;

@@ -76,6 +76,7 @@ static DeclaredPort declare_port(Module *module, const Port *port) {
                              .type_name = is_tensor ? element_name(type->element) : type_text(module, type),
                              .has_element = is_tensor,
                              .element = type->element,
+                             .scaling = port->scaling,
                              .rank = is_tensor ? type_rank(type) : 0};
     for (int axis = 0; axis < declared.rank; axis++) declared.sizes[axis] = type_dimension(type, axis);
     return declared;

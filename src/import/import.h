@@ -67,6 +67,8 @@ typedef struct DeclaredPort {
     int64_t sizes[MAX_RANK];          // -1 where unknown
     const char *size_names[MAX_RANK]; // or null
     const char *alias;                // another name that the user may give, or null
+    const int64_t *usual_sizes;       // for the unknown ones that the user leaves open, or null
+    Scaling scaling;
 } DeclaredPort;
 
 typedef struct OperatorCount {

@@ -198,7 +198,10 @@ Inputs inputs_settle(Module *module, const Survey *survey, const ImportRequest *
     Obstacles obstacles = {session, empty, empty, empty, {.arena = scratch}};
     note_operators(&obstacles, survey);
     for (size_t i = 0; i < count; i++) {
+        for (int axis = 0; ports[i].usual_sizes && axis < ports[i].rank; axis++)
+            if (ports[i].sizes[axis] < 0) ports[i].sizes[axis] = ports[i].usual_sizes[axis];
         inputs.items[i].name = ports[i].name;
+        inputs.items[i].scaling = ports[i].scaling;
         inputs.items[i].type = settle_type(module, &obstacles, &ports[i]);
     }
     if (obstacles.flags.size)
@@ -212,9 +215,12 @@ Inputs inputs_settle(Module *module, const Survey *survey, const ImportRequest *
 }
 
 void inputs_build(const Inputs *inputs, Builder *builder) {
-    for (Input *input = inputs->items; input < inputs->items + inputs->count; input++)
+    Function *function = builder->block->function;
+    for (Input *input = inputs->items; input < inputs->items + inputs->count; input++) {
         input->value = input->constant ? build_literal_copy(builder, input->type, input->elements)
-                                       : function_add_parameter(builder->block->function, input->name, input->type);
+                                       : function_add_parameter(function, input->name, input->type);
+        if (!input->constant) ARRAY_LAST(&function->parameters).scaling = input->scaling;
+    }
 }
 
 static bool is_same_value(const void *entry, const void *key) { return entry == key; }

@@ -8,6 +8,7 @@
 typedef struct Input {
     const char *name;
     const Type *type;
+    Scaling scaling;
     const void *elements; // as in InputRequest
     bool constant;
     Value *value;

@@ -6,6 +6,7 @@
 
 #include "ir/notation.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 typedef struct Statement Statement;
@@ -61,6 +62,15 @@ static Origin *origin_at(const Body *body, const Token *token) {
 
 // ---- Text to statements
 
+Scaling read_scaling(Lexer *lexer) {
+    if (!lexer_accept(lexer, "scale")) return (Scaling){0};
+    Token token = lexer_take(lexer);
+    float scale = scalar_f32(token_to_number(lexer, &token, ELEMENT_F32));
+    if (!(scale > 0 && scale <= FLT_MAX)) lexer_fail(lexer, token.place, "a scale is positive and finite");
+    lexer_expect(lexer, "zero");
+    return (Scaling){scale, read_integer_between(lexer, INT32_MIN, UINT32_MAX, "a zero point")};
+}
+
 Declarations read_declarations(Lexer *lexer, bool of_function) {
     Declarations declarations = {0};
     while (lexer_next_item(lexer, declarations.count, ")")) {
@@ -76,6 +86,7 @@ Declarations read_declarations(Lexer *lexer, bool of_function) {
         }
         lexer_expect(lexer, ":");
         declaration.port.type = read_type(lexer);
+        if (of_function) declaration.port.scaling = read_scaling(lexer);
         ARRAY_PUSH(lexer->module->scratch, &declarations, declaration);
     }
     return declarations;

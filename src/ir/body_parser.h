@@ -25,6 +25,8 @@ static inline bool op_calls_operand(const Op *op) {
 
 // From after the opening parenthesis, into the scratch arena.
 Declarations read_declarations(Lexer *lexer, bool of_function);
+// `scale 0.5 zero -128`, or nothing.
+Scaling read_scaling(Lexer *lexer);
 Symbol *read_symbol(Lexer *lexer);
 
 // From after the opening brace to the closing one. The function has its `parameters`, and all symbols exist.

@@ -34,12 +34,12 @@ void use_set(Use *use, Value *value) {
 Block *function_entry(Function *function) { return function->first ? function->first : block_create(function); }
 
 Value *function_add_parameter(Function *function, const char *name, const Type *type) {
-    ARRAY_PUSH(function->module->arena, &function->parameters, (Port){name, type});
+    ARRAY_PUSH(function->module->arena, &function->parameters, (Port){name, .type = type});
     return block_add_parameter(function_entry(function), type);
 }
 
 void function_add_result(Function *function, const char *name, const Type *type) {
-    ARRAY_PUSH(function->module->arena, &function->results, (Port){name, type});
+    ARRAY_PUSH(function->module->arena, &function->results, (Port){name, .type = type});
 }
 
 const Type *function_result_type(const Function *function) {

@@ -46,10 +46,17 @@ struct Global {
     const Type *element;          // if the text gave all of it as numbers of one type
 };
 
+// An integer `q` stands for `(q - zero) * scale`, unless the scale is 0.
+typedef struct Scaling {
+    float scale;
+    int64_t zero;
+} Scaling;
+
 // A named parameter or result. A model's names may hold any character.
 typedef struct Port {
     const char *name;
     const Type *type;
+    Scaling scaling;
 } Port;
 typedef ARRAY(Port) Ports;
 

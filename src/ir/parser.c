@@ -63,6 +63,7 @@ static Ports read_ports(Lexer *lexer, bool *variadic) {
             lexer_take(lexer);
         }
         port.type = read_type(lexer);
+        port.scaling = read_scaling(lexer);
         ARRAY_PUSH(lexer->module->arena, &ports, port);
     }
     return ports;
@@ -93,8 +94,10 @@ static void name_ports(Module *module, Ports *ports, const char *stem) {
 static Declarations read_signature(Lexer *lexer, Function *function) {
     lexer_expect(lexer, "(");
     Declarations parameters = read_declarations(lexer, true);
-    for (size_t i = 0; i < parameters.count; i++)
+    for (size_t i = 0; i < parameters.count; i++) {
         function_add_parameter(function, parameters.items[i].port.name, parameters.items[i].port.type);
+        ARRAY_LAST(&function->parameters).scaling = parameters.items[i].port.scaling;
+    }
     function->results = read_results(lexer);
     if (function->stage == STAGE_SCALAR && count_tensors(&function->parameters) + count_tensors(&function->results)) {
         function->stage = STAGE_TENSOR;

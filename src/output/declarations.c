@@ -110,7 +110,8 @@ static const char *type_name(Declarer *declarer, const Type *type, const char *s
         }
         Ports fields = {0};
         for (size_t i = 0; i < type->field_count; i++)
-            ARRAY_PUSH(declarer->arena, &fields, (Port){anonymous ? NULL : type->field_names[i], type->fields[i]});
+            ARRAY_PUSH(declarer->arena, &fields,
+                       (Port){anonymous ? NULL : type->field_names[i], .type = type->fields[i]});
         define_struct(declarer, name, &fields);
     }
     map_set(&declarer->types, arena_copy(declarer->arena, &type, 1, sizeof(const Type *)), sizeof(const Type *),

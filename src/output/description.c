@@ -1,6 +1,7 @@
 #include "output/description.h"
 
 #include "ir/builder.h"
+#include "ir/notation.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -72,6 +73,12 @@ void print_sizes(Buffer *text, const Type *tensor) {
         buffer_print(text, "%s%" PRId64, axis ? ", " : "", type_dimension(tensor, axis));
 }
 
+void print_scale(Buffer *text, float scale) {
+    size_t start = text->size;
+    write_number(text, scalar_from_double(ELEMENT_F32, (double)scale));
+    if (!strpbrk(buffer_string(text) + start, ".e")) buffer_append_string(text, ".0");
+}
+
 static void print_ports(Buffer *text, const char *key, const Ports *ports) {
     buffer_print(text, ", \"%s\": [", key);
     for (size_t i = 0; i < ports->count; i++) {
@@ -80,7 +87,13 @@ static void print_ports(Buffer *text, const char *key, const Ports *ports) {
         print_inert_string(text, port->name);
         buffer_print(text, ", \"type\": \"%s\", \"shape\": [", element_public_name(port->type->element));
         print_sizes(text, port->type);
-        buffer_append_string(text, "]}");
+        buffer_append_byte(text, ']');
+        if (port->scaling.scale != 0) {
+            buffer_append_string(text, ", \"scale\": ");
+            print_scale(text, port->scaling.scale);
+            buffer_print(text, ", \"zero_point\": %" PRId64, port->scaling.zero);
+        }
+        buffer_append_byte(text, '}');
     }
     buffer_append_byte(text, ']');
 }

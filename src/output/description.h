@@ -19,6 +19,8 @@ const char *element_public_name(Element element);
 
 // A JSON string in printable ASCII that is also inert in a C comment. A byte that is not UTF-8 becomes U+FFFD.
 void print_inert_string(Buffer *text, const char *string);
+// A scale as JSON and C write it, with a point or an exponent.
+void print_scale(Buffer *text, float scale);
 // The sizes, with ", " between them.
 void print_sizes(Buffer *text, const Type *tensor);
 

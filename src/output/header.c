@@ -46,6 +46,11 @@ static void print_argument(const Header *header, Buffer *parameters, Table *name
     print_sizes(text, type);
     buffer_print(text, "] */\n#define %s_COUNT %" PRId64 "\n", macro, type->element_count);
     buffer_print(text, "#define %s_RANK %d\n", macro, type_rank(type));
+    if (port->scaling.scale != 0) {
+        buffer_print(text, "#define %s_SCALE ", macro);
+        print_scale(text, port->scaling.scale);
+        buffer_print(text, "f\n#define %s_ZERO_POINT (%" PRId64 ")\n", macro, port->scaling.zero);
+    }
     if (!type_rank(type)) return;
     buffer_print(text, "#define %s_SHAPE {", macro);
     print_sizes(text, type);

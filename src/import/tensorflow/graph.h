@@ -114,7 +114,8 @@ struct TfNode {
     ARRAY(TfAttribute) attributes;
     const struct LiteOperands *operands; // from a TFLite file, or null
     TfGraph *graph;
-    size_t index; // among the graph's nodes
+    size_t index;    // among the graph's nodes
+    bool is_implied; // no operator of the file stands for it, so none is counted
 };
 
 struct TfGraph {
@@ -126,15 +127,15 @@ struct TfGraph {
     bool is_sequential; // its nodes run in their order, and all that have an effect do
 };
 
-// A tensor that the user may name. Integers stand for `(q - zero) * scale` if that is not 0.
+// A tensor that the user may name.
 typedef struct TfPort {
     const char *name;
     const char *alias; // or null
     TfEdge edge;
     TfType type;
     TfShape shape;
-    double scale;
-    int64_t zero;
+    const int64_t *usual_sizes; // as in a DeclaredPort
+    Scaling scaling;
 } TfPort;
 
 typedef ARRAY(TfPort) TfPorts;

@@ -439,6 +439,12 @@ GraphDef *graphdef_read(TfModel *model, Message message) {
     return graphdef;
 }
 
+void graphdef_read_attributes(Message message, TfNode *node) {
+    GraphDef *graphdef = NEW(&message.session->arena, GraphDef);
+    graphdef->session = message.session;
+    read_attributes(&(Reader){graphdef, .session = message.session}, message, NODE_ATTRIBUTE, node);
+}
+
 TfEdge graphdef_edge(const GraphDef *graphdef, const char *name) { return graph_edge(&graphdef->nodes, data_of(name)); }
 
 TfFunction *graphdef_function(const GraphDef *graphdef, const char *name) {

@@ -22,6 +22,9 @@ TfEdge graphdef_edge(const GraphDef *graphdef, const char *name);
 // Null if the library has none of that name.
 TfFunction *graphdef_function(const GraphDef *graphdef, const char *name);
 
+// Gives a node the attributes of a NodeDef that stands alone.
+void graphdef_read_attributes(Message message, TfNode *node);
+
 // A DataType, a TensorShapeProto and a TensorProto.
 TfType graphdef_type(int64_t number);
 TfShape graphdef_shape(Message message);

@@ -85,6 +85,7 @@ const char *tf_obstacle(const char *op) {
         {"it decodes a file", "Decode*"},
         {"it looks up a table", "HashTable* MutableHashTable* LookupTable*"},
         {"it reads a data set", "Iterator* OneShotIterator FIFOQueue* PaddingFIFOQueue* Queue*"},
+        {"it is a custom op, whose code is not in the file", "Lite.Custom"},
         {"it runs Python", "PyFunc* EagerPyFunc"},
         {"its result is random", "Random* Multinomial TruncatedNormal StatelessRandom*"},
         {"its output's shape depends on data", "Where Unique* NonMaxSuppression* DynamicPartition"},

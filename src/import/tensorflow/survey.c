@@ -17,8 +17,12 @@ typedef struct Surveyor {
 } Surveyor;
 
 static DeclaredPort declare_port(Session *session, const TfPort *port) {
-    DeclaredPort declared = {
-        .name = port->name, .alias = port->alias, .type_name = tf_type_name(port->type), .rank = port->shape.rank};
+    DeclaredPort declared = {.name = port->name,
+                             .alias = port->alias,
+                             .type_name = tf_type_name(port->type),
+                             .rank = port->shape.rank,
+                             .usual_sizes = port->usual_sizes,
+                             .scaling = port->scaling};
     if (port->shape.rank > MAX_RANK)
         session_fail(session, "'%s' has a rank above %d\nExport the model with fewer axes.",
                      printable(session, port->name), MAX_RANK);
@@ -42,7 +46,7 @@ static void count_node(Surveyor *surveyor, const TfNode *node, Reached reached) 
         Reached *callee = &surveyor->reached[tf_order_of(surveyor->part, functions.items[i])->id];
         if (*callee < inner) *callee = inner;
     }
-    if (tf_is_placeholder(node)) return;
+    if (tf_is_placeholder(node) || node->is_implied) return;
 
     const char *kind = tf_kind(node);
     OperatorCount *count = map_get(&surveyor->by_kind, kind, strlen(kind));

@@ -108,6 +108,7 @@ static void lower_main(Walk *walk) {
     for (size_t i = 0; i < part->outputs.count; i++) {
         ARRAY_PUSH(walk->module->scratch, &results, output_value(&scope, &part->outputs.items[i]));
         function_add_result(walk->builder.block->function, part->outputs.items[i].name, ARRAY_LAST(&results)->type);
+        ARRAY_LAST(&walk->builder.block->function->results).scaling = part->outputs.items[i].scaling;
     }
     build_return(&walk->builder, results.items, results.count);
 }

@@ -3,10 +3,6 @@
 #include "import/lower/math.h"
 #include "import/tflite/quantization.h"
 
-static Value *clamp(Builder *builder, Value *x, double lowest, double highest) {
-    return lower_with_number(builder, OP_MIN, lower_with_number(builder, OP_MAX, x, lowest), highest);
-}
-
 static Value *dequantize(const TfStep *step) {
     return lite_dequantize(step->builder, tf_input(step, 0), lite_input_quantization(step, 0));
 }
@@ -34,17 +30,18 @@ static Value *activation(const TfStep *step) {
     }
 }
 
-static Value *unit_relu(const TfStep *step) { return clamp(step->builder, tf_input(step, 0), step->parameter, 1); }
+static Value *unit_relu(const TfStep *step) {
+    return lower_clamp(step->builder, tf_input(step, 0), step->parameter, 1);
+}
 
 static Value *hard_swish(const TfStep *step) {
-    Builder *builder = step->builder;
-    Value *x = tf_input(step, 0), *line = lower_with_number(builder, OP_ADD, lower_scale(builder, x, 1.0 / 6), 0.5);
-    return tensor_binary(builder, OP_MUL, x, clamp(builder, line, 0, 1));
+    Value *x = tf_input(step, 0);
+    return tensor_binary(step->builder, OP_MUL, x, lower_hard_sigmoid(step->builder, x, 1.0 / 6, 0.5));
 }
 
 static Value *prelu(const TfStep *step) {
-    Value *x = tf_input(step, 0), *scaled = tensor_binary(step->builder, OP_MUL, x, tf_input(step, 1));
-    return lower_select(step->builder, lower_with_number(step->builder, OP_LT, x, 0), scaled, x);
+    Value *x = tf_input(step, 0);
+    return lower_scale_negatives(step->builder, x, tf_input(step, 1));
 }
 
 static Value *gelu(const TfStep *step) {
@@ -94,7 +91,7 @@ static Value *dynamic_update_slice(const TfStep *step) {
         if (room < 0) session_fail(step->session, "%s does not fit in %s", lower_type_text(update), lower_type_text(x));
         rows = tensor_binary(builder, OP_ADD, rows, lower_count_along(builder, axis, outer, stride));
         if (!room) continue;
-        Value *start = clamp(builder, lower_element(builder, starts, 0, axis), 0, (double)room);
+        Value *start = lower_clamp(builder, lower_element(builder, starts, 0, axis), 0, (double)room);
         rows = tensor_binary(builder, OP_ADD, rows, lower_with_number(builder, OP_MUL, start, (double)stride));
     }
     rows = lower_reshape(builder, rows, (Shape){1, {rows->type->element_count}});

@@ -61,21 +61,25 @@ static LiteFile *read_file(TfModel *model, FlatTable root) {
     return file;
 }
 
-// Without a key, the first that describes the first subgraph, if any does.
-static FlatTable find_signature(Session *session, FlatTable root, const char *key) {
+// Lists the signatures, and finds one. Without a key, it is the first that describes the first subgraph, if any does.
+static FlatTable find_signature(TfModel *model, FlatTable root, const char *key) {
+    Session *session = model->session;
     FlatVector signatures = flat_vector(root, MODEL_SIGNATURES, 4);
+    FlatTable found = {.file = root.file};
     Buffer keys = {.arena = &session->arena};
     for (size_t i = 0; i < signatures.count; i++) {
         FlatTable signature = flat_table_at(signatures, i);
         const char *name = flat_string(signature, SIGNATURE_KEY);
-        if (key ? !strcmp(name, key) : !flat_integer(signature, SIGNATURE_SUBGRAPH, 4, 0)) return signature;
+        if (!found.start && (key ? !strcmp(name, key) : !flat_integer(signature, SIGNATURE_SUBGRAPH, 4, 0)))
+            found = signature;
+        ARRAY_PUSH(&session->arena, &model->signatures, name);
         buffer_print(&keys, "%s%s", i ? ", " : "", shell_word(session, name));
     }
-    if (key && signatures.count)
-        session_fail(session, "it has no signature '%s'\nGive --signature one of: %s", printable(session, key),
+    if (key && !signatures.count) session_fail(session, "it has no signatures\nLeave out --signature.");
+    if (key && !found.start)
+        session_fail(session, "it has no signature '%s'\nGive --signature one of: %s.", printable(session, key),
                      buffer_string(&keys));
-    if (key) session_fail(session, "it has no signatures\nLeave out --signature.");
-    return (FlatTable){.file = root.file};
+    return found;
 }
 
 static TfPorts read_ports(const LiteGraph *graph, FlatVector indices, FlatVector aliases) {
@@ -99,9 +103,11 @@ TfModel *tflite_open(Session *session, const Source *source, const char *signatu
     TfModel *model = NEW(&session->arena, TfModel);
     *model = (TfModel){.session = session, .format = "TFLite"};
     FlatTable root = flat_root(session, (Data){source->bytes, source->size});
-    FlatTable keys = find_signature(session, root, signature);
-    LiteGraph graph = read_subgraph(read_file(model, root), (size_t)flat_integer(keys, SIGNATURE_SUBGRAPH, 4, 0));
-    FlatTable table = flat_table_at(graph.file->subgraphs, graph.index);
+    FlatTable keys = find_signature(model, root, signature);
+    LiteFile *file = read_file(model, root);
+    file->main = (size_t)flat_integer(keys, SIGNATURE_SUBGRAPH, 4, 0);
+    LiteGraph graph = read_subgraph(file, file->main);
+    FlatTable table = flat_table_at(file->subgraphs, file->main);
     model->graph = graph.graph;
     model->inputs = read_ports(&graph, flat_vector(table, SUBGRAPH_INPUTS, 4), flat_vector(keys, SIGNATURE_INPUTS, 4));
     model->outputs =

@@ -2,6 +2,7 @@
 #include "import/tflite/reader.h"
 
 #include "base/integer.h"
+#include "import/tensorflow/graphdef.h"
 
 #include <inttypes.h>
 
@@ -16,7 +17,15 @@ enum {
     OPERATOR_LATER_OPTIONS = 12,
 };
 
-static const char transpose_with_bias[] = "Convolution2DTransposeBias";
+// A Flex op is one of TensorFlow's own, with this before its name.
+static const char flex[] = "Flex", transpose_with_bias[] = "Convolution2DTransposeBias";
+
+static bool is_flex(const char *name) { return !strncmp(name, flex, strlen(flex)) && !strchr(name, '.'); }
+
+static const char *custom_op(const char *name) {
+    if (is_flex(name)) return name + strlen(flex);
+    return strcmp(name, transpose_with_bias) ? "Lite.Custom" : "Lite.MediaPipeTransposeConv";
+}
 
 LiteCode lite_read_code(Session *session, const Table *operators, FlatTable table) {
     // An old file has only the first field, and a new one has 127 there for all later codes.
@@ -27,7 +36,8 @@ LiteCode lite_read_code(Session *session, const Table *operators, FlatTable tabl
         builtin ? *builtin : (Builtin){.name = arena_format(&session->arena, "builtin %" PRId64, code.number)};
     if (code.number == BUILTIN_CUSTOM) {
         code.builtin.name = flat_string(table, CODE_CUSTOM);
-        if (!strcmp(code.builtin.name, transpose_with_bias)) code.builtin.op = "Lite.MediaPipeTransposeConv";
+        code.builtin.op = custom_op(code.builtin.name);
+        code.builtin.arithmetic = strcmp(code.builtin.name, transpose_with_bias) ? ON_ELEMENTS : ON_WEIGHTS;
     } else {
         const char *quantized = arena_format(&session->arena, "Quantized.%s", code.builtin.name);
         if (map_get(operators, quantized, strlen(quantized))) code.quantized_op = quantized;
@@ -215,11 +225,13 @@ static void settle_padding(Operator *op) {
     op->node.op = inputs->count == 2 ? "Pad" : "PadV2";
 }
 
-// MediaPipe's options are a C structure, whose padding counts from 1.
+// A Flex op's options are its name and its NodeDef. MediaPipe's are a C structure, whose padding counts from 1.
 static void read_custom_options(Operator *op) {
     static const char *const names[] = {"padding", "stride_w", "stride_h"};
     Data options = flat_bytes(op->table, OPERATOR_CUSTOM_OPTIONS);
-    if (strcmp(op->node.kind, transpose_with_bias)) return;
+    if (is_flex(op->node.kind))
+        graphdef_read_attributes(protobuf_open_part(op->session, flex_string_at(op->session, options, 1)), &op->node);
+    if (strcmp(op->node.kind, transpose_with_bias) != 0) return;
     for (size_t i = 0; i < COUNT_OF(names) && 4 * i + 4 <= options.size; i++) {
         int64_t number = (int64_t)read_integer(options.bytes + 4 * i, 4, false);
         tf_add_attribute(op->session, &op->node, (TfAttribute){names[i], .integer = i ? number : number - 1});
@@ -244,16 +256,15 @@ static void adapt(Operator *op) {
 // ---- The whole
 
 static TfNode *join_graph(const Operator *op) {
-    TfGraph *graph = op->graph->graph;
-    bool runs_once = op->code->number == BUILTIN_CALL_ONCE;
-    if (runs_once) graph = tf_add_graph(op->session, "initializer");
-    TfNode *node = tf_add_node(op->session, graph, op->node.name, op->node.op);
+    TfNode *node = tf_add_node(op->session, op->graph->graph, op->node.name, op->node.op);
     node->kind = op->node.kind;
     node->inputs = op->node.inputs;
     node->attributes = op->node.attributes;
     node->operands = op->operands;
-    if (!runs_once) return node;
-    node->inputs.count = 0;
+    if (op->code->number != BUILTIN_CALL_ONCE) return node;
+    if (op->graph->index != op->graph->file->main)
+        session_fail(op->session, "subgraph %zu has an initializer of its own\nMove it to the model's main graph.",
+                     op->graph->index);
     ARRAY_PUSH(&op->session->arena, &op->graph->file->model->initializers, node);
     return node;
 }
@@ -292,6 +303,5 @@ void lite_read_operator(LiteGraph *graph, FlatTable table) {
     for (size_t i = 0; i < op.inputs.count; i++) add_input(&op, load_input(&op, i));
     read_options(&op);
     if (op.route != ROUTE_QUANTIZED) adapt(&op);
-    TfNode *node = join_graph(&op);
-    if (node->graph == graph->graph) store_results(&op, node);
+    store_results(&op, join_graph(&op));
 }

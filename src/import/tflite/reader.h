@@ -20,6 +20,7 @@ typedef struct LiteFile {
     FlatVector buffers, subgraphs;
     LiteCode *codes;
     size_t code_count;
+    size_t main;           // the subgraph that is the model
     TfFunction *functions; // one for each subgraph
 } LiteFile;
 

@@ -116,10 +116,12 @@ LiteTensor *lite_tensor_at(const LiteGraph *graph, FlatVector indices, size_t po
 TfPort lite_port(const LiteTensor *tensor) {
     Quantization quantization = tensor->quantization;
     TfPort port = {.name = tensor->name, .edge = tensor->edge, .type = quantization.type, .shape = tensor->shape};
-    if (quantization.count == 1) {
-        port.scale = (double)quantization.scales[0];
-        port.zero = quantization.zeros[0];
-    }
+    if (quantization.count == 1) port.scaling = (Scaling){quantization.scales[0], quantization.zeros[0]};
+    // The signature marks the sizes that may change, and the shape has them as they are at first.
+    TfShape signature = read_shape(tensor, TENSOR_SHAPE_SIGNATURE, -1);
+    if (signature.rank != tensor->shape.rank) return port;
+    port.shape = signature;
+    port.usual_sizes = tensor->shape.sizes;
     return port;
 }
 
@@ -127,6 +129,7 @@ TfPort lite_port(const LiteTensor *tensor) {
 
 TfNode *lite_add_node(LiteGraph *graph, const char *name, const char *op, const TfEdge *inputs, size_t count) {
     TfNode *node = tf_add_node(graph->session, graph->graph, name, op);
+    node->is_implied = true;
     for (size_t i = 0; i < count; i++) ARRAY_PUSH(&graph->session->arena, &node->inputs, inputs[i]);
     return node;
 }
