@@ -90,11 +90,17 @@ static void refute_by_solver(Judge *judge, const Claim *claim, const Formulas *f
     refute(judge, claim);
 }
 
+// As where a guard asks for a CPU that lacks a feature, at a type that needs it.
+static bool never_holds(Judge *judge, const Claim *claim) {
+    Formulas parts = formula_parts(pool_of(claim), claim->guard);
+    return oracle_ask(judge->oracle, pool_of(claim), &parts, THEORY_EXACT) == ANSWER_NEVER;
+}
+
 static void fall_back_on_tests(Judge *judge, const Claim *claim, bool roughly, const char *why) {
     int met = run_samples(claim, LONG_SAMPLES, roughly);
     if (met < 0)
         refute(judge, claim);
-    else
+    else if (met || !never_holds(judge, claim))
         conclude(judge, met >= MIN_TESTS ? VERDICT_TESTED : VERDICT_UNCHECKED,
                  arena_format(judge->module->arena, "%s; %d seeded cases met the guard and agree", why, met));
 }
