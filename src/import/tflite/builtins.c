@@ -111,7 +111,7 @@ static const Builtin builtins[] = {
     [35] = {"UNIDIRECTIONAL_SEQUENCE_RNN", "Lite.Rnn", ON_WEIGHTS, sequence_rnn, .states = INPUT(4)},
     [36] = {"GATHER", "GatherV2", ON_ELEMENTS, gather},
     [37] = {"BATCH_TO_SPACE_ND", "BatchToSpaceND", ON_ELEMENTS},
-    [38] = {"SPACE_TO_BATCH_ND", "SpaceToBatchND"},
+    [38] = {"SPACE_TO_BATCH_ND", "SpaceToBatchND", ON_ELEMENTS},
     [39] = {"TRANSPOSE", "Transpose", ON_ELEMENTS},
     [40] = {"MEAN", "Mean", ON_REALS, reducer},
     [41] = {"SUB", "Sub", ON_REALS, add},

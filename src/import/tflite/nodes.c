@@ -216,12 +216,15 @@ static void settle_new_shape(Operator *op) {
     add_input(op, lite_add_integers(op->graph, op->node.name, TF_INT32, (TfShape){1, &rank}, sizes));
 }
 
+static void add_zero_point(Operator *op) {
+    Quantization quantization = quantization_at(op->operands->outputs, 0);
+    if (quantization.count) add_input(op, add_scalar(op, quantization.type, quantization.zeros[0]));
+}
+
 static void settle_padding(Operator *op) {
     TfEdges *inputs = &op->node.inputs;
-    Quantization quantization = quantization_at(op->operands->outputs, 0);
     if (inputs->count == 3 && !inputs->items[2].node) inputs->count = 2;
-    if (inputs->count == 2 && quantization.count)
-        add_input(op, add_scalar(op, quantization.type, quantization.zeros[0]));
+    if (inputs->count == 2) add_zero_point(op);
     op->node.op = inputs->count == 2 ? "Pad" : "PadV2";
 }
 
@@ -244,6 +247,7 @@ static void adapt(Operator *op) {
     case BUILTIN_RESHAPE: settle_new_shape(op); break;
     case BUILTIN_PAD:
     case BUILTIN_PADV2: settle_padding(op); break;
+    case BUILTIN_SPACE_TO_BATCH_ND: add_zero_point(op); break;
     case BUILTIN_STRIDED_SLICE:
         if (integer_option(op, "offset") && op->node.inputs.count > 2)
             inputs[2] = (TfEdge){lite_add_node(op->graph, op->node.name, "AddV2", inputs + 1, 2), 0};
