@@ -53,7 +53,7 @@ CASES = {
         f"unsorted_{name.lower()}": unsorted(f"UnsortedSegment{name}", floats(2, 2, 2))
         for name in ("Sum", "Prod", "Min", "Max")
     },
-    "unsorted_empty": Case(lambda x: tf.math.unsorted_segment_max(x, [1], 2) / [3e38, 1.0], floats(1)),
+    "unsorted_empty": Case(lambda x: tf.math.unsorted_segment_max(x, [1], 2) * [1e-37, 1.0], floats(1)),
     "where": Case(lambda x: raw.Where(condition=[[0.0, 1.5], [2.0, 0.0]]) + x, integers(dtype="int64")),
     "where_nowhere": Case(lambda x: raw.Where(condition=[False]) + x, integers(dtype="int64")),
     "unique": Case(lambda x: [y + x for y in tf.unique([4, 1, 4, 7, 1])], integers()),
