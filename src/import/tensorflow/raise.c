@@ -529,9 +529,6 @@ static void move_nodes(const Raiser *raiser) {
     for (size_t i = 0; i < nodes.count; i++) {
         TfNode *node = nodes.items[i];
         TfGraph *graph = graph_of(raiser, &raiser->states[i]);
-        for (size_t k = 0; graph != raiser->graph && k < node->inputs.count + 1; k++)
-            if (raiser->part && tf_feed(raiser->part, (TfEdge){node, k}))
-                refuse(raiser, node, "only some of its outputs are cut off");
         node->graph = graph;
         node->index = graph->nodes.count;
         ARRAY_PUSH(&raiser->session->arena, &graph->nodes, node);
@@ -552,8 +549,11 @@ static void drop_sinks(Raiser *raiser, TfPorts *sinks, bool (*is_loose)(const Ra
 
 static bool is_loose_end(const Raiser *raiser, TfEdge edge) {
     const State *source = source_of(raiser, edge);
-    return source && (source->site.region || source->role == SWITCH || source->role == ENTER ||
-                      (source->role == EXIT && source->region->has_read_exit));
+    if (!source) return false;
+    const TfNode *copied = source->role == COPIES ? edge.node->inputs.items[0].node : NULL;
+    if (copied && !strcmp(tf_kind(copied), "Switch") && !edge.node->kind) return true; // marks a branch
+    return source->site.region || source->role == SWITCH || source->role == ENTER ||
+           (source->role == EXIT && source->region->has_read_exit);
 }
 
 // The roots end with the `sinks`, if there are any.
@@ -594,6 +594,10 @@ static void add_effects(Raiser *raiser, const TfNodes *effects) {
         ARRAY_PUSH(&raiser->session->scratch, &raiser->roots, (TfEdge){effects->items[i], TF_CONTROL});
 }
 
+bool tf_ends_raised(const TfNode *node) {
+    return node->kind && (!strcmp(node->kind, "Merge") || !strcmp(node->kind, "Exit"));
+}
+
 void tf_raise_function(Session *session, TfGraph *graph) {
     Raiser raiser = {session, .graph = graph};
     add_effects(&raiser, &graph->effects);
@@ -609,4 +613,8 @@ void tf_raise_part(TfPart *part, bool has_sinks) {
     for (size_t i = 0; i < part->outputs.count; i++)
         ARRAY_PUSH(&part->session->scratch, &raiser.roots, part->outputs.items[i].edge);
     raise_graph(&raiser, has_sinks ? &part->outputs : &(TfPorts){0});
+    for (size_t i = 0; i < part->inputs.count; i++) {
+        const TfNode *node = part->inputs.items[i].edge.node;
+        if (node && node->graph != raiser.graph) refuse(&raiser, node, "only some of its outputs are cut off");
+    }
 }

@@ -10,4 +10,7 @@ void tf_raise_function(Session *session, TfGraph *graph);
 // loose ends of a branch or a loop.
 void tf_raise_part(TfPart *part, bool has_sinks);
 
+// Whether the node passes on a result of an If or a While that the file does not have, and so gives that its name.
+bool tf_ends_raised(const TfNode *node);
+
 #endif

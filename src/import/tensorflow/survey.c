@@ -1,5 +1,5 @@
 #include "import/tensorflow/operators.h"
-#include "import/tensorflow/order.h"
+#include "import/tensorflow/raise.h"
 #include "import/wording.h"
 
 #include <string.h>
@@ -117,7 +117,8 @@ static void list_cuts(const Surveyor *surveyor, Survey *survey) {
             Standing *source = standing_of(part, standings, node->inputs.items[k]);
             if (source) source->is_before |= own->is_before;
             if (source && source->is_blocked && !own->is_before)
-                list_tensor(part, &survey->first_tensors, node->inputs.items[k]);
+                list_tensor(part, &survey->first_tensors,
+                            tf_ends_raised(node) ? (TfEdge){nodes->items[i], 0} : node->inputs.items[k]);
         }
     }
 }
