@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
-"""Writes the tables of docs/operators.md from the importer's own. With --check, only says whether they are current."""
+"""Writes the docs' tables of operators from the importers' own. With --check, only says whether they are current."""
 
 import re
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE = ROOT / "docs" / "operators.md"
 IMPORTER = ROOT / "src" / "import" / "onnx"
 
 
@@ -22,17 +21,31 @@ def refused() -> str:
     return "".join(f"| {cause.capitalize()} | {', '.join(names.split())} |\n" for cause, names in rows)
 
 
+def builtins() -> str:
+    sources = "".join(path.read_text() for path in IMPORTER.parent.glob("t*/*.c"))
+    lowered = set(re.findall(r'^    \{"([\w.]+)", \w+,', sources, re.MULTILINE))
+    rows = re.findall(r'\] = \{"(\w+)",\s+"([\w.]+)"', (IMPORTER.parent / "tflite" / "builtins.c").read_text())
+    return f"| {', '.join(sorted(name for name, op in rows if op in lowered))} |\n"
+
+
+TABLES = [
+    ("docs/operators.md", "| Operator | Opsets |", supported),
+    ("docs/operators.md", "| Cause | Operators |", refused),
+    ("docs/tensorflow.md", "| Builtins |", builtins),
+]
+
+
 def main() -> int:
-    page = current = PAGE.read_text()
-    for heading, rows in (("| Operator | Opsets |", supported()), ("| Cause | Operators |", refused())):
-        start = f"{heading}\n| --- | --- |\n"
-        before, after = page.split(start)
-        page = before + start + rows + re.sub(r"\A(\|.*\n)*", "", after)
-    if "--check" not in sys.argv:
-        PAGE.write_text(page)
-    elif page != current:
-        print("docs/operators.md is out of date: run scripts/operators.py", file=sys.stderr)
-        return 1
+    for name, heading, rows in TABLES:
+        current = (ROOT / name).read_text()
+        start = f"{heading}\n|{' --- |' * (heading.count('|') - 1)}\n"
+        before, after = current.split(start)
+        page = before + start + rows() + re.sub(r"\A(\|.*\n)*", "", after)
+        if "--check" not in sys.argv:
+            (ROOT / name).write_text(page)
+        elif page != current:
+            print(f"{name} is out of date: run scripts/operators.py", file=sys.stderr)
+            return 1
     return 0
 
 

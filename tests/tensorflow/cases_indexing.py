@@ -61,6 +61,8 @@ CASES = {
     "list_diff": Case(lambda x: [y + x for y in raw.ListDiff(x=[5, 1, 5, 2], y=[1, 9])], integers()),
     "band_part": Case(lambda x: [tf.linalg.band_part(x, *k) for k in ((-1, 0), (1, -1), (0, 1))], floats(1, 3, 4)),
     "band_part_moving": Case(lambda x, k: tf.linalg.band_part(x, k, -k), floats(3, 3), np.int32(1)),
+    "bucketize": Case(lambda x: raw.Bucketize(input=x, boundaries=[-0.5, 0.0, 0.25]), floats(2, 3)),
+    "sparse_to_dense": Case(lambda y: tf.compat.v1.sparse_to_dense([[0, 1], [1, 2]], [2, 3], y, 7.0), floats(2)),
     "diag": Case(lambda x: raw.Diag(diagonal=x), floats(2, 2)),
     "diag_part": Case(lambda x: raw.DiagPart(input=x), floats(2, 3, 2, 3)),
     "matrix_diag": Case(lambda y: raw.MatrixDiag(diagonal=y), floats(2, 3)),

@@ -223,7 +223,33 @@ static Value *sorted_segments(const TfStep *step) {
     return tf_give(step, 0, x, lower_select(builder, is_empty, build_integer(builder, y->type, 0), y));
 }
 
+static Value *sparse_to_dense(const TfStep *step) {
+    Builder *builder = step->builder;
+    Value *points = tf_input_of_rank(step, 0, 0, 2);
+    int64_t count = tensor_rank(points) ? tensor_dimension(points, 0) : 1;
+    if (tensor_rank(points) < 2) points = lower_reshape(builder, points, (Shape){2, {count, 1}});
+    Value *values = lower_expand(builder, tf_input(step, 2), (Shape){1, {count}});
+    Value *dense = lower_expand(builder, tf_scalar_input(step, 3), tf_shape_input(step, 1, "output_shape"));
+    return lower_scatter_points(builder, OP_COPY, dense, points, values);
+}
+
+// Counts the boundaries that each element is not below.
+static Value *bucketize(const TfStep *step) {
+    Builder *builder = step->builder;
+    Value *x = tf_input(step, 0);
+    int rank = tensor_rank(x);
+    size_t count;
+    const double *numbers = tf_reals(step, "boundaries", &count);
+    Element element = x->type->element == ELEMENT_F64 ? ELEMENT_F64 : ELEMENT_F32;
+    Value *boundaries = lower_numbers(builder, element, numbers, (int64_t)count);
+    x = tensor_convert(builder, x, element);
+    Value *is_below = tensor_binary(builder, OP_LT, lower_stack(builder, &x, 1, rank), boundaries);
+    Value *above = tensor_reduce(builder, OP_ADD, tensor_convert(builder, is_below, ELEMENT_I32), (int64_t[]){rank}, 1);
+    return tensor_binary(builder, OP_SUB, lower_number(builder, ELEMENT_I32, (double)count), above);
+}
+
 const TfOperator tf_indexing_operators[] = {
+    {"Bucketize", bucketize, 0},
     {"DynamicStitch", stitch, 0},
     {"Gather", gather, false},
     {"GatherNd", gather_points, 0},
@@ -236,6 +262,7 @@ const TfOperator tf_indexing_operators[] = {
     {"SegmentMin", sorted_segments, OP_MIN},
     {"SegmentProd", sorted_segments, OP_MUL},
     {"SegmentSum", sorted_segments, OP_ADD},
+    {"SparseToDense", sparse_to_dense, 0},
     {"TensorScatterAdd", scatter_into_tensor, OP_ADD},
     {"TensorScatterMax", scatter_into_tensor, OP_MAX},
     {"TensorScatterMin", scatter_into_tensor, OP_MIN},

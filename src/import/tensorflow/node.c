@@ -155,6 +155,14 @@ List tf_integers(const TfStep *step, const char *name) {
     return (List){count, items};
 }
 
+const double *tf_reals(const TfStep *step, const char *name, size_t *count) {
+    const TfAttribute *attribute = find(step, name, TF_KIND_LIST);
+    *count = attribute ? attribute->list.count : 0;
+    double *items = NEW_ARRAY(&step->session->scratch, double, *count);
+    for (size_t i = 0; i < *count; i++) items[i] = of_kind(step, &attribute->list.items[i], name, TF_KIND_REAL)->real;
+    return items;
+}
+
 TfType tf_type(const TfStep *step, const char *name, TfType otherwise) {
     const TfAttribute *attribute = find(step, name, TF_KIND_TYPE);
     return attribute ? attribute->type : otherwise;

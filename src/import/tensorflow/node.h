@@ -78,6 +78,7 @@ const char *tf_text(const TfStep *step, const char *name);
 // The position of a text among `choices`, which end with null. The first is the default.
 int tf_choice(const TfStep *step, const char *name, const char *const *choices);
 List tf_integers(const TfStep *step, const char *name);
+const double *tf_reals(const TfStep *step, const char *name, size_t *count);
 TfType tf_type(const TfStep *step, const char *name, TfType otherwise);
 // The same, refusing a type that has no element.
 Element tf_element(const TfStep *step, const char *name, TfType otherwise);

@@ -24,6 +24,7 @@ static LiteGraph read_subgraph(const LiteFile *file, size_t index) {
     FlatVector inputs = flat_vector(table, SUBGRAPH_INPUTS, 4), outputs = flat_vector(table, SUBGRAPH_OUTPUTS, 4);
     for (size_t i = 0; i < inputs.count; i++) {
         LiteTensor *tensor = lite_tensor_at(&graph, inputs, i);
+        if (index == file->main && lite_has_contents(&graph, tensor)) continue;
         TfNode *node = lite_add_node(&graph, tensor->name, "Placeholder", NULL, 0);
         tf_add_attribute(session, node, (TfAttribute){"dtype", TF_KIND_TYPE, .type = tensor->quantization.type});
         ARRAY_PUSH(&session->arena, &graph.graph->parameters, node);
@@ -82,7 +83,8 @@ static FlatTable find_signature(TfModel *model, FlatTable root, const char *key)
     return found;
 }
 
-static TfPorts read_ports(const LiteGraph *graph, FlatVector indices, FlatVector aliases) {
+// Weights are not inputs, even where the file lists them so.
+static TfPorts read_ports(const LiteGraph *graph, FlatVector indices, FlatVector aliases, bool are_inputs) {
     Arena *arena = &graph->session->arena;
     const char **keys = NEW_ARRAY(arena, const char *, graph->tensor_count);
     for (size_t i = 0; i < aliases.count; i++) {
@@ -93,8 +95,9 @@ static TfPorts read_ports(const LiteGraph *graph, FlatVector indices, FlatVector
     TfPorts ports = {0};
     for (size_t i = 0; i < indices.count; i++) {
         const LiteTensor *tensor = lite_tensor_at(graph, indices, i);
+        if (are_inputs && lite_has_contents(graph, tensor)) continue;
         ARRAY_PUSH(arena, &ports, lite_port(tensor));
-        ports.items[i].alias = keys[tensor - graph->tensors];
+        ARRAY_LAST(&ports).alias = keys[tensor - graph->tensors];
     }
     return ports;
 }
@@ -109,9 +112,10 @@ TfModel *tflite_open(Session *session, const Source *source, const char *signatu
     LiteGraph graph = read_subgraph(file, file->main);
     FlatTable table = flat_table_at(file->subgraphs, file->main);
     model->graph = graph.graph;
-    model->inputs = read_ports(&graph, flat_vector(table, SUBGRAPH_INPUTS, 4), flat_vector(keys, SIGNATURE_INPUTS, 4));
+    model->inputs =
+        read_ports(&graph, flat_vector(table, SUBGRAPH_INPUTS, 4), flat_vector(keys, SIGNATURE_INPUTS, 4), true);
     model->outputs =
-        read_ports(&graph, flat_vector(table, SUBGRAPH_OUTPUTS, 4), flat_vector(keys, SIGNATURE_OUTPUTS, 4));
+        read_ports(&graph, flat_vector(table, SUBGRAPH_OUTPUTS, 4), flat_vector(keys, SIGNATURE_OUTPUTS, 4), false);
     for (size_t i = 0; i < model->inputs.count; i++)
         model->inputs.items[i].edge = (TfEdge){graph.graph->parameters.items[i], 0};
     for (size_t i = 0; i < model->outputs.count; i++) model->outputs.items[i].edge = graph.graph->results.items[i];

@@ -51,6 +51,7 @@ _Noreturn void lite_fail_damaged(Session *session, const char *name, const char 
 LiteTensor lite_read_tensor(const LiteGraph *graph, FlatTable table, size_t index);
 // The tensor that a list of indices has at `position`.
 LiteTensor *lite_tensor_at(const LiteGraph *graph, FlatVector indices, size_t position);
+bool lite_has_contents(const LiteGraph *graph, const LiteTensor *tensor);
 TfPort lite_port(const LiteTensor *tensor);
 
 // The present value of a tensor, and the next.

@@ -174,6 +174,8 @@ static Data read_buffer(const LiteGraph *graph, const LiteTensor *tensor) {
     return flat_bytes(buffer, BUFFER_DATA);
 }
 
+bool lite_has_contents(const LiteGraph *graph, const LiteTensor *tensor) { return read_buffer(graph, tensor).size; }
+
 static Data widen_nibbles(FlatFile *file, Data packed, size_t count) {
     flat_spend(file, count);
     uint8_t *bytes = arena_allocate(&file->session->arena, count, 1);
