@@ -68,3 +68,18 @@ def weights(*shape, seed=0, **options):
 def pair(x):
     """Complex numbers from real ones, since a model's inputs cannot be complex."""
     return tf.complex(x, 1.0 - x * x)
+
+
+def apply(name, *inputs, **attributes):
+    """An op with its inputs in order. It may be one that `raw_ops` lacks."""
+    library = importlib.import_module("tensorflow.python.framework.op_def_library")
+    definition = library.op_def_registry.get(name)
+    for attribute in definition.attr:
+        if kind := attribute.default_value.WhichOneof("value"):
+            value = getattr(attribute.default_value, kind)
+            if "type" not in attribute.type and all(
+                port.number_attr != attribute.name for port in definition.input_arg
+            ):
+                attributes.setdefault(attribute.name, [*value.i, *value.s] if kind == "list" else value)
+    ports = [port.name for port in definition.input_arg]
+    return library.apply_op(name, name.lstrip("_"), **dict(zip(ports, inputs, strict=True)), **attributes)

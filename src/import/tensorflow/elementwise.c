@@ -198,7 +198,7 @@ static Value *swapped(const TfStep *step) {
 
 static Value *approximately_equal(const TfStep *step) {
     Value *distance = tensor_unary(step->builder, OP_ABS, binary(step));
-    return lower_with_number(step->builder, OP_LT, distance, tf_real(step, "tolerance", 1e-5));
+    return lower_with_number(step->builder, OP_LE, distance, tf_real(step, "tolerance", 1e-5));
 }
 
 static Value *is_nan(const TfStep *step) {
