@@ -4,6 +4,8 @@
 
 #include "ir/function.h"
 
+// Cancels the transposes and reshapes between convolutions.
+void put_channels_first(Function *function);
 // Multiplies the integers of quantized tensors, and scales afterwards.
 void use_integer_products(Function *function);
 // Applies graph.rules.
