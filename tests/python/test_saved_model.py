@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import struct
 import subprocess
@@ -52,6 +53,15 @@ def test_slices_are_joined_from_many_shards_and_the_only_signature_is_taken(mode
 
 
 def test_tf1_text_with_two_graphs_partitions_and_a_main_op(models):
+    check(models, "session", "session")
+
+
+@pytest.mark.parametrize("name", ["", "columns/part_0"])
+def test_shared_names_may_be_absent_or_collide(models, name):
+    path = models / "session" / "saved_model.pbtxt"
+    text, count = re.subn(r'("shared_name"\s*value {\s*s: )"columns/part_."', rf'\1"{name}"', path.read_text())
+    assert count
+    path.write_text(text)
     check(models, "session", "session")
 
 

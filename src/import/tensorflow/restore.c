@@ -15,6 +15,7 @@ typedef struct Loader {
     Table met;              // nodes
     Table sources;          // for a node that only passes a value on, the edge that it comes from
     Table lists;            // for a constant, its strings
+    Table shared_names;
     TfNodes pending;
 } Loader;
 
@@ -76,6 +77,19 @@ static TfType variable_type(const TfNode *node) {
     return type && type->kind == TF_KIND_TYPE ? type->type : TF_UNKNOWN;
 }
 
+// Nodes that share a name are one variable, but two that are each restored cannot be.
+static void keep_apart(Loader *loader, TfNode *variable) {
+    for (size_t i = 0; i < variable->attributes.count; i++) {
+        TfAttribute *name = &variable->attributes.items[i];
+        if (strcmp(name->name, "shared_name") != 0 || name->kind != TF_KIND_TEXT || !name->text.size) continue;
+        if (map_get(&loader->shared_names, name->text.bytes, name->text.size)) {
+            const char *own = arena_format(&loader->session->arena, "%s:0", variable->name);
+            name->text = (Data){(const uint8_t *)own, strlen(own)};
+        }
+        map_set(&loader->shared_names, name->text.bytes, name->text.size, variable);
+    }
+}
+
 static void restore_assignment(Loader *loader, const TfNode *assignment) {
     enum { KEYS = 1, SLICES = 2 };
     Session *session = loader->session;
@@ -94,6 +108,7 @@ static void restore_assignment(Loader *loader, const TfNode *assignment) {
                      "exported with this graph.",
                      printable(session, variable->name), tf_type_name(variable_type(variable)),
                      tf_type_name(tensor->type));
+    keep_apart(loader, variable);
     tf_add_attribute(session, variable, (TfAttribute){"initial_value", TF_KIND_TENSOR, .tensor = tensor});
 }
 
@@ -153,7 +168,7 @@ void restore_variables(TfModel *model, const Source *source, TfNode *restore, Tf
                      .source = source,
                      .met.arena = scratch,
                      .sources.arena = scratch,
-                     .lists.arena = scratch};
+                     .lists.arena = scratch, .shared_names.arena = scratch};
     follow_restore(&loader, restore);
     follow_initialize(&loader, model, initialize, restore);
 }
