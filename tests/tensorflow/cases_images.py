@@ -59,7 +59,8 @@ CASES = {
     "dilated": dilated(conv),
     "dilated_biased": dilated(lambda x: tf.nn.silu(tf.nn.bias_add(conv(x), weights(2)))),
     "dilated_depthwise": dilated(lambda x: tf.nn.depthwise_conv2d(x, weights(3, 2, 2, 2), [1, 1, 1, 1], "VALID")),
-    "dilated_1d": Case(lambda x, y: [causal(x, 7), causal(y, 3)], floats(1, 7, 2), floats(1, 3, 2)),
+    # The converter gets this one wrong: LiteRT and Ingot agree on its file, but not with TensorFlow.
+    "dilated_1d": Case(lambda x, y: [causal(x, 7), causal(y, 3)], floats(1, 7, 2), floats(1, 3, 2), skip=["tflite"]),
     "not_dilated_same": Case(dilated(lambda x: conv(x, "SAME")).function, floats(2, 3, 5, 2), skip=["tflite"]),
     "not_dilated_by_place": dilated(lambda x: conv(x) * weights(2, 1)),
     "complex_parts": Case(lambda x, y: tf.math.conj(raw.Complex(real=x, imag=y)), floats(2, 3), floats(3)),

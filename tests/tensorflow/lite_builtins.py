@@ -99,15 +99,17 @@ INT, LONG, BOOL = {"types": [np.int32]}, {"types": [np.int64]}, {"types": [np.bo
 def elements(m):
     op, x, y = m.call, m.x(2, 3, 4), m.given(np.array([0.5, -1.5, 2, 3], np.float32))
     positive = op("ADD", [op("ABS", [x]), m.scalar(0.25, np.float32)], "Add")
-    for name in "FLOOR CEIL ROUND LOGISTIC RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 TANH EXP NEG SIN COS SQUARE".split():
+    for name in ["FLOOR", "CEIL", "ROUND", "LOGISTIC", "TANH", "EXP", "NEG", "SIN", "COS", "SQUARE"]:
         op(name, [x])
-    for name in "ELU HARD_SWISH SIGN ZEROS_LIKE LOG_SOFTMAX".split():
+    for name in ["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"]:
+        op(name, [x])
+    for name in ["ELU", "HARD_SWISH", "SIGN", "ZEROS_LIKE", "LOG_SOFTMAX"]:
         op(name, [x])
     for name in ("LOG", "SQRT", "RSQRT"):
         op(name, [positive])
     for name, activation in (("Add", RELU), ("Sub", RELU6), ("Mul", RELU_N1_TO_1), ("Div", RELU)):
         op(name.upper(), [x, y], name, fusedActivationFunction=activation)
-    for name in "MAXIMUM MINIMUM SQUARED_DIFFERENCE FLOOR_DIV FLOOR_MOD PRELU".split():
+    for name in ["MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE", "FLOOR_DIV", "FLOOR_MOD", "PRELU"]:
         op(name, [x, y])
     op("POW", [positive, y])
     op("ATAN2", [x, positive])
@@ -118,7 +120,9 @@ def elements(m):
     op("SOFTMAX", [x], "Softmax", beta=0.7)
     op("L2_NORMALIZATION", [x], "L2Norm")
     op("FAKE_QUANT", [x], "FakeQuant", min=-1.3, max=2.1, numBits=5)
-    tests = [op(name, [x, y], **BOOL) for name in "LESS LESS_EQUAL GREATER GREATER_EQUAL EQUAL NOT_EQUAL".split()]
+    tests = [
+        op(name, [x, y], **BOOL) for name in ["LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL", "EQUAL", "NOT_EQUAL"]
+    ]
     op("LOGICAL_AND", tests[1:4:2], **BOOL)
     op("LOGICAL_OR", tests[0:3:2], **BOOL)
     op("LOGICAL_NOT", tests[:1], **BOOL)
