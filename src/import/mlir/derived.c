@@ -28,7 +28,7 @@ static const Derived derived[] = {
     {"Tcomplex", FIRST_RESULT, " RFFT RFFT2D RFFT3D "},
     {"Treal", FIRST_RESULT, " IRFFT IRFFT2D IRFFT3D "},
     {"preferred_element_type", FIRST_RESULT, " XlaConvV2 XlaDotV2 "},
-    {"T", FIRST_RESULT, " QuantizeV2 "},
+    {"T", FIRST_RESULT, " QuantizeV2 BroadcastArgs BroadcastGradientArgs "},
     {"T", FIRST_OPERAND, " Dequantize "},
     {"dtype", FIRST_RESULT,
      " Const Placeholder PlaceholderWithDefault VarHandleOp Variable VariableV2 ReadVariableOp ResourceGather Empty "
