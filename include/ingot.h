@@ -76,6 +76,9 @@ typedef struct ingot_port ingot_port;
 
 // It may hold any character.
 const char *ingot_port_name(const ingot_port *port);
+// Whether a user who gives `name` may mean this port of a model: by its name, by its other name in a signature or in
+// the graph, or by either with or without TensorFlow's ":0". Options take only the name itself.
+bool ingot_port_answers_to(const ingot_port *port, const char *name);
 ingot_type ingot_port_type(const ingot_port *port);
 // The type's name, or the file's own word for a type that is unsupported.
 const char *ingot_port_type_name(const ingot_port *port);

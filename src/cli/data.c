@@ -21,7 +21,14 @@ DEFINE_PORT_LIST(entry, output)
 size_t ports_find(const Ports *ports, const char *name) {
     size_t index = 0;
     while (index < ports->count && strcmp(ingot_port_name(ports->items[index]), name) != 0) index++;
+    for (size_t i = 0; i < ports->count && index == ports->count; i++)
+        if (ingot_port_answers_to(ports->items[i], name)) index = i;
     return index;
+}
+
+const char *ports_own_name(const Ports *ports, const char *name) {
+    size_t index = ports_find(ports, name);
+    return index < ports->count ? ingot_port_name(ports->items[index]) : name;
 }
 
 static const char *list_ports(const Ports *ports) {

@@ -18,6 +18,8 @@ Ports entry_outputs(const ingot_entry *entry);
 
 // The first port of that name, or `count`.
 size_t ports_find(const Ports *ports, const char *name);
+// The name of the port that answers to `name`, or else `name`.
+const char *ports_own_name(const Ports *ports, const char *name);
 // The same, but refuses a name that no port has.
 size_t ports_require(const Ports *ports, const char *name, const char *origin);
 

@@ -118,7 +118,9 @@ static void choose_size(Job *job, Assignment assignment) {
 
 static void set_state(Job *job, Assignment assignment) {
     job->inputs[ports_require(&job->ports, assignment.name, job->arguments->model)].state = true;
-    check(ingot_options_set_state(job->options, assignment.name, assignment.value));
+    Ports outputs = model_outputs(job->model);
+    check(ingot_options_set_state(job->options, ports_own_name(&job->ports, assignment.name),
+                                  ports_own_name(&outputs, assignment.value)));
 }
 
 static bool has_word(Words words, const char *word) {
@@ -160,7 +162,7 @@ static void set_shape(Job *job, Assignment assignment) {
     }
     if (is_dropped(job, assignment.name)) return;
     job->inputs[ports_require(&job->ports, assignment.name, job->arguments->model)].shape = shape;
-    check(ingot_options_set_shape(job->options, assignment.name, shape.rank, shape.sizes));
+    check(ingot_options_set_shape(job->options, ports_own_name(&job->ports, assignment.name), shape.rank, shape.sizes));
 }
 
 static const char *expected_text(const Job *job, size_t index) {
@@ -179,6 +181,7 @@ static ingot_type input_type(const Job *job, size_t index) {
 static void set_data(Job *job, const Array *array, bool constant) {
     if (is_dropped(job, array->name)) return;
     size_t index = ports_require(&job->ports, array->name, array->origin);
+    const char *name = ingot_port_name(job->ports.items[index]);
     Input *input = &job->inputs[index];
     if (input->constant && !constant) return;
     if (input->data.elements)
@@ -192,13 +195,13 @@ static void set_data(Job *job, const Array *array, bool constant) {
             if (constant || array_get(array, i) != 0)
                 refuse("%s: the input '%s' is state, which starts as zero\nGive it no value, or leave out its --state.",
                        array->origin, shown(array->name));
-        check(ingot_options_set_shape(job->options, array->name, array->shape.rank, array->shape.sizes));
+        check(ingot_options_set_shape(job->options, name, array->shape.rank, array->shape.sizes));
         return;
     }
     input->data = array_convert(array, input_type(job, index));
     input->constant = constant;
     check((constant ? ingot_options_set_constant : ingot_options_set_sample)(
-        job->options, array->name, input->data.type, array->shape.rank, array->shape.sizes, input->data.elements));
+        job->options, name, input->data.type, array->shape.rank, array->shape.sizes, input->data.elements));
 }
 
 bool parse_number(const char *text, Number *number) {

@@ -123,7 +123,11 @@ static Arrays read_expected(const Job *job, const char *path) {
     Ports ports = entry_outputs(job->entry);
     Arrays expected = data_read(path, &ports);
     if (!expected.count) refuse("%s: it holds no arrays\nSave the expected outputs under their names.", path);
-    for (size_t i = 0; i < expected.count; i++) ports_require(&ports, expected.items[i].name, path);
+    Ports declared = model_outputs(job->model);
+    for (size_t i = 0; i < expected.count; i++) {
+        size_t index = ports_require(&ports, ports_own_name(&declared, expected.items[i].name), path);
+        expected.items[i].name = ingot_port_name(ports.items[index]);
+    }
     return expected;
 }
 

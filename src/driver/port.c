@@ -1,5 +1,6 @@
 #include "driver/port.h"
 
+#include "import/wording.h"
 #include "output/description.h"
 
 static const Element elements[] = {
@@ -43,6 +44,11 @@ PortList ports_from_ir(Arena *arena, const Ports *ports) {
 }
 
 const char *ingot_port_name(const ingot_port *port) { return port->declared.name; }
+
+bool ingot_port_answers_to(const ingot_port *port, const char *name) {
+    const char *alias = port->declared.alias;
+    return names_one_tensor(port->declared.name, name) || (alias && names_one_tensor(alias, name));
+}
 
 ingot_type ingot_port_type(const ingot_port *port) {
     for (ingot_type type = INGOT_TYPE_BOOL; port->declared.has_element && is_supported(type); type++)
