@@ -212,13 +212,43 @@ static ingot_error *call_emulated(const ingot_program *program, RemoteCall call)
     return error_from_failure(program->session, program->path);
 }
 
+static void start_states(const Function *graph, uint8_t *context) {
+    size_t offset =
+        graph->asserts ? state_bytes(&graph->parameters.items[graph->parameters.count - graph->state_count]) : 0;
+    for (size_t i = 0; i < graph->module->states.count; i++) {
+        const ModelState *state = &graph->module->states.items[i];
+        if (state->first) memcpy(context + offset, state->first, type_bytes(state->port.type));
+        offset += state_bytes(&state->port);
+    }
+}
+
+typedef struct Start {
+    const ingot_program *program;
+    void *context;
+} Start;
+
+// A model that is already lowered has an `init` of its own.
+static void start_interpreted(void *argument) {
+    const Start *start = argument;
+    const Function *entry = start->program->entries.items[0].function;
+    Module *module = entry->module;
+    memset(start->context, 0, start->program->context_size);
+    if (entry->stage == STAGE_TENSOR) {
+        start_states(entry, start->context);
+        return;
+    }
+    ArenaMark mark = arena_mark(module->scratch);
+    const void *context = pointer_argument(module, start->context, start->program->context_size);
+    interpret(find_model_function(module, "init"), &context, (void *[]){&(int32_t){0}});
+    arena_release(module->scratch, mark);
+}
+
 ingot_error *ingot_program_init(const ingot_program *program, void *context) {
     if (program->loaded_init) return check_status(program, program->loaded_init(context));
     if (program->init)
         return call_emulated(program,
                              (RemoteCall){program->init, .context = context, .context_size = program->context_size});
-    if (program->context_size) memset(context, 0, program->context_size);
-    return NULL;
+    return program->context_size ? attempt(program->session, start_interpreted, &(Start){program, context}) : NULL;
 }
 
 typedef struct Interpretation {
@@ -269,6 +299,7 @@ static int32_t interpret_graph(const Interpretation *call) {
     }
     ModelStatus status = interpret(graph, inputs, outputs);
     if (size && status == MODEL_OK) memcpy(call->context, next_state, size);
+    if (status == MODEL_OK && graph->asserts && *next_state) status = MODEL_ASSERTION_FAILED;
     arena_release(scratch, mark);
     return (int32_t)status;
 }

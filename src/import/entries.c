@@ -72,12 +72,12 @@ static void check_state(Module *module, size_t index, Port input, Port output) {
                      "Pair an input with an output of its own type and shape. Pass a cache that grows as arguments.",
                      printable(session, output.name), type_text(module, output.type), printable(session, input.name),
                      type_text(module, input.type));
-    if (index == module->states.count) ARRAY_PUSH(module->arena, &module->states, input);
-    if (module->states.items[index].type != input.type)
+    if (index == module->states.count) ARRAY_PUSH(module->arena, &module->states, (ModelState){.port = input});
+    if (module->states.items[index].port.type != input.type)
         session_fail(session,
                      "the state '%s' is %s in one entry point and %s in another\n"
                      "They share a context, so give one size to each dimension that the state has.",
-                     printable(session, input.name), type_text(module, module->states.items[index].type),
+                     printable(session, input.name), type_text(module, module->states.items[index].port.type),
                      type_text(module, input.type));
 }
 
@@ -94,7 +94,7 @@ void keep_state(Function *function, const ImportRequest *request) {
         size_t from = find_port(module->session, inputs, inputs->count - kept, "input", state->input);
         size_t to = find_port(module->session, outputs, outputs->count - kept, "output", state->output);
         Port input = move_to_end(inputs, block->parameters.items, from);
-        check_state(module, i, input, move_to_end(outputs, results, to));
+        check_state(module, kept - function->asserts, input, move_to_end(outputs, results, to));
     }
     value_remove(block->last);
     Builder builder = builder_at_end(block);

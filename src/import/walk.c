@@ -30,6 +30,14 @@ void walk_check_depth(Session *session, int depth) {
                      MAX_NESTING);
 }
 
+void walk_check_rounds(Session *session, int64_t rounds, const char *reason) {
+    if (rounds == MAX_UNROLLED_ROUNDS)
+        session_fail(session,
+                     "it has more than %d rounds, which are too many to unroll, and %s\n"
+                     "Export the model with fewer rounds, or with a loop whose shapes stay the same.",
+                     MAX_UNROLLED_ROUNDS, reason);
+}
+
 // The message of the last refusal, after the node at hand and those around it, up to `outermost`.
 static const char *placed_message(const Walk *walk, const Place *outermost) {
     enum { MAX_SHOWN = 8 };

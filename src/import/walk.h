@@ -7,6 +7,8 @@
 
 #include "import/inputs.h"
 
+enum { MAX_UNROLLED_ROUNDS = 4096 };
+
 // One lowering of a node or a weight. Every origin that a walk gives out is the start of one.
 typedef struct Place Place;
 struct Place {
@@ -50,6 +52,9 @@ const Place *walk_add_place(Walk *walk, Place place);
 void walk_count_steps(Walk *walk, size_t count);
 // Refuses a graph inside `depth` others if that is too many.
 void walk_check_depth(Session *session, int depth);
+
+// Refuses to unroll another round after so many. `reason` is why the loop is unrolled.
+void walk_check_rounds(Session *session, int64_t rounds, const char *reason);
 
 // Whether an earlier walk has found that a result of the node at hand must be known, so that it may not become `if` or
 // `loop`.

@@ -93,10 +93,11 @@ struct Function {
     Stage stage;
     Ports parameters, results; // as declared; from STAGE_MACHINE on, the code has the pieces that the ABI makes of them
     bool variadic;             // an external function that takes further arguments
-    size_t state_count;        // of a model: its last parameters are its last results of the call before, zero at first
-    Block *first, *last;       // in layout order; the first is the entry, and no edge leads to it
-    bool generated;            // a model's kernel or entry, in which every op is already where it should be
-    bool hands_out_tasks;      // its indirect call is of a parallel-for, which calls what it also calls itself
+    size_t state_count;        // of a model: its last parameters are its last results of the call before
+    bool asserts; // the first of those is a bool that is not among the module's states: whether an assertion has failed
+    Block *first, *last;  // in layout order; the first is the entry, and no edge leads to it
+    bool generated;       // a model's kernel or entry, in which every op is already where it should be
+    bool hands_out_tasks; // its indirect call is of a parallel-for, which calls what it also calls itself
     uint32_t value_count, block_count;
     struct Schedule *schedule;   // what the tensor passes have decided
     struct MachineCode *machine; // what code generation has decided

@@ -60,6 +60,13 @@ typedef struct Port {
 } Port;
 typedef ARRAY(Port) Ports;
 
+// What the entries of a model keep in the context.
+typedef struct ModelState {
+    Port port;
+    const void *first; // its elements after `init`, in the host's byte order; null for zeros
+    bool is_variable;  // and not an input that is paired with an output
+} ModelState;
+
 // What a generated function returns. A status keeps its number for good.
 typedef enum ModelStatus {
     MODEL_OK = 0,
@@ -117,7 +124,7 @@ struct Module {
     uint32_t symbol_count;
 
     ARRAY(ModelEntry) entries;
-    Ports states; // the inputs that the entries keep in the context
+    ARRAY(ModelState) states;
     size_t context_size;
 
     ARRAY(HostRegion) host_regions; // by ascending address, where a `ptr` is too narrow for the host's

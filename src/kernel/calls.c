@@ -78,12 +78,10 @@ static void move_once(Builder *builder, const Type *type, Value *to, Value *from
     build_store(builder, build_binary(builder, OP_ADD, to, offset), x);
 }
 
-void write_copy(Builder *builder, Value *to, Value *from, int64_t bytes) {
+static void copy_by(Builder *builder, const Type *widest, Value *to, Value *from, int64_t bytes) {
     Module *module = builder_module(builder);
     Function *function = builder->block->function;
-    const Type *widths[] = {from ? type_vector(module, ELEMENT_U32, (int)larger(module->traits.vector_bytes / 4, 1))
-                                 : to->type,
-                            type_scalar(module, ELEMENT_U32), type_scalar(module, ELEMENT_U8)};
+    const Type *widths[] = {widest, type_scalar(module, ELEMENT_U32), type_scalar(module, ELEMENT_U8)};
     int64_t done = 0;
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
         int64_t step = (int64_t)type_bytes(widths[i]), end = bytes - (bytes - done) % step;
@@ -99,6 +97,16 @@ void write_copy(Builder *builder, Value *to, Value *from, int64_t bytes) {
         builder->block = after;
         done = end;
     }
+}
+
+void write_copy(Builder *builder, Value *to, Value *from, int64_t bytes) {
+    Module *module = builder_module(builder);
+    copy_by(builder, type_vector(module, ELEMENT_U32, (int)larger(module->traits.vector_bytes / 4, 1)), to, from,
+            bytes);
+}
+
+void write_words(Builder *builder, Value *to, Value *from, int64_t bytes) {
+    copy_by(builder, to->type, to, from, bytes);
 }
 
 // ---- Control flow

@@ -28,7 +28,9 @@ void write_calls(Caller *caller, const Schedule *schedule);
 // Returns MODEL_OK.
 void end_calls(Caller *caller);
 
-// Copies between places that are the same or do not overlap. Without `from`, it writes zeros, and uses no vector.
+// Copies between places that are the same or do not overlap.
 void write_copy(Builder *builder, Value *to, Value *from, int64_t bytes);
+// The same with no vector. Without `from`, it writes zeros.
+void write_words(Builder *builder, Value *to, Value *from, int64_t bytes);
 
 #endif

@@ -80,6 +80,18 @@ static void require_addressable_tensors(const Function *function) {
     EACH_VALUE (value, function->first) require_addressable_tensor(value);
 }
 
+static void fail_if_set(Builder *builder, Value *flag) {
+    Module *module = builder_module(builder);
+    Function *function = builder->block->function;
+    Block *failed = block_create(function), *passed = block_create(function);
+    Value *byte = build_load(builder, type_scalar(module, ELEMENT_U8), flag);
+    build_branch(builder, build_binary(builder, OP_NE, byte, build_integer(builder, byte->type, 0)), failed, passed);
+    builder->block = failed;
+    build_return(builder, (Value *[]){build_integer(builder, function->results.items[0].type, MODEL_ASSERTION_FAILED)},
+                 1);
+    builder->block = passed;
+}
+
 static void generate_entry(Generator *generator, const Function *graph, int64_t scratch_start) {
     Module *module = generator->module;
     const Schedule *schedule = schedule_require(graph, graph->schedule && graph->schedule->planned, "plan-memory");
@@ -121,6 +133,7 @@ static void generate_entry(Generator *generator, const Function *graph, int64_t 
         Value *old = inputs[entry.inputs.count + i], *new = outputs[entry.outputs.count + i];
         if (old != new) write_copy(builder, old, new, state_bytes(graph, i));
     }
+    if (graph->asserts) fail_if_set(builder, context);
     end_calls(&caller);
     if (parallel) entry.function = add_serial_entry(module, suffix, entry.function);
 
@@ -132,8 +145,30 @@ static void generate_entry(Generator *generator, const Function *graph, int64_t 
     ARRAY_PUSH(module->arena, &module->entries, entry);
 }
 
-// These run on any CPU of the architecture. So the state is cleared by words, and no optimization moves an op.
-static void generate_context_functions(Module *module, int64_t state_size) {
+// The start of a fresh context, up to where only zeros follow. Null if that is nothing.
+static Global *add_first_state(Module *module, const Function *graph) {
+    Buffer bytes = {.arena = module->arena};
+    size_t offset = (size_t)state_offset(graph, graph->asserts);
+    for (size_t i = 0; i < module->states.count; i++) {
+        const ModelState *state = &module->states.items[i];
+        size_t size = type_bytes(state->port.type), width = element_bytes(state->port.type->element);
+        size_t start = offset;
+        offset += (size_t)round_up((int64_t)size, STATE_ALIGNMENT);
+        if (!state->first) continue;
+        size_t added = offset - bytes.size;
+        memset(buffer_extend(&bytes, added), 0, added);
+        memcpy(bytes.bytes + start, state->first, size);
+        if (module->traits.big_endian != HOST_IS_BIG_ENDIAN) swap_byte_order(bytes.bytes + start, size / width, width);
+    }
+    if (!bytes.size) return NULL;
+    Global *global =
+        module_add_global(module, module_fresh_name(module, "state"), LINKAGE_LOCAL, bytes.size, STATE_ALIGNMENT);
+    global->bytes = bytes.bytes;
+    return global;
+}
+
+// These run on any CPU of the architecture. So the state is written by words, and no optimization moves an op.
+static void generate_context_functions(Module *module, Global *first, int64_t state_size) {
     Function *init = add_export(module, "init", ELEMENT_I32);
     Value *context = function_add_parameter(init, "context", type_scalar(module, ELEMENT_PTR));
     Builder builder = builder_at_end(init->first);
@@ -143,7 +178,9 @@ static void generate_context_functions(Module *module, int64_t state_size) {
     builder.block = unsupported;
     build_return(&builder, (Value *[]){build_integer(&builder, init->results.items[0].type, MODEL_UNSUPPORTED_CPU)}, 1);
     builder.block = supported;
-    write_copy(&builder, context, NULL, state_size);
+    int64_t given = first ? (int64_t)first->size : 0;
+    if (first) write_words(&builder, context, build_address(&builder, &first->symbol), given);
+    write_words(&builder, first ? build_offset(&builder, context, given) : context, NULL, state_size - given);
     build_return(&builder, (Value *[]){build_integer(&builder, init->results.items[0].type, MODEL_OK)}, 1);
 
     builder = builder_at_end(function_entry(add_export(module, "context_size", ELEMENT_PTR)));
@@ -167,5 +204,5 @@ void generate_kernels(Module *module) {
     module->functions.count = kept;
     Generator generator = {module, {.arena = module->arena}, {.arena = module->arena}, {.arena = module->arena}};
     for (size_t i = 0; i < graphs.count; i++) generate_entry(&generator, graphs.items[i], state_size);
-    if (graphs.count) generate_context_functions(module, state_size);
+    if (graphs.count) generate_context_functions(module, add_first_state(module, graphs.items[0]), state_size);
 }

@@ -116,7 +116,10 @@ static void print_description(Buffer *text, const Module *module) {
         buffer_append_byte(text, '}');
     }
     buffer_append_byte(text, ']');
-    if (module->states.count) print_ports(text, "state", &module->states);
+    Ports states = {0};
+    for (size_t i = 0; i < module->states.count; i++)
+        ARRAY_PUSH(module->scratch, &states, module->states.items[i].port);
+    if (states.count) print_ports(text, "state", &states);
     buffer_append_byte(text, '}');
 }
 

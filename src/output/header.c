@@ -130,12 +130,14 @@ static void print_context(const Header *header) {
         header->module->prefix, in_words ? "uint64_t" : "unsigned char",
         in_words ? size / sizeof(uint64_t) : size + !size, header->module->prefix);
     for (size_t i = 0; i < header->module->states.count; i++) {
-        const Port *state = &header->module->states.items[i];
-        buffer_append_string(header->text, "/* It keeps the input ");
+        const ModelState *kept = &header->module->states.items[i];
+        const Port *state = &kept->port;
+        buffer_print(header->text, "/* It keeps the %s ", kept->is_variable ? "variable" : "input");
         print_inert_string(header->text, state->name);
         buffer_print(header->text, ", %s[", element_public_name(state->type->element));
         print_sizes(header->text, state->type);
-        buffer_append_string(header->text, "], from call to call: zero at first. */\n");
+        buffer_print(header->text, "], from call to call: %s at first. */\n",
+                     kept->first ? "the model's value" : "zero");
     }
 }
 

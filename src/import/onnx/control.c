@@ -10,8 +10,6 @@
 
 #include <inttypes.h>
 
-enum { MAX_UNROLLED_ROUNDS = 4096 };
-
 static const char needed_result[] = "one of its results does";
 
 static int64_t known_integer(const Value *x) {
@@ -100,8 +98,9 @@ Value *onnx_if(const Node *node) {
         node_set_items(node, body_lower(&choice.bodies[!known_integer(choice.condition)], node->builder, NULL), count);
         return NULL;
     }
-    const char *obstacle = node_must_fold(node) ? needed_result : node_attempt(node, build_if, &choice);
-    if (obstacle) node_fail_unknown(node, choice.condition, obstacle);
+    const char *obstacle =
+        walk_must_fold(node_walk(node)) ? needed_result : walk_attempt(node_walk(node), build_if, &choice);
+    if (obstacle) walk_fail_unknown(node_walk(node), choice.condition, obstacle);
     return NULL;
 }
 
@@ -217,14 +216,10 @@ static void unroll(const Rounds *rounds, const char *reason) {
     Values *stacks = NEW_ARRAY(scratch, Values, rounds->stacked_count);
     int64_t round = 0;
     for (; !go_on || !go_on->known || known_integer(go_on); round++) {
-        if (rounds->trips && !rounds->trips->known) node_fail_unknown(node, rounds->trips, reason);
+        if (rounds->trips && !rounds->trips->known) walk_fail_unknown(node_walk(node), rounds->trips, reason);
         if (rounds->trips && round >= known_integer(rounds->trips)) break;
-        if (go_on && !go_on->known) node_fail_unknown(node, go_on, reason);
-        if (round == MAX_UNROLLED_ROUNDS)
-            session_fail(node->session,
-                         "it has more than %d rounds, which are too many to unroll, and %s\n"
-                         "Export the model with fewer rounds, or with a loop whose shapes stay the same.",
-                         MAX_UNROLLED_ROUNDS, reason);
+        if (go_on && !go_on->known) walk_fail_unknown(node_walk(node), go_on, reason);
+        walk_check_rounds(node->session, round, reason);
         for (size_t i = 0; i < rounds->scanned_count; i++)
             slices[i] = lower_element(builder, rounds->scanned[i], 0, round);
         Value *index = lower_number(builder, ELEMENT_I64, (double)round);
@@ -242,9 +237,10 @@ static void lower_rounds(Rounds *rounds) {
     bool starts = !condition || (condition->known && known_integer(condition));
     bool at_most_once = starts ? trips && trips->known && known_integer(trips) <= 1
                                : condition->known || (trips && trips->known && known_integer(trips) <= 0);
-    const char *obstacle = at_most_once                   ? ""
-                           : node_must_fold(rounds->node) ? needed_result
-                                                          : node_attempt(rounds->node, build_loop, rounds);
+    const char *obstacle = at_most_once ? ""
+                           : walk_must_fold(node_walk(rounds->node))
+                               ? needed_result
+                               : walk_attempt(node_walk(rounds->node), build_loop, rounds);
     if (obstacle) unroll(rounds, obstacle);
 }
 

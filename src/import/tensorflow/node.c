@@ -1,6 +1,6 @@
 #include "import/tensorflow/node.h"
 
-#include "import/tensorflow/walk.h"
+#include "import/tensorflow/variables.h"
 #include "import/wording.h"
 #include "ir/evaluate.h"
 
@@ -13,8 +13,8 @@ TfItem tf_item(const TfStep *step, size_t index) {
 }
 
 TfItem tf_read_item(const TfStep *step, TfItem item) {
-    (void)step;
-    return item;
+    return item.variable && item.variable->is_reference ? (TfItem){.tensor = tf_read_variable(step, item.variable)}
+                                                        : item;
 }
 
 const char *tf_item_text(TfItem item) {

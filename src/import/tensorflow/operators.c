@@ -8,6 +8,8 @@
     AREA(activation) \
     AREA(basic) \
     AREA(control) \
+    AREA(list) \
+    AREA(update) \
     AREA(lite_elementwise) \
     AREA(lite_layer) \
     AREA(lite_recurrent) \
@@ -61,7 +63,7 @@ bool tf_is_placeholder(const TfNode *node) { return is_among(node->op, "Placehol
 
 bool tf_has_effect(const char *op) {
     return is_among(op, "Assert Assign* Apply* ResourceApply* ResourceSparseApply* ResourceScatter* "
-                        "ResourceStridedSliceAssign");
+                        "ResourceStridedSliceAssign ScatterAdd ScatterSub ScatterUpdate");
 }
 
 bool tf_is_housekeeping(const char *op) {

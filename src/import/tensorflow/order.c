@@ -37,8 +37,9 @@ TfFunctions tf_node_functions(Session *session, const TfNode *node) {
         if (*attribute->name == '_') continue;
         bool is_list = attribute->kind == TF_KIND_LIST;
         const TfAttribute *items = is_list ? attribute->list.items : attribute;
-        for (size_t k = 0; k < (is_list ? attribute->list.count : 1) && items[k].kind == TF_KIND_FUNCTION; k++)
-            if (items[k].function) ARRAY_PUSH(&session->scratch, &functions, items[k].function);
+        for (size_t k = 0; k < (is_list ? attribute->list.count : 1); k++)
+            if (items[k].kind == TF_KIND_FUNCTION && items[k].function)
+                ARRAY_PUSH(&session->scratch, &functions, items[k].function);
     }
     return functions;
 }

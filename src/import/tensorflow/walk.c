@@ -5,6 +5,7 @@
 #include "import/tensorflow/walk.h"
 
 #include "import/tensorflow/operators.h"
+#include "import/tensorflow/variables.h"
 #include "import/wording.h"
 
 #include <string.h>
@@ -13,6 +14,7 @@
 typedef struct Lowering {
     const TfPart *part;
     Table operators;
+    TfVariables variables;
 } Lowering;
 
 static TfItem look_up(const TfScope *scope, TfEdge edge) {
@@ -87,6 +89,47 @@ TfOutputs tf_lower_body(const TfBody *body, Builder *builder, const TfItem *argu
     return results;
 }
 
+typedef struct Initializer {
+    TfScope *scope;
+    const TfNode *node;
+} Initializer;
+
+static void lower_initializer(void *context) {
+    const Initializer *initializer = context;
+    lower_node(initializer->scope, initializer->node);
+}
+
+// What they cannot compute matters only if the model reads it, so the variables of a node that is refused just lose
+// their values.
+static void run_initializers(TfScope scope) {
+    Walk *walk = scope.walk;
+    Session *session = walk->module->session;
+    scope.order = &scope.part->start;
+    scope.outputs = NEW_ARRAY(&session->scratch, TfOutputs, scope.order->graph->nodes.count);
+    for (size_t i = 0; i < scope.order->nodes.count; i++) {
+        const TfNode *node = scope.order->nodes.items[i];
+        size_t bodies = walk->module->functions.count, writes = scope.variables->log.count;
+        if (session_attempt(session, lower_initializer, &(Initializer){&scope, node})) continue;
+        if (session->failure != FAILURE_REFUSED) session_fail_again(session);
+        if (!scope.variables->obstacle)
+            scope.variables->obstacle =
+                arena_format(&session->arena, "node '%s': %.*s", printable(session, walk->place->origin.name),
+                             (int)strcspn(session->message, "\n"), session->message);
+        while (writes < scope.variables->log.count) ARRAY_POP(&scope.variables->log).variable->value = NULL;
+        for (const TfEdge *edge = node->inputs.items; edge != node->inputs.items + node->inputs.count; edge++) {
+            const TfOutputs *source =
+                edge->node && edge->node->graph == node->graph ? &scope.outputs[edge->node->index] : NULL;
+            if (source && source->count && source->items[0].variable) source->items[0].variable->value = NULL;
+        }
+        walk_drop_bodies(walk, bodies);
+        scope.outputs[node->index] = (TfOutputs){0};
+    }
+    walk->place = NULL;
+    walk->needed = NULL;
+    walk->reason = NULL;
+    scope.builder->origin = NULL;
+}
+
 static Value *output_value(const TfScope *scope, const TfPort *port) {
     Session *session = scope->part->session;
     TfStep step = {session, scope->builder, .scope = (TfScope *)scope};
@@ -102,7 +145,10 @@ static Value *output_value(const TfScope *scope, const TfPort *port) {
 static void lower_main(Walk *walk) {
     Lowering *lowering = walk->walker.model;
     const TfPart *part = lowering->part;
-    TfScope scope = {walk, part, &lowering->operators, .order = &part->main, .builder = &walk->builder};
+    TfScope scope = {walk, part, &lowering->operators, &lowering->variables, &part->main, .builder = &walk->builder};
+    tf_variables_reset(&scope);
+    if (part->start.nodes.count) run_initializers(scope);
+    tf_variables_start(&scope);
     lower_graph(&scope, NULL, 0);
     Values results = {0};
     for (size_t i = 0; i < part->outputs.count; i++) {
@@ -110,6 +156,7 @@ static void lower_main(Walk *walk) {
         function_add_result(walk->builder.block->function, part->outputs.items[i].name, ARRAY_LAST(&results)->type);
         ARRAY_LAST(&walk->builder.block->function->results).scaling = part->outputs.items[i].scaling;
     }
+    tf_variables_finish(&scope, &results);
     build_return(&walk->builder, results.items, results.count);
 }
 
@@ -130,6 +177,6 @@ static Names tensors_before(const Walk *walk, const void *reader) {
 
 Function *tf_lower(Module *module, const TfPart *part, Inputs inputs, const char *name) {
     if (!part->outputs.count) session_fail(module->session, "the graph has no outputs\nName some with --output.");
-    Lowering lowering = {part, tf_operator_table(module->session)};
+    Lowering lowering = {part, tf_operator_table(module->session), {.by_name.arena = module->arena}};
     return walk_model(module, name, inputs, (Walker){&lowering, part->node_count, lower_main, tensors_before});
 }
