@@ -6,16 +6,13 @@
 
 #include <inttypes.h>
 
-static Value *channels_first(Builder *builder, Value *x) { return lower_move_axis(builder, x, tensor_rank(x) - 1, 1); }
-static Value *channels_last(Builder *builder, Value *x) { return lower_move_axis(builder, x, 1, tensor_rank(x) - 1); }
-
 static int64_t positive_option(const TfStep *step, const char *name) {
     int64_t number = tf_integer(step, name, 1);
     if (number < 1 || number > INT32_MAX) session_fail(step->session, "its option %s is %" PRId64, name, number);
     return number;
 }
 
-Window lite_window(const TfStep *step, const Value *x, const Value *weights) {
+Window lite_window(const TfStep *step, const Value *x, const int64_t *sizes) {
     static const struct {
         const char *stride, *dilation, *size;
     } names[] = {{"stride_d", "dilation_d_factor", "filter_depth"},
@@ -25,7 +22,7 @@ Window lite_window(const TfStep *step, const Value *x, const Value *weights) {
     int rank = tensor_rank(x) - 2;
     for (int axis = 0; axis < rank; axis++) {
         int row = axis + 3 - rank;
-        window.sizes[axis] = weights ? tensor_dimension(weights, axis + 2) : positive_option(step, names[row].size);
+        window.sizes[axis] = sizes ? sizes[axis] : positive_option(step, names[row].size);
         window.sliding.strides[axis] = positive_option(step, names[row].stride);
         window.sliding.dilations[axis] = positive_option(step, names[row].dilation);
         if (window.sizes[axis] > INT32_MAX) session_fail(step->session, "its window is too large");
@@ -71,7 +68,7 @@ static Value *image_input(const TfStep *step, size_t index) {
 
 static Value *conv(const TfStep *step) {
     Value *x = image_input(step, 0), *weights = conv_weights(step, x);
-    Window window = lite_window(step, x, weights);
+    Window window = lite_window(step, x, shape_of(weights->type).sizes + 2);
     int64_t groups = larger(tensor_dimension(x, 1) / larger(tensor_dimension(weights, 1), 1), 1);
     return channels_last(step->builder,
                          add_bias(step, tensor_conv(step->builder, x, weights, groups, &window.sliding)));
@@ -95,14 +92,14 @@ static Value *transpose_conv(const TfStep *step) {
     List sizes = tf_known_integers(step, 0, "output_shape");
     if (sizes.count != (size_t)tensor_rank(x)) session_fail(step->session, "its output_shape has the wrong length");
     Value *result = tensor_expand(builder, lower_number(builder, ELEMENT_F32, 0), sizes.items, tensor_rank(x));
-    Window window = lite_window(step, channels_first(builder, result), weights);
+    Window window = lite_window(step, channels_first(builder, result), shape_of(weights->type).sizes + 2);
     return transposed(step, x, weights, bias_input(step, 3, x), &window.sliding, sizes.items + 1);
 }
 
 // The result is as large as the input can reach, less the input's own padding.
 static Value *mediapipe_transpose_conv(const TfStep *step) {
     Value *x = image_input(step, 0), *weights = conv_weights(step, x);
-    Window window = lite_window(step, x, weights);
+    Window window = lite_window(step, x, shape_of(weights->type).sizes + 2);
     int64_t sizes[2];
     for (int axis = 0; axis < 2; axis++) {
         int64_t size = smaller(tensor_dimension(x, axis + 2), INT32_MAX);

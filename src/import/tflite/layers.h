@@ -4,9 +4,16 @@
 
 #include "import/tensorflow/node.h"
 
-// The window that the options describe, over an `x` with its channels first. The `weights` are as for `tensor_conv`, or
-// null for a pool.
-Window lite_window(const TfStep *step, const Value *x, const Value *weights);
+static inline Value *channels_first(Builder *builder, Value *x) {
+    return lower_move_axis(builder, x, tensor_rank(x) - 1, 1);
+}
+static inline Value *channels_last(Builder *builder, Value *x) {
+    return lower_move_axis(builder, x, 1, tensor_rank(x) - 1);
+}
+
+// The window that the options describe, over an `x` with its channels first. A pool's options give its `sizes` too, so
+// they are null.
+Window lite_window(const TfStep *step, const Value *x, const int64_t *sizes);
 
 // `x` as a matrix with a column for each of the `weights`, which are [units, columns].
 Value *lite_rows(const TfStep *step, Value *x, const Value *weights);

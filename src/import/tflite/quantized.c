@@ -61,22 +61,6 @@ Value *quantized_rescale(Builder *builder, Value *x, double real, int64_t bound,
     return quantized_finish(builder, fixed_rescale_channels(builder, x, &rescaling, 1), output);
 }
 
-static int64_t window_option(const TfStep *step, const char *name) {
-    int64_t number = tf_integer(step, name, 1);
-    if (number < 1 || number > INT32_MAX) session_fail(step->session, "its %s is %" PRId64, name, number);
-    return number;
-}
-
-Window quantized_window(const TfStep *step, const Value *x, int64_t height, int64_t width) {
-    Window window = {.sizes = {height, width}};
-    for (int axis = 0; axis < 2; axis++) {
-        window.sliding.strides[axis] = window_option(step, axis ? "stride_w" : "stride_h");
-        window.sliding.dilations[axis] = window_option(step, axis ? "dilation_w_factor" : "dilation_h_factor");
-    }
-    if (tf_integer(step, "padding", LITE_SAME) == LITE_SAME) window_pad_same(&window, x, false);
-    return window;
-}
-
 // ---- Arithmetic
 
 static Value *lower_requantize(const TfStep *step) {
@@ -250,14 +234,14 @@ static Value *lower_pool(const TfStep *step) {
     Builder *builder = step->builder;
     Value *x = channels_first(builder, tf_input_of_rank(step, 0, 4, 4));
     Quantized output = quantized_output(step);
-    int64_t height = window_option(step, "filter_height"), width = window_option(step, "filter_width");
-    Window window = quantized_window(step, x, height, width);
+
+    Window window = lite_window(step, x, NULL);
     if (step->parameter == OP_MAX) {
         x = lower_max_pool(builder, tensor_convert(builder, x, ELEMENT_I32), &window);
     } else {
         // The sums are exact. This factor outweighs the error of the division, and so moves ties away from zero, but
         // no other average comes near enough to one.
-        bool wide = has_16_bits(quantized_input(step, 0)) || height * width > 1024;
+        bool wide = has_16_bits(quantized_input(step, 0)) || window.sizes[0] * window.sizes[1] > 1024;
         x = lower_average_pool(builder, tensor_convert(builder, x, wide ? ELEMENT_F64 : ELEMENT_F32), &window, false);
         x = nearest_integer(builder, lower_with_number(builder, OP_MUL, x, 1 + (wide ? 0x1p-48 : 0x1p-21)));
     }

@@ -3,6 +3,7 @@
 #define INGOT_IMPORT_TFLITE_QUANTIZED_H
 
 #include "import/tflite/fixed_point.h"
+#include "import/tflite/layers.h"
 #include "import/tflite/quantization.h"
 
 // A tensor of 8 or 16 bits with one scale.
@@ -28,11 +29,5 @@ Value *quantized_centered(Builder *builder, Quantized x);
 Value *quantized_finish(Builder *builder, Value *centered, Quantized output);
 // The same after a product with `real`, for an `x` of at most `bound` in magnitude.
 Value *quantized_rescale(Builder *builder, Value *x, double real, int64_t bound, Quantized output);
-
-// From the node's strides, any dilations and its padding, over an `x` with the channels first.
-Window quantized_window(const TfStep *step, const Value *x, int64_t height, int64_t width);
-
-static inline Value *channels_first(Builder *builder, Value *x) { return lower_move_axis(builder, x, 3, 1); }
-static inline Value *channels_last(Builder *builder, Value *x) { return lower_move_axis(builder, x, 1, 3); }
 
 #endif

@@ -139,8 +139,7 @@ static Value *lower_convolution(const TfStep *step) {
     Builder *builder = step->builder;
     Value *x = tf_input_of_rank(step, 0, 4, 4), *weights = tf_input_of_rank(step, 1, 4, 4);
     Product product = product_of(step, 0, weights, step->parameter, tf_optional_input(step, 2));
-    Window window =
-        quantized_window(step, channels_first(builder, x), tensor_dimension(weights, 1), tensor_dimension(weights, 2));
+    Window window = lite_window(step, channels_first(builder, x), shape_of(weights->type).sizes + 1);
     Sliding sliding = absorb_border(&product.input, window.sliding);
     weights = tensor_transpose(builder, centered_weights(&product), (int64_t[]){product.axis, 3 - product.axis, 1, 2});
     int64_t groups = larger(tensor_dimension(x, 3) / larger(tensor_dimension(weights, 1), 1), 1);
@@ -160,7 +159,7 @@ static Value *lower_transposed_convolution(const TfStep *step) {
     // The padding is that of a convolution over the output.
     Value *plane =
         lower_expand(builder, lower_number(builder, ELEMENT_I8, 0), (Shape){4, {1, 1, shape.items[1], shape.items[2]}});
-    Window window = quantized_window(step, plane, tensor_dimension(weights, 1), tensor_dimension(weights, 2));
+    Window window = lite_window(step, plane, shape_of(weights->type).sizes + 1);
     weights = tensor_transpose(builder, centered_weights(&product), (int64_t[]){3, 0, 1, 2});
     Value *sums = lower_conv_transpose(builder, channels_first(builder, centered_input(&product)), weights, NULL, 1,
                                        &window.sliding, shape.items + 1);
