@@ -58,6 +58,7 @@ Value *build_offset(Builder *builder, Value *address, int64_t bytes) {
 }
 
 Value *build_address(Builder *builder, Symbol *symbol) {
+    symbol->address_taken = true;
     const Type *pointer = type_scalar(builder_module(builder), ELEMENT_PTR);
     return build(builder, OP_ADDRESS, pointer, NULL, 0, (Attribute[]){attribute_symbol(symbol)});
 }

@@ -151,7 +151,6 @@ static size_t count_addresses(const Kernel *kernel, const Function *code) {
 static Function *write_task(const Kernel *kernel, Function *code) {
     Builder builder = start_function(kernel, "task", 2);
     Function *task = builder.block->function;
-    task->symbol.address_taken = true;
     Value *record = task->first->parameters.items[0];
     Value *index = build_convert(&builder, task->first->parameters.items[1], ELEMENT_I64);
     Values arguments = {0};
