@@ -86,7 +86,7 @@ def test_tensor_names_serve_beside_keys(models):
     row = np.load(models / "session_inputs.npz")["row"]
     (scores,) = run_model(models / "session", {"row": row}, "--output", "y:0").values()
     assert_close(scores, np.load(models / "session_expected.npz")["scores"])
-        np.savez(models / "expected.npz", y=scores)
+    np.savez(models / "expected.npz", y=scores)
     np.savez(models / "inputs.npz", **{"x:0": row})
     ingot("run", models / "session", models / "inputs.npz", "--shape", "x=1x130", "--expect", models / "expected.npz")
     assert info(models / "session", "--output", "hidden")["outputs"][0]["shape"] == [1, 2]
