@@ -185,7 +185,8 @@ static bool enter_field(const Source *source, size_t *at, uint8_t key, size_t *l
 // A node starts with its name and its op. A MetaGraphDef's description has messages there, or nothing.
 static bool starts_with_node(const Source *source) {
     size_t at = 0, length;
-    if (!enter_field(source, &at, 0x0a, &length) || !enter_field(source, &at, 0x0a, &length)) return false;
+    for (int depth = 0; depth < 2; depth++)
+        if (!enter_field(source, &at, 0x0a, &length)) return false;
     at += length;
     return !enter_field(source, &at, 0x12, &length) || !holds_at(source, at, "\n");
 }

@@ -3,6 +3,7 @@
 import os
 import random
 import subprocess
+import tarfile
 import tempfile
 from pathlib import Path
 
@@ -33,6 +34,15 @@ def command(*arguments, status=0, timeout=300, **options):
 
 def ingot(*arguments, status=0, **options):
     return command(INGOT, *arguments, status=status, **options)
+
+
+def unpack(fixture, folder):
+    """Writes the files of an archive under tests/fixtures into the folder, and returns that."""
+    with tarfile.open(ROOT / "tests" / "fixtures" / fixture) as archive:
+        for entry in archive:
+            (folder / entry.name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / entry.name).write_bytes(archive.extractfile(entry).read())
+    return folder
 
 
 def node(op, inputs, outputs="y", **attributes):

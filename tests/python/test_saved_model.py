@@ -6,12 +6,11 @@ import re
 import shutil
 import struct
 import subprocess
-import tarfile
 
 import numpy as np
 import onnx
 import pytest
-from support import INGOT, ROOT, assert_close, ingot, make_model, node, run_model
+from support import INGOT, assert_close, ingot, make_model, node, run_model, unpack
 
 INDEX = "variables/variables.index"
 DATA = "variables/variables.data-00000-of-00001"
@@ -19,11 +18,7 @@ DATA = "variables/variables.data-00000-of-00001"
 
 @pytest.fixture
 def models(tmp_path):
-    with tarfile.open(ROOT / "tests" / "fixtures" / "tensorflow" / "saved_models.tar.xz") as archive:
-        for entry in archive:
-            (tmp_path / entry.name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / entry.name).write_bytes(archive.extractfile(entry).read())
-    return tmp_path
+    return unpack("tensorflow/saved_models.tar.xz", tmp_path)
 
 
 def check(models, model, answers, *flags):

@@ -85,18 +85,22 @@ def export_sessions(root):
     binary.unlink()
 
 
+def pack(root, fixture):
+    with lzma.open(fixture, "wb") as packed, tarfile.open(fileobj=packed, mode="w") as archive:
+        for path in sorted(path for path in root.rglob("*") if path.is_file() and path.stem != "fingerprint"):
+            entry = tarfile.TarInfo(str(path.relative_to(root)))
+            entry.size = path.stat().st_size
+            with path.open("rb") as contents:
+                archive.addfile(entry, contents)
+
+
 def main():
     FIXTURE.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         export_modules(root)
         export_sessions(root)
-        with lzma.open(FIXTURE, "wb") as packed, tarfile.open(fileobj=packed, mode="w") as archive:
-            for path in sorted(path for path in root.rglob("*") if path.is_file() and path.stem != "fingerprint"):
-                entry = tarfile.TarInfo(str(path.relative_to(root)))
-                entry.size = path.stat().st_size
-                with path.open("rb") as contents:
-                    archive.addfile(entry, contents)
+        pack(root, FIXTURE)
 
 
 if __name__ == "__main__":
