@@ -50,8 +50,10 @@ static Value *surround(Builder *builder, Value *x, Value *fill, const int64_t *l
     return x;
 }
 
+// The borders are written as soon as the inside is, lest they keep the pad's user from fusing with an op between.
 static void expand_pad(Value *pad) {
     Builder builder = builder_before(pad);
+    if (value_is(operand(pad, 1), OP_CONST) && operand(pad, 0)->operand_count) builder.before = operand(pad, 0)->next;
     value_replace(pad, surround(&builder, operand(pad, 0), operand(pad, 1), pad->attributes[PAD_LOW].list->items,
                                 pad->attributes[PAD_HIGH].list->items));
     value_remove(pad);

@@ -131,8 +131,34 @@ class Graph:
         self.add("Conv", operands, sizes, group=groups, strides=[stride] * rank, pads=[width // 2] * 2 * rank)
 
 
+class ChannelsLast(Graph):
+    """Has its convolutions between transposes, and some between reshapes too."""
+
+    def step_convolve(self, x, shape):
+        if not 2 <= len(shape) <= 4 or shape[-1] > 64 or math.prod(shape) > MOST_ELEMENTS:
+            return
+        axis = self.random.randrange(len(shape)) if len(shape) == 2 or self.random.random() < 0.4 else None
+        if axis is not None:
+            shape.insert(axis, 1)
+            self.add("Unsqueeze", [x, self.constant([axis])], shape)
+            x = next(reversed(self.shapes))
+        self.permute(x, [0, len(shape) - 1, *range(1, len(shape) - 1)])
+        x = next(reversed(self.shapes))
+        super().step_convolve(x, self.shapes[x])
+        self.permute(next(reversed(self.shapes)), [0, *range(2, len(shape)), 1])
+        if axis is not None:
+            x, shape = next(reversed(self.shapes.items()))
+            self.add("Squeeze", [x, self.constant([axis])], shape[:axis] + shape[axis + 1 :])
+
+    step_convolve_more = step_convolve_most = step_convolve
+
+    def permute(self, x, order):
+        self.add("Transpose", [x], [self.shapes[x][axis] for axis in order], perm=order)
+
+
 @pytest.mark.parametrize("seed", range(1000 if FULL else 60))
-def test_agrees_with_onnxruntime(seed):
-    graph = Graph(seed)
+@pytest.mark.parametrize("kind", [Graph, ChannelsLast])
+def test_agrees_with_onnxruntime(kind, seed):
+    graph = kind(seed)
     flags = ["--fp", "strict"] if seed % 4 == 0 else []
     assert_close(run_model(graph.model, graph.inputs, *flags), run_onnxruntime(graph.model, graph.inputs))
