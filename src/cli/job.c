@@ -265,6 +265,16 @@ static void set_data_argument(Job *job, const char *argument) {
     for (size_t i = 0; i < arrays.count; i++) set_data(job, &arrays.items[i], false);
 }
 
+// No flag or data can fit a SavedModel that lacks a signature, and the compiler says why.
+static void require_ports(const Job *job) {
+    const ingot_model *model = job->model;
+    bool has_ports = ingot_model_input_count(model) || ingot_model_output_count(model);
+    if (has_ports || !ingot_model_has_graph(model) || job->arguments->command == COMMAND_INFO) return;
+    char *text;
+    check(ingot_ir_after(model, job->options, NULL, 0, &text));
+    ingot_text_free(text);
+}
+
 void job_open(Job *job, const Arguments *arguments) {
     *job = (Job){.arguments = arguments};
     check(ingot_options_create(&job->options));
@@ -274,9 +284,7 @@ void job_open(Job *job, const Arguments *arguments) {
     check(ingot_model_from_file(arguments->model, &job->model));
     select_signature(job);
     cut_model(job);
-    // No flag or data can fit a model whose signature is still to be chosen, and the compiler says so.
-    bool is_undecided = ingot_model_signature_count(job->model) && !ingot_model_output_count(job->model);
-    if (is_undecided && arguments->command != COMMAND_INFO) job_compile(job);
+    require_ports(job);
     job->ports = model_inputs(job->model);
     job->inputs = allocate(job->ports.count, sizeof(Input));
     for (size_t i = 0; i < job->ports.count; i++) job->inputs[i].shape = port_shape(job->ports.items[i]);

@@ -96,6 +96,13 @@ def test_a_missing_signature_is_refused_with_the_list(models):
     check(models, "undecided", "mix", "--signature", "mix")
 
 
+def test_without_signatures_the_outputs_must_be_named(models):
+    path = models / "session" / "saved_model.pbtxt"
+    path.write_text(re.sub(r"(?ms)^  signature_def {.*?^  }", "", path.read_text()))
+    assert "--output" in refusal(models / "session", "--shape", "x=1x130")[1]
+    assert names(info(models / "session", "--output", "hidden")["inputs"]) == ["x"]
+
+
 def test_other_formats_have_no_signatures(tmp_path):
     model = tmp_path / "model.onnx"
     onnx.save(make_model([node("Neg", "x")], {"x": np.zeros(1, np.float32)}), model)
