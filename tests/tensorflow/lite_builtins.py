@@ -233,7 +233,7 @@ def layers(m):
     with options.Vector():
         options.String("LeakyRelu")
         options.Blob(node)
-    m.twins.append(("FlexLeakyRelu", [even], options.Finish(), op("LEAKY_RELU", [even], "LeakyRelu", alpha=0.75)))
+    m.twins.append(("FlexLeakyRelu", [twin], options.Finish(), op("LEAKY_RELU", [twin], "LeakyRelu", alpha=0.75)))
 
 
 def sparse(m, array, block):
@@ -306,7 +306,9 @@ def recurrent(m):
     op("UNIDIRECTIONAL_SEQUENCE_RNN", [x, *rnn(2)], "SequenceRNN", fusedActivationFunction=TANH)
     op("UNIDIRECTIONAL_SEQUENCE_RNN", [x, *rnn(4)], "SequenceRNN", timeMajor=True)
     both = partial(op, "BIDIRECTIONAL_SEQUENCE_RNN", options="BidirectionalSequenceRNN", fusedActivationFunction=TANH)
-    both([x, *rnn(2), *rnn(2), other, NONE, NONE], types=[np.float32] * 2)
+    both([x, *rnn(2), *rnn(2), NONE, NONE, NONE], types=[np.float32] * 2)
+    # LiteRT overlooks a second input without weights unless time comes first.
+    both([x, *rnn(4), *rnn(4), other, NONE, NONE], types=[np.float32] * 2, timeMajor=True)
     both([x, *rnn(4), *rnn(4), other, m.w(2, 3), m.w(2, 3)], timeMajor=True, mergeOutputs=True)
     op("SVDF", [step, m.w(4, 3), m.w(4, 3), m.w(2), m.state(2, 12)], "SVDF", rank=2, fusedActivationFunction=RELU)
 
