@@ -140,6 +140,7 @@ static TfEdge add_argument(const Entry *entry, TfPort port, MlirType type, Token
     ARRAY_PUSH(arena, &entry->model->inputs, port);
     if (!is_resource) return port.edge;
     TfEdge handle = add_variable(entry, arena_format(arena, "%s/handle", port.name), type);
+    tf_add_attribute(entry->model->session, handle.node, (TfAttribute){"_temporary", TF_KIND_INTEGER, .integer = true});
     add_node(entry, arena_format(arena, "%s/assign", port.name), "AssignVariableOp", (TfEdge[]){handle, port.edge}, 2);
     entry->model->graph->is_sequential = true;
     if (entry->parser->writes_variables)

@@ -25,6 +25,8 @@ static Value *truth_of(const TfStep *step, Builder *builder, TfItem item) {
                   : lower_number(builder, ELEMENT_BOOL, x->type->element_count != 0);
 }
 
+static Value *to_bool(const TfStep *step) { return truth_of(step, step->builder, tf_numbers_input(step, 0)); }
+
 static Value *check_assertion(const TfStep *step) {
     Builder *builder = step->builder;
     Value *holds = tf_scalar_input(step, 0);
@@ -315,6 +317,7 @@ const TfOperator tf_control_operators[] = {
     {"StatelessCase", switch_case, 0},
     {"StatelessIf", if_else, 0},
     {"StatelessWhile", while_loop, 0},
+    {"ToBool", to_bool, 0},
     {"While", while_loop, 0},
     {NULL, NULL, 0},
 };

@@ -89,7 +89,8 @@ TfVariable *tf_declare_variable(const TfStep *step, bool is_reference) {
     TfVariable *variable = map_get(&variables->by_name, key, strlen(key));
     if (!variable) {
         variable = NEW(arena, TfVariable);
-        *variable = (TfVariable){name, .is_reference = is_reference};
+        *variable =
+            (TfVariable){name, .is_reference = is_reference, .is_temporary = tf_integer(step, "_temporary", false)};
         map_set(&variables->by_name, key, strlen(key), variable);
         ARRAY_PUSH(arena, &variables->all, variable);
     }
@@ -121,7 +122,8 @@ Value *tf_read_variable(const TfStep *step, const TfVariable *variable) {
 
 void tf_write_variable(const TfStep *step, TfVariable *variable, Value *value) {
     TfVariables *variables = step->scope->variables;
-    if (!variables->are_starting && !variable->is_state) variable->is_state = step->scope->walk->is_stale = true;
+    if (!variables->are_starting && !variable->is_state && !variable->is_temporary)
+        variable->is_state = step->scope->walk->is_stale = true;
     if (!variable->value) {
         Builder builder = main_builder(step->scope, variable);
         set_first(step->scope, variable, build_bits(&builder, value->type, 0));

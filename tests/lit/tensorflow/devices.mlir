@@ -1,5 +1,5 @@
 // Devices and clusters mean nothing here.
-// RUN: %ingot opt %s | FileCheck %s
+// RUN: %ingot opt %s --passes dead-tensors | FileCheck %s
 
 // CHECK:      %0: f32[2] = neg %x
 // CHECK-NEXT: %1: f32[2] = sqrt %0

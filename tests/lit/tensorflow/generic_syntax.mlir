@@ -1,5 +1,5 @@
 // Every operation in its generic form. The only public function is the entry.
-// RUN: %ingot opt %s | FileCheck %s
+// RUN: %ingot opt %s --passes dead-tensors | FileCheck %s
 
 // CHECK:      @main(%x: f32[2]) -> (output0: f32[2])
 // CHECK-NEXT: %0: f32[2] = neg %x

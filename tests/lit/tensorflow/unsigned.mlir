@@ -1,5 +1,5 @@
 // Unsigned numbers stay unsigned, so FloorDiv needs no correction.
-// RUN: %ingot opt %s | FileCheck %s
+// RUN: %ingot opt %s --passes dead-tensors | FileCheck %s
 
 // CHECK:      %0: u32[2] = literal (4294967295, 1)
 // CHECK-NEXT: %1: u32[2] = add %x, %0
