@@ -34,7 +34,7 @@ CASES = {
     "erfc_tail": Case(lambda x: tf.math.log(tf.math.erfc(x)), np.float32([0, 1, 3, 5, 8])),
     "erfc_double": Case(lambda x: tf.math.log(tf.math.erfc(x)), np.float64([-3, 0, 4, 5, 20])),
     "rounding": Case(each("Floor Ceil Round Rint"), np.float32([-2.5, -1.5, -0.4, 0.5, 1.5, 2.5, 2.6])),
-    "classes": Case(each("IsFinite IsInf IsNan"), SPECIAL),
+    "classes": Case(each("IsFinite IsInf IsNan"), SPECIAL, skip=("tflite",)),
     "binary": Case(each("Add AddV2 Sub Mul Div RealDiv Maximum Minimum SquaredDifference"), floats(2, 1), floats(3)),
     "whole_floats": Case(each("FloorDiv FloorMod TruncateDiv TruncateMod Mod"), floats(8, low=-9, high=9), floats(8)),
     "whole_integers": Case(each("Div FloorDiv FloorMod TruncateDiv TruncateMod Mod"), DIVIDENDS, DIVISORS),

@@ -201,7 +201,7 @@ static const Builtin builtins[] = {
     [123] = {"SELECT_V2", "SelectV2", ON_ELEMENTS},
     [124] = {"DENSIFY", "Identity", ON_ELEMENTS},
     [125] = {"SEGMENT_SUM", "SegmentSum"},
-    [126] = {"BATCH_MATMUL", "BatchMatMulV2", ON_REALS, batch_matmul},
+    [126] = {"BATCH_MATMUL", "BatchMatMulV3", ON_REALS, batch_matmul, .type_attribute = "Tout"},
     [128] = {"CUMSUM", "Cumsum", ON_REALS, cumsum},
     [129] = {"CALL_ONCE", "StatefulPartitionedCall", ON_ELEMENTS, call_once},
     [130] = {"BROADCAST_TO", "BroadcastTo", ON_ELEMENTS},

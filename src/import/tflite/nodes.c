@@ -112,7 +112,7 @@ static void read_options(Operator *op) {
         if (as_op && option->kind == OPTION_LAST_INPUT) add_input(op, add_scalar(op, TF_INT32, attribute.integer));
         tf_add_attribute(op->session, &op->node, attribute);
     }
-    if (builtin->type_attribute) {
+    if (builtin->type_attribute && (builtin->arithmetic != ON_REALS || op->route == ROUTE_PLAIN)) {
         TfType type = quantization_at(op->operands->outputs, op->outputs.count - 1).type;
         tf_add_attribute(op->session, &op->node, (TfAttribute){builtin->type_attribute, TF_KIND_TYPE, .type = type});
     }
