@@ -282,6 +282,46 @@ static Rule parse_rule(const Program *program, Lexer *lexer, RuleGroup *group) {
     return rule;
 }
 
+static Tree *name_tree(Arena *arena, Place place, const char *name) {
+    return arena_copy(arena, &(Tree){.place = place, .name = name}, 1, sizeof(Tree));
+}
+
+// `grad (op x y) dz => a, b` stands for `(pullback [0] (op x y) dz x) => a` and `(pullback [1] (op x y) dz y) => b`.
+static void parse_gradient(const Program *program, Lexer *lexer, RuleGroup *group) {
+    Arena *arena = lexer->arena;
+    size_t start = lexer->start, first = group->rules.count;
+    Tree *forward = parse_tree(program, lexer, group), *seed = parse_tree(program, lexer, group);
+    Place place = forward->place;
+    if (!forward->row || seed->row) fail_at(place, "expected an op, and then a name for its gradient");
+    expect(lexer, "=>");
+    for (size_t index = 0; !index || accept(lexer, ","); index++) {
+        Rule rule = {.result = parse_tree(program, lexer, group), .gradient = true};
+        if (!rule.result->row && same_text(rule.result->name, "_")) continue;
+        if (index >= forward->operands.count || !forward->operands.items[index]->name)
+            fail_at(rule.result->place, "this gradient has no operand with a name");
+        Expression position = {EXPRESSION_INTEGER, place, .text = arena_format(arena, "%zu", index)};
+        // Either of the two operands that commute can take the first one's part.
+        if (forward->row->flags & ROW_COMMUTATIVE && index < 2) {
+            position = (Expression){EXPRESSION_NAME, place, .text = "position"};
+            Expression *sides[] = {arena_copy(arena, &position, 1, sizeof position), NEW(arena, Expression)};
+            *sides[1] = (Expression){EXPRESSION_INTEGER, place, .text = "2"};
+            Expression below = {EXPRESSION_CALL, place, "<", {arena_copy(arena, sides, 2, sizeof(void *)), 2, 2}};
+            rule.guard = arena_copy(arena, &below, 1, sizeof below);
+        }
+        rule.pattern = name_tree(arena, place, NULL);
+        rule.pattern->row = find_row(program, "pullback");
+        if (!rule.pattern->row) fail_at(place, "there is no op named `pullback`");
+        ARRAY_PUSH(arena, &rule.pattern->attributes, arena_copy(arena, &position, 1, sizeof position));
+        ARRAY_PUSH(arena, &rule.pattern->operands, forward);
+        ARRAY_PUSH(arena, &rule.pattern->operands, seed);
+        ARRAY_PUSH(arena, &rule.pattern->operands, name_tree(arena, place, forward->operands.items[index]->name));
+        rule.name = name_rule(arena, group, place);
+        ARRAY_PUSH(arena, &group->rules, rule);
+    }
+    for (size_t i = first; i < group->rules.count; i++)
+        group->rules.items[i].text = arena_format(arena, "grad %s", text_since(lexer, start));
+}
+
 static void parse_group(Program *program, Lexer *lexer) {
     RuleGroup *group = NEW(lexer->arena, RuleGroup);
     *group = (RuleGroup){.name = expect_name(lexer, "the name of the rules"), .generic = true};
@@ -289,6 +329,8 @@ static void parse_group(Program *program, Lexer *lexer) {
     while (lexer->kind != TOKEN_END && !next_is(lexer, "rules")) {
         if (accept(lexer, "function"))
             parse_function(program, lexer);
+        else if (accept(lexer, "grad"))
+            parse_gradient(program, lexer, group);
         else
             ARRAY_PUSH(lexer->arena, &group->rules, parse_rule(program, lexer, group));
     }

@@ -111,6 +111,7 @@ typedef struct Rule {
     Constraints constraints;
     Expression *guard; // or null
     bool hard;         // to prove
+    bool gradient;     // part of a `grad` rule, which states no equality
 } Rule;
 
 typedef struct RuleGroup {

@@ -92,7 +92,8 @@ static void add_file(Command *command, const char *path) {
         }
     }
     EACH_ITEM (RuleGroup *, group, program.groups)
-        EACH_ITEM (Rule, rule, (*group)->rules) add_rule(command, &program, rows, rule, TASK_RULE);
+        EACH_ITEM (Rule, rule, (*group)->rules)
+            if (!rule->gradient) add_rule(command, &program, rows, rule, TASK_RULE);
 }
 
 // ---- Running them

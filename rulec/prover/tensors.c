@@ -45,6 +45,8 @@ static bool has_primitive(const Nodes *nodes) {
 bool is_tensor_rule(const TypedRule *rule) {
     EACH_ITEM (const Term *, condition, rule->conditions)
         if (asks_shape(*condition)) return true;
+    bool only_tensors = solver_set(&rule->typing.needed, rule->pattern->type.shape) == SHAPE_TENSOR;
+    if (only_tensors && rule->pattern->row->flags & ROW_PRELUDE) return true;
     return has_primitive(&rule->typing.matched) || has_primitive(&rule->built);
 }
 

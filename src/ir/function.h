@@ -125,10 +125,10 @@ static inline bool value_is_call(const Value *value) {
     return value_is(value, OP_CALL) || value_is(value, OP_CALL_INDIRECT) || value_is(value, OP_CALL_VARIADIC);
 }
 
-// Whether only code generation makes the op, on the way to the target's.
+// Whether the op only stands in for others while a pass is at work.
 static inline bool op_is_internal(const Op *op) {
     return op->code == OP_STACK_ADDRESS || op->code == OP_LINKED_ADDRESS || op->code == OP_JUMP_TABLE ||
-           op->code == OP_PAIR || op->code == OP_LOW_WORD || op->code == OP_HIGH_WORD;
+           op->code == OP_PAIR || op->code == OP_LOW_WORD || op->code == OP_HIGH_WORD || op->code == OP_PULLBACK;
 }
 
 // The edge for each index of a `jump_table` or of the target's op for one. Null for any other terminator.

@@ -81,6 +81,11 @@ Value *lower_along(Builder *builder, Value *vector, int axis, Shape shape) {
     return tensor_broadcast(builder, vector, (int64_t[]){axis}, shape.sizes, shape.rank);
 }
 
+Value *lower_surrogate(Builder *builder, Value *x, Value *stand_in) {
+    if (x->known || !element_is_float(x->type->element)) return x;
+    return build_binary(builder, OP_SURROGATE, x, stand_in ? stand_in : build_bits(builder, x->type, 0));
+}
+
 Value *lower_select(Builder *builder, Value *condition, Value *x, Value *y) {
     return tensor_elementwise(builder, OP_SELECT, (Value *[]){condition, x, y}, 3);
 }

@@ -41,6 +41,8 @@ Value *lower_to_matrix(Builder *builder, Value *x, int axis);
 // Lays a vector along `axis`, and repeats it along the others.
 Value *lower_along(Builder *builder, Value *vector, int axis, Shape shape);
 
+// `x`, but its gradient goes to `stand_in`, or nowhere if that is null.
+Value *lower_surrogate(Builder *builder, Value *x, Value *stand_in);
 Value *lower_select(Builder *builder, Value *condition, Value *x, Value *y);
 // `code(x, number)`, and `code(x, vector)` with the vector along `axis`.
 Value *lower_with_number(Builder *builder, Opcode code, Value *x, double number);

@@ -58,7 +58,7 @@ Value *lower_softmax(Builder *builder, Value *x, int axis, bool logarithm) {
     Element element = x->type->element;
     Shape shape = shape_of(x->type);
     if (element_is_float(element)) x = tensor_convert(builder, x, lower_working_element(element));
-    Value *largest = tensor_reduce(builder, OP_MAX, x, (int64_t[]){axis}, 1);
+    Value *largest = lower_surrogate(builder, tensor_reduce(builder, OP_MAX, x, (int64_t[]){axis}, 1), NULL);
     Value *shifted = tensor_binary(builder, OP_SUB, x, spread(builder, largest, axis, shape));
     Value *powers = tensor_unary(builder, OP_EXP, shifted);
     Value *sum = tensor_reduce(builder, OP_ADD, powers, (int64_t[]){axis}, 1);

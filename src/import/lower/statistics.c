@@ -6,7 +6,7 @@ static Value *total(Builder *builder, Value *x, const bool *reduced) {
 
 // Shifts by the maximum, unless that is not finite and would make a NaN.
 static Value *log_sum_exp(Builder *builder, Value *x, const bool *reduced) {
-    Value *largest = lower_reduce(builder, REDUCE_MAX, x, reduced, true);
+    Value *largest = lower_surrogate(builder, lower_reduce(builder, REDUCE_MAX, x, reduced, true), NULL);
     Value *finite = lower_with_number(builder, OP_LT, tensor_unary(builder, OP_ABS, largest), LOWER_INFINITY);
     Value *shift = lower_select(builder, finite, largest, build_float(builder, largest->type, 0));
     Value *powers = tensor_unary(builder, OP_EXP, tensor_binary(builder, OP_SUB, x, shift));

@@ -1,0 +1,34 @@
+// What the gradient of one op sees of the backward sweep over its function.
+#ifndef INGOT_TENSOR_GRADIENT_SWEEP_H
+#define INGOT_TENSOR_GRADIENT_SWEEP_H
+
+#include "import/lower/math.h"
+#include "tensor/gradient/gradient.h"
+
+typedef struct Sweep Sweep;
+
+static inline bool is_differentiable(const Value *x) {
+    return x->type->kind == TYPE_TENSOR && element_is_float(x->type->element) && x->type->element_count;
+}
+
+static inline Value *zeros_like(Builder *builder, const Value *x) { return build_bits(builder, x->type, 0); }
+
+// Whether a gradient of `x` could reach a source.
+bool sweep_wants(const Sweep *sweep, const Value *x);
+void sweep_add(Sweep *sweep, const Value *x, Value *gradient);
+
+// primitives.c. The gradient of operand `index` of `z`, or null if it is zero.
+Value *primitive_gradient(Builder *builder, Value *z, size_t index, Value *dz);
+
+// windows.c
+// Zeros of length `size` along `axis`, but for the elements of `x` from `start` in steps. Those outside are dropped.
+Value *spread_along(Builder *builder, Value *x, int axis, int64_t start, int64_t step, int64_t size);
+Value *window_gradient(Builder *builder, Value *z, size_t index, Value *dz);
+Value *conv_gradient(Builder *builder, Value *z, size_t index, Value *dz);
+
+// control.c. These add to the sweep. `seeds` has the gradient of each result, or null.
+void sweep_if(Sweep *sweep, Builder *builder, const Value *z, Value *const *seeds);
+// Replaces `z` by a loop that also keeps what the way back needs.
+void sweep_loop(Sweep *sweep, Builder *builder, Value *z, Value *const *seeds);
+
+#endif
