@@ -23,7 +23,7 @@ typedef struct Symbol {
     uint32_t id; // below the module's `symbol_count`, for side tables
     Function *function;
     Global *global;
-    bool address_taken; // by IR text, so that code outside the module may call even a local function
+    bool address_taken; // so that code outside the module may call even a local function
 } Symbol;
 
 // A pointer inside data, which the linker or loader fills in.
