@@ -14,16 +14,16 @@ enum { MAX_VIEWS = 8, NOWHERE = -1 };
 
 // An axis of the frame that is no axis's place has size 1.
 typedef struct Frame {
-    int8_t rank; // 0 if there is none
-    int8_t places[MAX_RANK];
+    int rank; // 0 if there is none
+    int places[MAX_RANK];
     bool adjacent; // only views stand between the value and the convolution
 } Frame;
 
 static bool slides(const Value *value) { return value_is(value, OP_CONV) || value_is(value, OP_WINDOW); }
 
 static Frame plain_frame(const Value *x) {
-    Frame frame = {.rank = (int8_t)tensor_rank(x), .adjacent = true};
-    for (int8_t axis = 0; axis < frame.rank; axis++) frame.places[axis] = axis;
+    Frame frame = {.rank = tensor_rank(x), .adjacent = true};
+    for (int axis = 0; axis < frame.rank; axis++) frame.places[axis] = axis;
     return frame;
 }
 
@@ -62,7 +62,7 @@ static bool cross_view(const Value *view, bool forward, Frame *frame) {
         while (size != 1 && next < tensor_rank(from) && tensor_dimension(from, next) == 1) next++;
         bool matches = next < tensor_rank(from) && tensor_dimension(from, next) == size;
         if (!size || (!matches && size != 1)) return false;
-        crossed.places[axis] = (int8_t)(matches ? frame->places[next++] : NOWHERE);
+        crossed.places[axis] = matches ? frame->places[next++] : NOWHERE;
     }
     *frame = crossed;
     return true;

@@ -20,9 +20,10 @@ Value *lower_hard_sigmoid(Builder *builder, Value *x, double alpha, double beta)
     return lower_clamp(builder, lower_with_number(builder, OP_ADD, lower_scale(builder, x, alpha), beta), 0, 1);
 }
 
-Value *lower_exponential_unit(Builder *builder, Value *given, double alpha, double width, double factor) {
-    Value *x = lower_widen(builder, given);
+Value *lower_exponential_unit(Builder *builder, Value *x, double alpha, double width, double factor) {
+    Element element = x->type->element;
+    x = lower_widen(builder, x);
     Value *curve = lower_scale(builder, tensor_unary(builder, OP_EXPM1, lower_scale(builder, x, 1 / width)), alpha);
     Value *y = lower_select(builder, lower_number_with(builder, OP_LT, 0, x), x, curve);
-    return tensor_convert(builder, lower_scale(builder, y, factor), given->type->element);
+    return tensor_convert(builder, lower_scale(builder, y, factor), element);
 }

@@ -64,9 +64,10 @@ Value *lower_is_first_maximum(Builder *builder, Value *x, int axis) {
 }
 
 // The channels become a spatial axis, along which a window slides.
-Value *lower_local_response(Builder *builder, Value *given, int64_t size, double bias, double alpha, double beta) {
-    if (!given->type->element_count) return given;
-    Value *x = lower_widen(builder, given);
+Value *lower_local_response(Builder *builder, Value *x, int64_t size, double bias, double alpha, double beta) {
+    if (!x->type->element_count) return x;
+    const Type *type = x->type;
+    x = lower_widen(builder, x);
     int64_t batch = tensor_dimension(x, 0), channels = tensor_dimension(x, 1);
     x = lower_reshape(builder, x, (Shape){4, {batch, 1, channels, x->type->element_count / batch / channels}});
     Sliding sliding = {.strides = {1, 1}, .dilations = {1, 1}, .low = {(size - 1) / 2}, .high = {size / 2}};
@@ -77,6 +78,6 @@ Value *lower_local_response(Builder *builder, Value *given, int64_t size, double
         beta *= 2;
     }
     Value *divisor = lower_power(builder, base, build_float(builder, base->type, beta));
-    Value *y = tensor_convert(builder, tensor_binary(builder, OP_DIV, x, divisor), given->type->element);
-    return lower_reshape(builder, y, shape_of(given->type));
+    Value *y = tensor_convert(builder, tensor_binary(builder, OP_DIV, x, divisor), type->element);
+    return lower_reshape(builder, y, shape_of(type));
 }
