@@ -58,7 +58,7 @@ def refusal(model, *flags):
 @pytest.mark.parametrize("size", [0, 2, 5])
 @pytest.mark.parametrize(
     ("model", "answers"),
-    [("branches.pb", "branches"), ("shared.pb", "branches"), ("loops.pb", "loops")]
+    [("branches.pb", "branches"), ("shared.pb", "branches"), ("loops.pb", "loops"), ("lowered.pb", "lowered")]
     + [(f"functions.{suffix}", "functions") for suffix in ("pb", "pbtxt", "meta")],
 )
 def test_graphs_agree_with_tensorflow(graphs, model, answers, size):

@@ -7,9 +7,11 @@ import numpy as np
 import tensorflow as tf
 from google.protobuf import text_format
 from saved_models import FIXTURE, pack
-from tensorflow.python.framework import function
+from tensorflow.python.framework import convert_to_constants, function
 
 v1 = tf.compat.v1
+X = np.float32([[1, -2, 3], [0.5, 4, -1]])
+INPUTS = {size: {"x": X if size else -X, "n": np.int32(size)} for size in (0, 2, 5)}
 
 
 def branches(x, n):
@@ -99,9 +101,7 @@ def export(root, name, cases):
     with tf.Graph().as_default() as graph, v1.Session() as session:
         x, n = v1.placeholder(tf.float32, (2, 3), "x"), v1.placeholder(tf.int32, (), "n")
         outputs = {f"out/{key}": tf.identity(value, f"out/{key}") for key, value in cases(x, n)}
-        for size, sign in ((0, -1), (2, 1), (5, 1)):
-            inputs = {"x": sign * np.float32([[1, -2, 3], [0.5, 4, -1]]), "n": np.int32(size)}
-            np.savez(root / f"inputs_{size}.npz", **inputs)
+        for size, inputs in INPUTS.items():
             feeds = {x: inputs["x"], n: size}
             feeds |= {op.outputs[0]: 0 for op in graph.get_operations() if op.name.endswith("/rate")}
             np.savez(root / f"{name}_{size}.npz", **session.run(outputs, feeds))
@@ -109,11 +109,29 @@ def export(root, name, cases):
         return graph
 
 
+def export_lowered(root):
+    """Freezing a `tf.function` turns its If and While into TensorFlow 1's nodes, and then optimizes those."""
+    scale = tf.Variable([1.0, 0.5, 2.0])
+
+    @tf.function(input_signature=[tf.TensorSpec((2, 3), name="x"), tf.TensorSpec((), tf.int32, name="n")])
+    def model(x, n):
+        step = lambda i, y: tf.cond(i % 2 > 0, lambda: count(i, lambda _, z: z + x, y), lambda: y * scale)  # noqa: E731
+        rows = tf.map_fn(lambda row: row * scale, x)
+        return tf.cond(n > 0, lambda: count(n, step, rows), lambda: -x)
+
+    frozen = convert_to_constants.convert_variables_to_constants_v2(model.get_concrete_function())
+    (root / "lowered.pb").write_bytes(frozen.graph.as_graph_def().SerializeToString())
+    for size, inputs in INPUTS.items():
+        np.savez(root / f"inputs_{size}.npz", **inputs)
+        np.savez(root / f"lowered_{size}.npz", Identity=model(**inputs))
+
+
 def main():
-    v1.disable_eager_execution()
-    v1.disable_control_flow_v2()
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
+        export_lowered(root)
+        v1.disable_eager_execution()
+        v1.disable_control_flow_v2()
         graph = strip_pivots(export(root, "branches", branches).as_graph_def())
         backwards = v1.GraphDef(node=reversed(graph.node), versions=graph.versions)
         (root / "shared.pb").write_bytes(backwards.SerializeToString())

@@ -451,8 +451,11 @@ static void place_merge(const Raiser *raiser, TfNode *node) {
     if (!first.region || first.region->is_loop || depth_of(first) != depth_of(second) || first.side == second.side)
         refuse(raiser, node, "its inputs are not the two branches of a conditional");
     Region *region = join(raiser, node, first, (Site){second.region, first.side}).region;
-    if (depth_of(join_needs(raiser, node, region->outer, 2)) >= region->depth)
-        refuse(raiser, node, "it waits for a node in a branch");
+    for (size_t i = 2; i < need_count(node); i++) {
+        Site site = site_of_use(raiser, node, need_at(node, i));
+        if (depth_of(site) > region->depth) refuse(raiser, node, "it waits for a node in an inner branch or loop");
+        join(raiser, node, (Site){region, site.side}, site);
+    }
     state_of(raiser, node)->region = region;
     settle(raiser, node, region->outer);
     TfEdge from_true = inputs[!first.side];
@@ -460,7 +463,7 @@ static void place_merge(const Raiser *raiser, TfNode *node) {
     inputs[1] = from_true;
 }
 
-// Once the regions are final.
+// Once the regions are final. What a Merge waits for in a branch is an effect of that branch.
 static void add_to_conditional(const Raiser *raiser, TfNode *merge) {
     Session *session = raiser->session;
     Region *region = leader(state_of(raiser, merge)->region);
@@ -472,6 +475,16 @@ static void add_to_conditional(const Raiser *raiser, TfNode *merge) {
     }
     for (size_t side = 0; side < 2; side++)
         ARRAY_PUSH(&session->arena, &region->graphs[side]->results, merge->inputs.items[side]);
+    size_t kept = 0;
+    for (size_t i = 0; i < merge->after.count; i++) {
+        TfNode *before = merge->after.items[i];
+        const State *source = source_of(raiser, (TfEdge){before, TF_CONTROL});
+        if (source && depth_of(source->site) == region->depth)
+            ARRAY_PUSH(&session->arena, &region->graphs[source->site.side]->effects, before);
+        else
+            merge->after.items[kept++] = before;
+    }
+    merge->after.count = kept;
     pass_on(raiser, merge, (TfEdge){region->node, region->graphs[0]->results.count - 1});
 }
 
