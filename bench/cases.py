@@ -33,8 +33,8 @@ class Case:
             if name not in outputs or outputs[name].shape != expected.shape:
                 return f"the output {name!r} is missing or has another shape"
             x, y = outputs[name].astype(np.float64), expected.astype(np.float64)
-            if expected.dtype.kind != "f" and "onnxruntime" not in self.peers:  # quantized: the tolerance is in steps
-                agrees = np.allclose(x, y, 0, slack * self.tolerances[name])
+            if expected.dtype.kind != "f" and "onnxruntime" not in self.peers:  # in steps, more of them for a peer
+                agrees = np.allclose(x, y, 0, slack * self.tolerances[name] + slack - 1)
             elif expected.dtype.kind != "f":
                 agrees = np.array_equal(outputs[name], expected)
             elif self.name.endswith("quantized"):

@@ -8,8 +8,8 @@
 // Where the target multiplies bytes faster, the weights allow it and there is no padding, activations stay bytes too,
 // and their zero point is taken off in the same way.
 //
-// A convolution whose lanes cannot take pairs of inputs, like a depthwise one or one on three colours, multiplies the
-// same integers as floats, where its sums are short enough to stay exact.
+// Some products cannot take their steps in pairs: a depthwise convolution, one on three colours, or a product of two
+// activations. These multiply the same integers as floats, if their sums are short enough to stay exact.
 //
 // The operands are left as `convert`s of those narrow tensors, which a kernel does as it loads them.
 #include "tensor/integer_products.h"
@@ -181,6 +181,14 @@ static Value *sum_weights(Builder *builder, const Value *product, const Value *w
     return literal;
 }
 
+// Makes the sum of a `matmul` one longer, so that all its steps pair up.
+static Value *add_empty_step(Builder *builder, const Value *matmul, size_t side, Value *x) {
+    int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
+    high[tensor_rank(matmul) - 1 - (int)side] = 1;
+    Value *zero = build_integer(builder, type_tensor(builder_module(builder), x->type->element, NULL, 0), 0);
+    return tensor_pad(builder, x, zero, low, high);
+}
+
 // Integers are exact as floats up to 2^24, and up to 2^22 adding 1.5 * 2^23 leaves one in a float's low bits.
 enum { LONGEST_FLOAT_SUM = (1 << 24) / (255 * 255), LARGEST_IN_LOW_BITS = 1 << 22 };
 
@@ -191,19 +199,29 @@ static Value *exact_integers(Builder *builder, Value *x, int64_t bound) {
     return build_binary(builder, OP_SUB, x, build_integer(builder, x->type, (int64_t)scalar_from_f32(0x1.8p23F).bits));
 }
 
-// The weights stay opaque, so that nothing that rounds is done to them.
-static Value *convolve_as_floats(Builder *builder, const Value *product, const Quantized *sides, int64_t length) {
-    Value *x = sides[0].centered, *weights = tensor_convert(builder, sides[1].weights, ELEMENT_I16);
+static Value *as_floats(Builder *builder, const Quantized *quantized, bool loads_vectors) {
+    if (quantized->weights && (!quantized->zero || quantized->zero->known)) {
+        Value *weights = tensor_convert(builder, quantized->weights, ELEMENT_I16);
+        if (quantized->zero) weights = tensor_binary(builder, OP_SUB, weights, quantized->zero);
+        // They stay opaque, so that nothing that rounds is done to them.
+        return build_unary(builder, OP_OPAQUE,
+                           through_views(builder, quantized, tensor_convert(builder, weights, ELEMENT_F32)));
+    }
     // A kernel can widen vectors as it loads them, but single numbers are better widened beforehand.
-    if (tensor_dimension(product, 1) > product->attributes[CONV_GROUPS].integer)
-        x = through_views(builder, &sides[0],
-                          build_convert(builder, build_convert(builder, x, ELEMENT_I32), ELEMENT_F32));
-    else
-        x = build_convert(builder, through_views(builder, &sides[0], x), ELEMENT_F32);
-    if (sides[1].zero) weights = tensor_binary(builder, OP_SUB, weights, sides[1].zero);
-    weights = through_views(builder, &sides[1], tensor_convert(builder, weights, ELEMENT_F32));
-    Value *sums = build(builder, OP_CONV, type_with_element(builder_module(builder), product->type, ELEMENT_F32),
-                        (Value *[]){x, build_unary(builder, OP_OPAQUE, weights)}, 2, product->attributes);
+    if (loads_vectors)
+        return build_convert(builder, through_views(builder, quantized, quantized->centered), ELEMENT_F32);
+    Value *wide = build_convert(builder, quantized->centered, ELEMENT_I32);
+    return through_views(builder, quantized, build_convert(builder, wide, ELEMENT_F32));
+}
+
+static Value *multiply_as_floats(Builder *builder, const Value *product, const Quantized *sides, int64_t length) {
+    bool depthwise =
+        value_is(product, OP_CONV) && tensor_dimension(product, 1) == product->attributes[CONV_GROUPS].integer;
+    Value *operands[2];
+    for (size_t i = 0; i < 2; i++) operands[i] = as_floats(builder, &sides[i], depthwise);
+    Value *sums =
+        build(builder, product->op->code, type_with_element(builder_module(builder), product->type, ELEMENT_F32),
+              operands, 2, product->attributes);
     return product->type->element == ELEMENT_F32 ? sums : exact_integers(builder, sums, length * 255 * 255);
 }
 
@@ -232,9 +250,9 @@ static void use_integers(Value *product) {
 
     Builder builder = builder_before(product);
     Module *module = builder_module(&builder);
-    if (integral && value_is(product, OP_CONV) && sides[1].weights && (!sides[1].zero || sides[1].zero->known) &&
-        depth % 2 && length <= LONGEST_FLOAT_SUM && module->traits.vector_bytes) {
-        replace_product(&builder, product, sides, convolve_as_floats(&builder, product, sides, length));
+    bool lacks_pairs = !sides[kept].weights || (value_is(product, OP_CONV) && depth % 2);
+    if (integral && lacks_pairs && length <= LONGEST_FLOAT_SUM && module->traits.vector_bytes) {
+        replace_product(&builder, product, sides, multiply_as_floats(&builder, product, sides, length));
         return;
     }
     Element working = integral ? ELEMENT_I32 : element;
@@ -247,12 +265,15 @@ static void use_integers(Value *product) {
                  (traits->has_signed_dots || (traits->has_byte_dots && suits_byte_dots(weights)));
     for (size_t i = 0; i < 2; i++) {
         if (i == kept && weights)
-            operands[i] = build_unary(&builder, OP_OPAQUE, weights);
+            operands[i] = weights;
         else if (bytes)
             operands[i] =
                 as_bytes(&builder, product, i, &sides[i], traits->has_signed_dots ? ELEMENT_I8 : ELEMENT_U8, &zeros[i]);
         else if (sides[i].centered)
             operands[i] = through_views(&builder, &sides[i], sides[i].centered);
+        if (integral && weights && kept == 1 && value_is(product, OP_MATMUL) && depth % 2)
+            operands[i] = add_empty_step(&builder, product, i, operands[i]);
+        if (i == kept && weights) operands[i] = build_unary(&builder, OP_OPAQUE, operands[i]);
         operands[i] = build_convert(&builder, operands[i], working);
         if (zeros[i]) zeros[i] = tensor_convert(&builder, zeros[i], working);
     }

@@ -99,10 +99,16 @@ static void remove_emptiness(Value *value) {
     value_change(value, &generic_ops[OP_CONST], NULL, 0, &(Attribute){.bits = identity.bits});
 }
 
+// Which multiplies narrow weights faster than wide ones.
+static bool feeds_integer_product(const Value *weights) {
+    const Value *user = weights->uses ? weights->uses->user : NULL;
+    return user && user->type->element == ELEMENT_I32 && is_absorbed(user);
+}
+
 void prepare_graph(Function *function) {
     EACH_VALUE (value, function->first) {
         if (value->type->kind != TYPE_TENSOR) continue;
-        if (value_is(value, OP_OPAQUE) && value->type->element_count <= FEW_WEIGHTS) {
+        if (value_is(value, OP_OPAQUE) && value->type->element_count <= FEW_WEIGHTS && !feeds_integer_product(value)) {
             value_replace(value, operand(value, 0));
             value_remove(value);
             continue;

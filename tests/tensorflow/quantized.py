@@ -3,8 +3,8 @@
     python tests/tensorflow/quantized.py [--seeds 3] [FLAG FOR INGOT]...
     python tests/tensorflow/quantized.py --write-fixtures
 
-Each model holds many ops with random scales, and each op is an output. One whose name starts with `near` may be one step
-off; all others must be equal.
+Each model holds many ops with random scales, and each op is an output. Its name ends in the number of steps that it may
+be off.
 """
 
 import argparse
@@ -89,7 +89,7 @@ class Model:
         return weights, self.constant(biases, self.scale(weights) * self.scale(x))
 
     def op(self, name, inputs, options=None, shape=(), scale=None, zero=None, dtype=None, near=False, **fields):
-        label = f"{'near_' * near}{name}_{len(self.graph.operators)}"
+        label = f"{name}_{len(self.graph.operators)}_within_{near:d}"
         scale = self.about(0.05 * self.unit) if scale is None else scale
         y = self.tensor(shape, dtype or self.dtype, scale, self.zero(dtype) if zero is None else zero, name=label)
         code = getattr(schema.BuiltinOperator, name)
@@ -158,6 +158,9 @@ def elements(m):
         near = m.dtype == np.uint8
         m.op("RESIZE_BILINEAR", [x, m.list(7, 3)], "ResizeBilinear", near=near, **m.like(x), **fields)
     if wide:
+        m.op("LOGISTIC", [x], scale=2**-15, near=True)
+        m.op("TANH", [x], scale=2**-15, near=True)
+        m.op("SOFTMAX", [x], "Softmax", beta=1, scale=2**-15, near=True)
         return
     lowest = np.iinfo(m.dtype).min
     m.op("PRELU", [x, m.constant(m.integers(9, m.dtype), 0.004, m.zero())])
@@ -221,7 +224,7 @@ def disagreements(content, inputs, expected, flags):
         outputs = np.load(saved)
         for name, y in expected.items():
             errors = np.abs(outputs[name].astype(int) - y) if outputs[name].shape == y.shape else np.array(np.inf)
-            if errors.max() > name.startswith("near"):
+            if errors.max() > int(name[-1]):
                 yield f"{name}: {np.count_nonzero(errors)} of {y.size} are off, by up to {errors.max()}"
 
 

@@ -30,6 +30,7 @@
     AREA(signal) \
     AREA(slicing) \
     AREA(quantized) \
+    AREA(quantized_curve) \
     AREA(quantized_lstm) \
     AREA(quantized_product) \
     // The end of the list

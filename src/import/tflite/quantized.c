@@ -1,9 +1,8 @@
-// The builtins on quantized tensors that have no weights.
+// Arithmetic, piecewise linear activations, pools, reductions and resizing of quantized tensors.
 #include "import/tflite/quantized.h"
 
 #include "base/integer.h"
 #include "import/lower/quantize.h"
-#include "ir/evaluate.h"
 
 #include <inttypes.h>
 
@@ -59,6 +58,10 @@ Value *quantized_finish(Builder *builder, Value *centered, Quantized output) {
 Value *quantized_rescale(Builder *builder, Value *x, double real, int64_t bound, Quantized output) {
     Rescaling rescaling = {.multiplier = multiplier_of(real), .bound = bound, .is_floored = output.low >= 0};
     return quantized_finish(builder, fixed_rescale_channels(builder, x, &rescaling, 1), output);
+}
+
+Value *nearest_integer(Builder *builder, Value *x) {
+    return tensor_convert(builder, tensor_unary(builder, OP_ROUND, x), ELEMENT_I32);
 }
 
 // ---- Arithmetic
@@ -150,83 +153,6 @@ static Value *lower_hard_swish(const TfStep *step) {
                             output);
 }
 
-// In steps of the output, not yet rounded.
-static Value *curve(const TfStep *step, Value *centered, Quantized x, Quantized output) {
-    Builder *builder = step->builder;
-    Value *real = lower_with_number(builder, OP_MUL, tensor_convert(builder, centered, ELEMENT_F32), x.scale);
-    return lower_with_number(builder, OP_MUL, tensor_unary(builder, (Opcode)step->parameter, real), 1 / output.scale);
-}
-
-static Value *nearest_integer(Builder *builder, Value *x) {
-    return tensor_convert(builder, tensor_unary(builder, OP_ROUND, x), ELEMENT_I32);
-}
-
-// TFLite looks bytes up in a table. Computing them in vectors is faster, and gives the same on every target unless an
-// entry lies near a tie.
-static Value *lower_curve(const TfStep *step) {
-    Builder *builder = step->builder;
-    Quantized x = quantized_input(step, 0), output = quantized_output(step);
-    Value *centered = quantized_centered(builder, x);
-    if (!has_16_bits(x) && !has_16_bits(output)) {
-        Value *table = curve(step, lower_progression(builder, ELEMENT_I32, x.low, 1, 256), x, output);
-        Value *error = tensor_binary(builder, OP_SUB, table, tensor_unary(builder, OP_ROUND, table));
-        error = lower_reduce(builder, REDUCE_MAX, tensor_unary(builder, OP_ABS, error), (bool[]){true}, false);
-        if (*(const float *)evaluate_known(error) > 0.4998F)
-            return tensor_gather(builder, quantized_finish(builder, nearest_integer(builder, table), output),
-                                 lower_with_number(builder, OP_SUB, centered, x.low), 0);
-    }
-    return quantized_finish(builder, nearest_integer(builder, curve(step, centered, x, output)), output);
-}
-
-// ---- Softmax
-
-// Differences from the largest input have 5 whole bits, and the sum of their exponentials has 12.
-enum { DIFFERENCE_BITS = 5, SUM_BITS = 12 };
-
-// `exp(-real * i)` for each `i` below 256.
-static Value *exp_table(Fixed fixed, double real) {
-    Builder *builder = fixed.builder;
-    Multiplier multiplier = multiplier_of(real * (1 << (31 - DIFFERENCE_BITS)));
-    int exponent = (int)larger(multiplier.exponent, 0);
-    Value *all = lower_progression(builder, ELEMENT_I32, 0, -1, 256);
-    Value *x = fixed_rescale_channels(builder, all, &(Rescaling){.multiplier = multiplier, .bound = 255}, 1);
-    Value *vanishes = lower_with_number(builder, OP_LT, all, -((31 << (31 - DIFFERENCE_BITS)) >> exponent));
-    return lower_select(builder, vanishes, lower_number(builder, ELEMENT_I32, 0), fixed_exp(fixed, x, DIFFERENCE_BITS));
-}
-
-// `x / 2^count` with ties up, for a count from 1.
-static Value *round_right(Builder *builder, Value *x, Value *count) {
-    count = lower_with_number(builder, OP_MIN, lower_with_number(builder, OP_SUB, count, 1), 31);
-    x = lower_with_number(builder, OP_ADD, tensor_binary(builder, OP_SHR, x, count), 1);
-    return lower_with_number(builder, OP_SHR, x, 1);
-}
-
-static Value *lower_quantized_softmax(const TfStep *step) {
-    Builder *builder = step->builder;
-    Fixed fixed = {builder, 32};
-    int last = tensor_rank(tf_input_of_rank(step, 0, 1, MAX_RANK)) - 1;
-    Quantized x = quantized_input(step, 0), output = quantized_output(step);
-    double real = tf_real(step, "beta", 1) * x.scale;
-    if (has_16_bits(x) || has_16_bits(output) || output.scale * 256 != 1 || !(real > 0) ||
-        tensor_dimension(x.q, last) >= 1 << SUM_BITS) {
-        Value *logits = tensor_convert(builder, quantized_centered(builder, x), ELEMENT_F32);
-        Value *y = lower_softmax(builder, lower_with_number(builder, OP_MUL, logits, real), last, false);
-        return lite_quantize(builder, y, lite_output_quantization(step, 0));
-    }
-    bool reduced[MAX_RANK] = {0};
-    reduced[last] = true;
-    Value *q = quantized_centered(builder, x);
-    Value *below = tensor_binary(builder, OP_SUB, lower_reduce(builder, REDUCE_MAX, q, reduced, true), q);
-    Value *powers = tensor_gather(builder, exp_table(fixed, real), below, 0);
-    Value *sum = round_right(builder, powers, lower_number(builder, ELEMENT_I32, SUM_BITS));
-    sum = lower_reduce(builder, REDUCE_SUM, sum, reduced, true);
-    Value *headroom = tensor_unary(builder, OP_LEADING_ZEROS, sum);
-    Value *fraction = lower_with_number(builder, OP_AND, tensor_binary(builder, OP_SHL, sum, headroom), INT32_MAX);
-    Value *shares = fixed_multiply(fixed, powers, fixed_reciprocal(fixed, fraction));
-    Value *count = tensor_binary(builder, OP_SUB, lower_number(builder, ELEMENT_I32, SUM_BITS + 31 - 8), headroom);
-    return quantized_finish(builder, round_right(builder, shares, count), output);
-}
-
 // ---- Pools and reductions
 
 // A pool works on the integers as they are, whatever its output's scale.
@@ -312,7 +238,6 @@ const TfOperator tf_quantized_operators[] = {
     {"Quantized.AVERAGE_POOL_2D", lower_pool, OP_ADD},
     {"Quantized.HARD_SWISH", lower_hard_swish, 0},
     {"Quantized.LEAKY_RELU", lower_leaky_relu, false},
-    {"Quantized.LOGISTIC", lower_curve, OP_SIGMOID},
     {"Quantized.MAX_POOL_2D", lower_pool, OP_MAX},
     {"Quantized.MEAN", lower_mean_or_sum, REDUCE_MEAN},
     {"Quantized.MUL", lower_product, 0},
@@ -323,10 +248,8 @@ const TfOperator tf_quantized_operators[] = {
     {"Quantized.RELU_0_TO_1", lower_relu, RELU_0_TO_1},
     {"Quantized.RELU_N1_TO_1", lower_relu, LITE_RELU_N1_TO_1},
     {"Quantized.RESIZE_BILINEAR", lower_resize_bilinear, 0},
-    {"Quantized.SOFTMAX", lower_quantized_softmax, 0},
     {"Quantized.SQUARED_DIFFERENCE", lower_sum, OP_MUL},
     {"Quantized.SUB", lower_sum, OP_SUB},
     {"Quantized.SUM", lower_mean_or_sum, REDUCE_SUM},
-    {"Quantized.TANH", lower_curve, OP_TANH},
     {0},
 };

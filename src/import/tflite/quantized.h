@@ -30,4 +30,7 @@ Value *quantized_finish(Builder *builder, Value *centered, Quantized output);
 // The same after a product with `real`, for an `x` of at most `bound` in magnitude.
 Value *quantized_rescale(Builder *builder, Value *x, double real, int64_t bound, Quantized output);
 
+// Of floats, in i32.
+Value *nearest_integer(Builder *builder, Value *x);
+
 #endif

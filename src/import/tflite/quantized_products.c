@@ -88,8 +88,7 @@ static Value *finish_floats(const Product *product, Value *sums, int64_t channel
     }
     if (product->bias) sums = tensor_binary(builder, OP_ADD, sums, tensor_convert(builder, product->bias, ELEMENT_F32));
     sums = tensor_binary(builder, OP_MUL, sums, lower_numbers(builder, ELEMENT_F32, factors, channels));
-    return quantized_finish(builder, tensor_convert(builder, tensor_unary(builder, OP_ROUND, sums), ELEMENT_I32),
-                            product->output);
+    return quantized_finish(builder, nearest_integer(builder, sums), product->output);
 }
 
 // The sums have their channels last, and `length` terms each.
