@@ -178,14 +178,16 @@ def elements(m):
 
 def lstms(m):
     x, cells = m.input(m.size, 6, 4), 5
-    for plain in (True, False):
-        outputs, gates = cells if plain else 3, range(not plain, 4)
+    for kind in ("plain", "peepholes", "projection"):
+        plain = kind == "plain"
+        outputs, gates = 3 if kind == "projection" else cells, range(not plain, 4)
         inputs = [x] + [-1] * 23
         for gate in gates:
             inputs[1 + gate], inputs[12 + gate] = m.weights(x, (cells, 4), 0, False)
             inputs[5 + gate] = m.weights(x, (cells, outputs), 0, False)[0]
-        if not plain:
+        if kind == "peepholes":
             inputs[10:12] = [m.constant(m.integers(cells, np.int16), m.about(2e-5)) for _ in range(2)]
+        if kind == "projection":
             inputs[16:18] = m.weights(x, (outputs, cells), 0, False)
         state, batch = (m.about(1 / 128), m.zero()), m.size if plain else 6
         inputs[18] = m.tensor((batch, outputs), np.int8, *state)
@@ -193,7 +195,7 @@ def lstms(m):
         m.graph.tensors[inputs[18]].isVariable = m.graph.tensors[inputs[19]].isVariable = True
         fields = {"fusedActivationFunction": TANH, "cellClip": 10 if plain else 1.5, "timeMajor": not plain}
         m.op("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, "UnidirectionalSequenceLSTM", (1, 1, 1), *state, **fields)
-        hidden = m.tensor((), np.int8, *(state if plain else (m.about(1 / 128), m.zero())))
+        hidden = m.tensor((), np.int8, *(state if outputs == cells else (m.about(1 / 128), m.zero())))
         m.graph.operators[-1].intermediates = [*(m.tensor((), np.float32) for _ in range(4)), hidden]
 
 

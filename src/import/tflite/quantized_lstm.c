@@ -114,7 +114,9 @@ static Lstm describe(const TfStep *step) {
                                     "normalization is supported\nConvert the model with float activations.");
     lstm.state = quantized_input(step, STATE);
     lstm.memory = quantized_input(step, STATE + 1);
-    int32_t zero = (int32_t)hidden.zeros[0];
+    // On its way to a projection, TFLite gives the state the opposite zero point.
+    int32_t zero =
+        (int32_t)(tf_optional_input(step, PROJECTION) ? smaller(-hidden.zeros[0], INT8_MAX) : hidden.zeros[0]);
     lstm.hidden = (Quantized){NULL, ELEMENT_I8, hidden.scales[0], zero, INT8_MIN - zero, INT8_MAX - zero};
     lstm.first_gate = !tf_optional_input(step, INPUT_WEIGHTS);
     lstm.size = tensor_dimension(tf_input_of_rank(step, INPUT_WEIGHTS + FORGET_GATE, 2, 2), 0);
