@@ -3,6 +3,7 @@
 
 import re
 import sys
+from itertools import groupby
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -28,7 +29,16 @@ def builtins() -> str:
     return f"| {', '.join(sorted(name for name, op in rows if op in lowered))} |\n"
 
 
+def tensorflow() -> str:
+    """A row for each initial."""
+    sources = "".join(path.read_text() for path in (IMPORTER.parent / "tensorflow").glob("*.c"))
+    tables = "".join(re.findall(r"TfOperator \w+\[\] = \{.*?\};", sources, re.DOTALL))
+    names = sorted(set(re.findall(r'\{\s*"([A-Z][a-zA-Z]\w*)"', tables)))
+    return "".join(f"| {first} | {', '.join(group)} |\n" for first, group in groupby(names, lambda name: name[0]))
+
+
 TABLES = [
+    ("docs/operators.md", "| | Ops |", tensorflow),
     ("docs/operators.md", "| Operator | Opsets |", supported),
     ("docs/operators.md", "| Cause | Operators |", refused),
     ("docs/tensorflow.md", "| Builtins |", builtins),

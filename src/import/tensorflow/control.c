@@ -35,7 +35,8 @@ static Value *check_assertion(const TfStep *step) {
     if (holds->known && builder->block == step->scope->walk->builder.block)
         session_fail(step->session, "the assertion fails whatever the data");
     TfVariable *failed = &step->scope->variables->failed;
-    tf_write_variable(step, failed, tensor_binary(builder, OP_OR, failed->value, tensor_unary(builder, OP_NOT, holds)));
+    Value *fails = tensor_unary(builder, OP_NOT, holds);
+    tf_write_variable(step, failed, failed->value ? tensor_binary(builder, OP_OR, failed->value, fails) : fails);
     return NULL;
 }
 

@@ -48,13 +48,15 @@ static const TfAttribute *output_attribute(TfEdge edge, const char *name, TfKind
 }
 
 static TfType declared_type(TfEdge edge) {
-    static const char *const names[] = {"dtype", "DstT",   "out_type", "output_type", "output_types", "component_types",
-                                        "Tout",  "Tdense", "T"};
+    static const char *const names[] = {"dtype",           "DstT", "out_type", "output_type", "output_types",
+                                        "component_types", "Tout", "Tdense",   "Tparams"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const TfAttribute *attribute = output_attribute(edge, names[i], TF_KIND_TYPE);
         if (attribute) return attribute->type;
     }
-    return TF_FLOAT;
+    TfType fixed = tf_fixed_type(edge.node->op, edge.output);
+    const TfAttribute *common = output_attribute(edge, "T", TF_KIND_TYPE);
+    return fixed != TF_UNKNOWN ? fixed : common ? common->type : TF_FLOAT;
 }
 
 static TfPort port_of_edge(const char *name, TfEdge edge) {

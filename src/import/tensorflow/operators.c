@@ -80,6 +80,15 @@ size_t tf_read_count(const TfNode *node) {
     return is_among(node->op, "PrintV2") ? 0 : count && is_among(node->op, "Assert Print") ? 1 : count;
 }
 
+TfType tf_fixed_type(const char *op, size_t output) {
+    if (is_among(op, "Equal NotEqual Less* Greater* Logical* IsNan IsInf IsFinite All Any InTopK*")) return TF_BOOL;
+    if (is_among(op, "Shape ShapeN Size Rank") || (output == 1 && is_among(op, "TopK* DecodeWav Unique*")))
+        return TF_INT32;
+    if (is_among(op, "ArgMax ArgMin Where LookupTableSize* StringToHashBucket*")) return TF_INT64;
+    if (is_among(op, "DecodeJpeg DecodeAndCropJpeg DecodePng DecodeGif DecodeBmp DecodeImage")) return TF_UINT8;
+    return is_among(op, "ResizeArea ResizeBilinear ResizeBicubic CropAndResize Dequantize") ? TF_FLOAT : TF_UNKNOWN;
+}
+
 const char *tf_obstacle(const char *op) {
     static const struct {
         const char *cause, *ops;

@@ -16,6 +16,8 @@ bool tf_has_effect(const char *op);
 bool tf_is_housekeeping(const char *op);
 // How many of its first inputs a node needs. The others are only for messages.
 size_t tf_read_count(const TfNode *node);
+// The type of an output where no attribute but `T` says it. TF_UNKNOWN if it is `T`.
+TfType tf_fixed_type(const char *op, size_t output);
 // Why a whole kind of op is unsupported, or null.
 const char *tf_obstacle(const char *op);
 

@@ -29,7 +29,7 @@ void tf_variables_reset(const TfScope *scope) {
         variable->first = variable->value = NULL;
     }
     variables->log.count = variables->states.count = 0;
-    variables->failed.value = lower_number(scope->builder, ELEMENT_BOOL, 0);
+    variables->failed = (TfVariable){"assertion_failed", .is_state = variables->failed.is_state};
     variables->are_starting = true;
 }
 
@@ -37,8 +37,7 @@ void tf_variables_start(const TfScope *scope) {
     TfVariables *variables = scope->variables;
     variables->are_starting = false;
     TfVariable *failed = &variables->failed;
-    failed->name = "assertion_failed";
-    set_first(scope, failed, lower_number(scope->builder, ELEMENT_BOOL, 0));
+    set_first(scope, failed, failed->is_state ? lower_number(scope->builder, ELEMENT_BOOL, 0) : NULL);
     failed->value = failed->first;
     for (size_t i = 0; i < variables->all.count; i++) {
         TfVariable *variable = variables->all.items[i];
