@@ -66,7 +66,8 @@ CASES = {
     "diag": Case(lambda x: raw.Diag(diagonal=x), floats(2, 2)),
     "diag_part": Case(lambda x: raw.DiagPart(input=x), floats(2, 3, 2, 3)),
     "matrix_diag": Case(lambda y: raw.MatrixDiag(diagonal=y), floats(2, 3)),
-    "matrix_diag_v2": Case(lambda y: matrix(y, [-1, 1], -1, -1, "MatrixDiagV2"), floats(3, 3)),
+    # The converter crashes on this one.
+    "matrix_diag_v2": Case(lambda y: matrix(y, [-1, 1], -1, -1, "MatrixDiagV2"), floats(3, 3), skip=["tflite"]),
     "matrix_diag_v3": Case(lambda y: [matrix(y, 1, -1, -1), matrix(y, -1, 3, 4), matrix(y, 1, 2, -1)], floats(2)),
     "matrix_part": Case(lambda x: raw.MatrixDiagPart(input=x), floats(2, 2, 3)),
     "matrix_part_v2": Case(lambda x: raw.MatrixDiagPartV2(input=x, k=[-1, 2], padding_value=7.0), floats(2, 3)),
