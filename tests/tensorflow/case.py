@@ -37,7 +37,7 @@ raw = Lazy("raw_ops")
 
 class Case:
     """A function that gives a tensor or several, and its inputs: arrays, or what `floats` and its kin return.
-    `skip` names formats in which TensorFlow's export means something else."""
+    `skip` names formats in which TensorFlow's export means something else, or crashes."""
 
     def __init__(self, function, *inputs, skip=()):
         self.function, self.inputs, self.skip = function, inputs, skip

@@ -28,6 +28,7 @@ CASES = {
     "empty": Case(lambda x: raw.Empty(shape=[2, 3], dtype=tf.float32, init=True) + x, floats(3)),
     "range": Case(lambda x: [tf.range(2, 11, 3) + x, tf.range(5, -1, -2) + x, tf.range(0) + x], integers()),
     "range_moving": Case(lambda i: tf.range(i, i + 5, 2), integers()),
+    # The export to MLIR folds these, to other lengths than the kernel gives.
     "range_tenths": Case(
         lambda x: [tf.range(0.0, end, 0.1) + x for end in (0.3, 0.6, 0.7, 1.0)], floats(), skip=["mlir"]
     ),
