@@ -147,6 +147,12 @@ static void copy_known(Closure *closure, Value *root) {
     }
 }
 
+Value *build_known_copy(const Builder *builder, Value *known) {
+    Closure closure = {builder->block->function, {.arena = builder_module(builder)->scratch}, builder->before};
+    copy_known(&closure, known);
+    return inside(&closure, known);
+}
+
 // The bodies all get the same further parameters, whose arguments are appended to `operands`.
 static void close_bodies(Function *const *bodies, size_t count, Values *operands) {
     Module *module = bodies[0]->module;

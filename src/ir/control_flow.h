@@ -26,6 +26,9 @@ LoopParts loop_parts(const Value *loop);
 // Null if the op's operands and result fit its bodies; otherwise why they do not.
 const char *control_flow_check(Module *module, const Value *value);
 
+// Repeats a known value of any function, so that one of a body can be used outside it.
+Value *build_known_copy(const Builder *builder, Value *known);
+
 // Starts one branch of an `if`, with the origin of `outer`.
 Builder branch_begin(const Builder *outer);
 

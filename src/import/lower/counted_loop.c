@@ -165,8 +165,33 @@ static bool moves_evenly(const Analysis *analysis, const Value *index, int64_t s
     return true;
 }
 
-static void scan_gathers(const Analysis *analysis, Values *scanned) {
+// Makes a value of the body the round's slice of `x`.
+static void scan_for(const Analysis *analysis, Value *value, Value *x, Values *scanned) {
     Module *module = analysis->body->module;
+    ARRAY_PUSH(module->scratch, scanned, x);
+    const Type *type = type_tensor(module, x->type->element, x->type->shape->items + 1, tensor_rank(x) - 1);
+    Value *slice = function_add_parameter(analysis->body, NULL, type);
+    value_change(value, &generic_ops[OP_RESHAPE], &slice, 1, NULL);
+}
+
+// A recurrent cell multiplies the few rows of each slice by its weights. One product of all slices, before the loop,
+// gives the same bits and reads the weights far less often.
+static void scan_products(const Analysis *analysis, const Value *slice, Value *x, Values *scanned) {
+    enum { FEW_ROWS = 8 };
+    if (tensor_rank(slice) != 2 || tensor_dimension(slice, 0) > FEW_ROWS) return;
+    EACH_USE (use, slice) {
+        Value *product = use->user;
+        if (!value_is(product, OP_MATMUL) || !operand(product, 1)->known) continue;
+        Builder builder = *analysis->builder;
+        builder.origin = product->origin;
+        Value *rows = lower_reshape(
+            &builder, x, (Shape){3, {analysis->trips, tensor_dimension(slice, 0), tensor_dimension(slice, 1)}});
+        scan_for(analysis, product, lower_matmul(&builder, rows, build_known_copy(&builder, operand(product, 1))),
+                 scanned);
+    }
+}
+
+static void scan_gathers(const Analysis *analysis, Values *scanned) {
     EACH_VALUE (gather, analysis->body->first) {
         if (!value_is(gather, OP_GATHER) || operand(gather, 0)->block->function == analysis->body) continue;
         Value *x = operand(gather, 0);
@@ -175,10 +200,8 @@ static void scan_gathers(const Analysis *analysis, Values *scanned) {
         if (!moves_evenly(analysis, operand(gather, 1), tensor_dimension(x, axis), &rows)) continue;
         x = lower_slice_along(analysis->builder, x, axis, rows.first, rows.step, analysis->trips);
         x = lower_move_axis(analysis->builder, x, axis, 0);
-        ARRAY_PUSH(module->scratch, scanned, x);
-        const Type *type = type_tensor(module, x->type->element, x->type->shape->items + 1, tensor_rank(x) - 1);
-        Value *slice = function_add_parameter(analysis->body, NULL, type);
-        value_change(gather, &generic_ops[OP_RESHAPE], &slice, 1, NULL);
+        scan_for(analysis, gather, x, scanned);
+        scan_products(analysis, gather, x, scanned);
     }
 }
 
