@@ -58,7 +58,7 @@ CASES = {
         np.array([True, False]),
         floats(2, 2),
     ),
-    "casts": Case(casts, floats(6, low=-100, high=100)),
+    "casts": Case(casts, floats(6, low=-100, high=100), skip=["tflite"]),  # whose CAST cannot truncate
     "complex": Case(complex_arithmetic, floats(3), floats(3)),
     "activations": Case(each("Relu Relu6 LeakyRelu Elu Selu Softplus Softsign"), floats(9, low=-4, high=8)),
     "activation_gradients": Case(

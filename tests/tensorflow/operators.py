@@ -73,7 +73,9 @@ def serialize(function, form):
     try:
         if form == "mlir":
             return tf.mlir.experimental.convert_function(function).encode()
-        return tf.lite.TFLiteConverter.from_concrete_functions([function]).convert()
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]
+        return converter.convert()
     except Exception:  # The converters have no common class of error.
         return None
 
@@ -192,7 +194,8 @@ def main():
     covered = set()
     forms = options.format or (["tensorflow"] if options.pack else SUFFIXES)
     failed = sum(run_area(name, form, options, covered) for form in forms for name in options.area or areas)
-    missing = [] if options.area or options.case else sorted(supported_ops() - covered)
+    is_whole = "tensorflow" in forms and not options.area and not options.case
+    missing = sorted(supported_ops() - covered) if is_whole else []
     if missing:
         print("FAIL: no case holds", ", ".join(missing))
     return 1 if failed or missing else 0
