@@ -259,6 +259,8 @@ static bool build_loop_once(Rounds *rounds) {
         if (slots[i].variable) tf_write_variable(step, slots[i].variable, items[i].tensor);
     }
     Value *go_on = lower_round(rounds, &loop.body, items);
+    // Unrolled, a single round fuses with what is around it.
+    if (rounds->starts->known && go_on->known && !is_true(go_on)) session_fail(step->session, "it has one round");
     for (size_t i = rounds->count; i < count; i++) items[i].tensor = slots[i].variable->value;
     TfWrites writes = tf_take_back_writes(step, before);
     if (widen(rounds, items, &writes)) return false;
