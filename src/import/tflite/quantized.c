@@ -8,19 +8,23 @@
 
 // ---- Operands
 
-static Quantized describe(const TfStep *step, Quantization own, Value *q) {
+static Quantized describe(const TfStep *step, Quantization own, const char *role) {
     Element element = ELEMENT_BOOL;
     tf_type_element(own.type, &element);
     if ((element != ELEMENT_I8 && element != ELEMENT_U8 && element != ELEMENT_I16) || own.count != 1 ||
-        !(own.scales[0] > 0) || (q && q->type->element != element))
-        session_fail(step->session, "its %s must have 8 or 16 bits and one positive scale", q ? "input" : "output");
+        !(own.scales[0] > 0))
+        session_fail(step->session, "its %s must have 8 or 16 bits and one positive scale", role);
     int32_t count = 1 << element_bits(element), zero = (int32_t)own.zeros[0];
     int32_t low = (element_is_signed(element) ? -count / 2 : 0) - zero;
-    return (Quantized){q, element, own.scales[0], zero, low, low + count - 1};
+    return (Quantized){NULL, element, own.scales[0], zero, low, low + count - 1};
 }
 
 Quantized quantized_input(const TfStep *step, size_t index) {
-    return describe(step, lite_input_quantization(step, index), tf_input(step, index));
+    Value *q = tf_input(step, index);
+    Quantized x = describe(step, lite_input_quantization(step, index), "input");
+    if (q->type->element != x.element) session_fail(step->session, "its input is %s", lower_type_text(q));
+    x.q = q;
+    return x;
 }
 
 static int32_t steps_to(Quantized output, float real) {
@@ -41,11 +45,15 @@ static Quantized activated(Quantized output, int64_t activation) {
 }
 
 Quantized quantized_output(const TfStep *step) {
-    return activated(describe(step, lite_output_quantization(step, 0), NULL),
+    return activated(describe(step, lite_output_quantization(step, 0), "output"),
                      tf_integer(step, "fused_activation_function", LITE_NONE));
 }
 
 Value *quantized_centered(Builder *builder, Quantized x) {
+    return lower_with_number(builder, OP_SUB, tensor_convert(builder, x.q, ELEMENT_I32), x.zero);
+}
+
+Value *quantized_factor(Builder *builder, Quantized x) {
     return lower_center(builder, x.q, lower_number(builder, x.element, x.zero), ELEMENT_I32);
 }
 
@@ -114,9 +122,9 @@ static Value *lower_leaky_relu(const TfStep *step) {
     Builder *builder = step->builder;
     Quantized x = quantized_input(step, 0), output = quantized_output(step);
     Quantized slope = step->parameter ? quantized_input(step, 1) : (Quantized){.high = 1};
-    if (!slope.q) slope.scale = (float)tf_real(step, "alpha", 0);
+    if (!step->parameter) slope.scale = (float)tf_real(step, "alpha", 0);
     Value *centered = quantized_centered(builder, x), *below = centered;
-    if (slope.q) below = tensor_binary(builder, OP_MUL, centered, quantized_centered(builder, slope));
+    if (step->parameter) below = tensor_binary(builder, OP_MUL, centered, quantized_centered(builder, slope));
     below = fixed_rescale(builder, below, (double)x.scale * slope.scale / output.scale,
                           quantized_bound(x) * quantized_bound(slope));
     Rescaling upper = {

@@ -25,7 +25,9 @@ static inline int64_t quantized_bound(Quantized x) { return x.high > -x.low ? x.
 
 // `q - zero`, in i32.
 Value *quantized_centered(Builder *builder, Quantized x);
-// The reverse, after clamping to the output's range.
+// The same for a product, which reads it in 16 bits.
+Value *quantized_factor(Builder *builder, Quantized x);
+// From `q - zero` to `q`, after clamping to the output's range.
 Value *quantized_finish(Builder *builder, Value *centered, Quantized output);
 // The same after a product with `real`, for an `x` of at most `bound` in magnitude.
 Value *quantized_rescale(Builder *builder, Value *x, double real, int64_t bound, Quantized output);

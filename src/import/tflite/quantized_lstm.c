@@ -47,7 +47,7 @@ static Value *project(const Lstm *lstm, Quantized x, size_t first, size_t count,
     }
     Value *weights = lower_center(builder, tensor_concat(builder, matrices, count, 0), NULL, ELEMENT_I32);
     weights = lower_move_axis(builder, weights, 0, 1);
-    return fixed_rescale_channels(builder, lower_matmul(builder, quantized_centered(builder, x), weights), channels,
+    return fixed_rescale_channels(builder, lower_matmul(builder, quantized_factor(builder, x), weights), channels,
                                   next - channels);
 }
 
@@ -136,7 +136,7 @@ static Value *lower_lstm(const TfStep *step) {
     int64_t outputs = tensor_dimension(tf_input_of_rank(step, STATE_WEIGHTS + FORGET_GATE, 2, 2), 1);
     if (!lstm.input.q->type->element_count || (outputs != lstm.size && !tf_optional_input(step, PROJECTION)))
         session_fail(step->session, "its input is empty, or its weights do not fit together");
-    Value *sums = saturate(builder, project_to_gates(&lstm, lstm.input, INPUT_WEIGHTS, BIASES)), *results[3];
+    Value *sums = saturate(builder, project_to_gates(&lstm, lstm.input, INPUT_WEIGHTS, BIASES)), *results[3] = {0};
     results[0] = input_of_shape(&lstm, STATE, (Shape){2, {batch, outputs}});
     results[1] = input_of_shape(&lstm, STATE + 1, (Shape){2, {batch, lstm.size}});
     if (step->parameter) {

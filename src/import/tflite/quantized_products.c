@@ -43,7 +43,7 @@ static Element working_element(const Product *product) {
 
 static Value *centered_input(const Product *product) {
     Builder *builder = product->step->builder;
-    return tensor_convert(builder, quantized_centered(builder, product->input), working_element(product));
+    return tensor_convert(builder, quantized_factor(builder, product->input), working_element(product));
 }
 
 // Weights with a scale for each channel are symmetric.
