@@ -196,7 +196,7 @@ static void scan_gathers(const Analysis *analysis, Values *scanned) {
         if (!value_is(gather, OP_GATHER) || operand(gather, 0)->block->function == analysis->body) continue;
         Value *x = operand(gather, 0);
         int axis = (int)gather->attributes[GATHER_AXIS].integer;
-        Progression rows;
+        Progression rows = {0};
         if (!moves_evenly(analysis, operand(gather, 1), tensor_dimension(x, axis), &rows)) continue;
         x = lower_slice_along(analysis->builder, x, axis, rows.first, rows.step, analysis->trips);
         x = lower_move_axis(analysis->builder, x, axis, 0);
@@ -265,11 +265,12 @@ static void keep_parameters(const Analysis *analysis, const Values *scanned) {
     for (size_t i = 1; i < ports->count; i++) {
         const Carried *carried = i <= loop->carried_count ? &analysis->carried[i - 1] : NULL;
         if (carried && (carried->is_counter || carried->is_stacked)) continue;
-        ARRAY_PUSH(analysis->body->module->arena, &loop->operands,
-                   carried ? carried->initial : scanned->items[i - 1 - loop->carried_count]);
+        if (carried) ARRAY_PUSH(analysis->body->module->arena, &loop->operands, carried->initial);
         ports->items[kept] = ports->items[i];
         parameters->items[kept++] = parameters->items[i];
     }
+    for (size_t i = 0; i < scanned->count; i++)
+        ARRAY_PUSH(analysis->body->module->arena, &loop->operands, scanned->items[i]);
     ports->count = parameters->count = kept;
     loop->scanned_count = scanned->count;
     loop->carried_count = kept - 1 - scanned->count;

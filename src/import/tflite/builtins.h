@@ -45,6 +45,7 @@ typedef struct Builtin {
 
 // Those that the reader treats apart.
 enum {
+    BUILTIN_CONCATENATION = 2,
     BUILTIN_RESHAPE = 22,
     BUILTIN_CUSTOM = 32,
     BUILTIN_PAD = 34,

@@ -244,6 +244,7 @@ static void read_custom_options(Operator *op) {
 static void adapt(Operator *op) {
     TfEdge *inputs = op->node.inputs.items;
     switch (op->code->number) {
+    case BUILTIN_CONCATENATION: lite_find_list_update(op->graph, &op->node); break;
     case BUILTIN_RESHAPE: settle_new_shape(op); break;
     case BUILTIN_PAD:
     case BUILTIN_PADV2: settle_padding(op); break;

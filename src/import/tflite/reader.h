@@ -73,4 +73,9 @@ const int64_t *lite_sparse_positions(const LiteTensor *tensor, FlatTable sparsit
 LiteCode lite_read_code(Session *session, const Table *operators, FlatTable table);
 void lite_read_operator(LiteGraph *graph, FlatTable table);
 
+// ---- list_update.c
+
+// Turns a `ConcatV2` that replaces one row of a buffer into a scatter.
+void lite_find_list_update(LiteGraph *graph, TfNode *concat);
+
 #endif
