@@ -9,6 +9,7 @@
 #include "import/tensorflow/saved_model.h"
 #include "import/tensorflow/tensorflow.h"
 #include "import/tflite/tflite.h"
+#include "import/weights.h"
 #include "import/wording.h"
 #include "ir/parser.h"
 
@@ -23,6 +24,7 @@ typedef struct Job {
     Module *module; // null for a survey alone
     const ImportRequest *request;
     Format format;
+    ImportedEntries *entries;
 } Job;
 
 typedef TfModel *TfReader(Session *session, const Source *source, const char *signature);
@@ -36,6 +38,18 @@ static TfReader *tensorflow_reader(Format format) {
     case FORMAT_TFLITE: return tflite_open;
     default: return NULL;
     }
+}
+
+static void add_entry(const Job *job, Function *function, Weights *weights) {
+    Session *session = job->session;
+    for (size_t i = 0; i < job->request->weights.count; i++) {
+        const char *name = job->request->weights.items[i].name;
+        if (!weights_find(weights, name))
+            session_fail(session, "the model has no weight '%s'\nIts weights: %s.", printable(session, name),
+                         weights_text(session, weights));
+    }
+    keep_state(function, job->request);
+    ARRAY_PUSH(&session->arena, job->entries, (ImportedEntry){function, weights});
 }
 
 static void read_graph(void *context) {
@@ -57,9 +71,10 @@ static void read_graph(void *context) {
     for (size_t i = 0, count = variant_count(job->session, job->request); i < count; i++) {
         Variant variant = variant_at(job->session, job->request, i);
         Inputs inputs = inputs_settle(job->module, job->survey, &variant.request);
-        keep_state(read ? tf_lower(job->module, part, inputs, variant.name)
-                        : onnx_lower(job->module, model, inputs, variant.name),
-                   job->request);
+        add_entry(job,
+                  read ? tf_lower(job->module, part, inputs, variant.name)
+                       : onnx_lower(job->module, model, inputs, variant.name),
+                  inputs.weights);
     }
 }
 
@@ -139,12 +154,14 @@ static void apply_inputs(const Job *job) {
 static void apply_request(void *context) {
     const Job *job = context;
     apply_inputs(job);
-    if (!job->request->states.count) return;
     const Symbol *symbol = module_find_symbol(job->module, "main");
     Function *function = symbol ? symbol->function : NULL;
-    if (!function || !function->first || function->stage != STAGE_TENSOR)
+    if (function && function->first && function->stage == STAGE_TENSOR)
+        add_entry(job, function, weights_create(job->session, job->request));
+    else if (job->request->states.count)
         session_fail(job->session, "it has no tensor function @main to keep state for\nLeave out --state.");
-    keep_state(function, job->request);
+    else if (job->request->weights.count)
+        session_fail(job->session, "it has no tensor function @main to take weights\nLeave out --weights.");
 }
 
 static int compare_operators(const void *left, const void *right) {
@@ -169,10 +186,12 @@ Survey import_survey(Module *module, const Source *source, const Cut *cut) {
     return survey;
 }
 
-void import_model(Module *module, const Source *source, const Cut *cut, const ImportRequest *request) {
+ImportedEntries import_model(Module *module, const Source *source, const Cut *cut, const ImportRequest *request) {
     Format format = format_detect(module->session, source);
     bool is_text = format == FORMAT_IR;
     if (is_text) parse_module(module, source->path, (const char *)source->bytes, source->size);
+    ImportedEntries entries = {0};
     run_job(is_text ? apply_request : read_graph,
-            (Job){module->session, source, cut, &(Survey){0}, module, request, format});
+            (Job){module->session, source, cut, &(Survey){0}, module, request, format, &entries});
+    return entries;
 }

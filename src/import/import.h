@@ -51,10 +51,24 @@ typedef struct StateRequest {
     const char *input, *output;
 } StateRequest;
 
+// Elements that take the place of a weight's own. Floats are converted to its type.
+typedef struct WeightRequest {
+    const char *name;
+    Element element;
+    int rank;
+    int64_t sizes[MAX_RANK];
+    const void *elements; // dense, in the host's byte order
+} WeightRequest;
+
+typedef ARRAY(const char *) Names;
+
 typedef struct ImportRequest {
     ARRAY(InputRequest) inputs;
     ARRAY(DimensionRequest) dimensions;
     ARRAY(StateRequest) states;
+    ARRAY(WeightRequest) weights;
+    Names free_names;     // of weights to free (see weights.h); any other name is ignored
+    bool frees_trainable; // and all those that one would train
 } ImportRequest;
 
 // An input or output as the file declares it.
@@ -80,8 +94,6 @@ typedef struct OperatorCount {
     const char *obstacle;   // why a whole kind of operator is unsupported, or null
 } OperatorCount;
 
-typedef ARRAY(const char *) Names;
-
 // What can be told of a model without compiling it.
 typedef struct Survey {
     const char *format; // such as "ONNX, opset 13"
@@ -98,9 +110,18 @@ typedef struct Survey {
 // the text names.
 Survey import_survey(Module *module, const Source *source, const Cut *cut);
 
+typedef struct Weights Weights;
+
+typedef struct ImportedEntry {
+    Function *function;
+    Weights *weights;
+} ImportedEntry;
+
+typedef ARRAY(ImportedEntry) ImportedEntries;
+
 // Adds the model as the exported tensor function `main`, or as one for each of several sizes (see entries.h). Their
-// ports have the model's names. IR text adds whatever it defines.
+// ports have the model's names. IR text adds whatever it defines, and gives an entry if `main` is a tensor function.
 // A refusal names the file and lists every unsupported op and unknown dimension at once.
-void import_model(Module *module, const Source *source, const Cut *cut, const ImportRequest *request);
+ImportedEntries import_model(Module *module, const Source *source, const Cut *cut, const ImportRequest *request);
 
 #endif

@@ -1,5 +1,6 @@
 #include "import/inputs.h"
 
+#include "import/weights.h"
 #include "import/wording.h"
 
 #include <inttypes.h>
@@ -174,7 +175,7 @@ Inputs inputs_settle(Module *module, const Survey *survey, const ImportRequest *
     for (size_t i = 0; i < request->dimensions.count; i++)
         if (!used[i]) fail_no_such_dimension(session, survey, request->dimensions.items[i].name);
 
-    Inputs inputs = {NEW_ARRAY(scratch, Input, count), count};
+    Inputs inputs = {NEW_ARRAY(scratch, Input, count), count, weights_create(session, request)};
     for (size_t i = 0; i < request->inputs.count; i++) {
         const InputRequest *given = &request->inputs.items[i];
         DeclaredPort *port = map_get(&by_name, given->name, strlen(given->name));

@@ -17,6 +17,7 @@ typedef struct Input {
 typedef struct Inputs {
     Input *items;
     size_t count;
+    Weights *weights;
 } Inputs;
 
 // One Input for each of the survey's, in the scratch arena. Refuses with everything in the survey that stops the model

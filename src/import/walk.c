@@ -13,6 +13,11 @@ const Place *walk_add_place(Walk *walk, Place place) {
     return walk->place = arena_copy(walk->module->arena, &place, 1, sizeof place);
 }
 
+Builder walk_weight_builder(const Walk *walk, const Builder *builder) {
+    return walk->inputs.weights->are_watched ? (Builder){.block = walk->builder.block, .origin = builder->origin}
+                                             : *builder;
+}
+
 static bool is_exhausted(const Walk *walk) { return walk->steps > walk->walker.node_count + MAX_EXPANSION; }
 
 void walk_count_steps(Walk *walk, size_t count) {
@@ -110,7 +115,9 @@ static bool fold_sources(const Walk *walk) {
 
 static void make_known(void *context) {
     const Walk *walk = context;
-    if (!fold_sources(walk) && !inputs_fix_for(&walk->inputs, walk->needed)) session_fail_again(walk->module->session);
+    if (!fold_sources(walk) && !weights_fix_for(walk->inputs.weights, walk->needed) &&
+        !inputs_fix_for(&walk->inputs, walk->needed))
+        session_fail_again(walk->module->session);
 }
 
 // The flags that end the main graph just before the place at hand.
@@ -144,7 +151,9 @@ static _Noreturn void fail_at_place(const Walk *walk) {
 static void lower_once(void *context) {
     Walk *walk = context;
     inputs_build(&walk->inputs, &walk->builder);
+    weights_reset(walk->inputs.weights);
     walk->walker.lower(walk);
+    if (!walk->is_stale) walk->is_stale = weights_review(walk->inputs.weights, walk->builder.block->function);
 }
 
 Function *walk_model(Module *module, const char *name, Inputs inputs, Walker walker) {

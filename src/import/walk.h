@@ -1,11 +1,12 @@
 // What the forward walks of all formats share: where a walk is, how it words a refusal, and how it starts again.
 //
 // When a node needs the elements of a value that is not known, the walk starts again: with the control flow that the
-// value comes from folded, or else with the model's inputs that it depends on made constant.
+// value comes from folded, or else with the free weights and the model's inputs that it depends on made constant.
 #ifndef INGOT_IMPORT_WALK_H
 #define INGOT_IMPORT_WALK_H
 
 #include "import/inputs.h"
+#include "import/weights.h"
 
 enum { MAX_UNROLLED_ROUNDS = 4096 };
 
@@ -48,6 +49,8 @@ Function *walk_model(Module *module, const char *name, Inputs inputs, Walker wal
 
 // Makes a place the one at hand. Its name is copied.
 const Place *walk_add_place(Walk *walk, Place place);
+// Where to build the value of a constant node that `builder` has come to, to be passed to `weights_pass`.
+Builder walk_weight_builder(const Walk *walk, const Builder *builder);
 // Counts the nodes of a graph that is about to be lowered, and refuses a model that expands too far.
 void walk_count_steps(Walk *walk, size_t count);
 // Refuses a graph inside `depth` others if that is too many.

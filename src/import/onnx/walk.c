@@ -57,6 +57,7 @@ static Value *weight_value(const Scope *scope, const OnnxDefinition *definition)
     add_place(scope, NULL, weight->name, "initializer");
     Builder builder = {.block = walk->builder.block, .origin = &walk->place->origin};
     value = (weight->sparse ? onnx_build_sparse_tensor : onnx_build_tensor)(&builder, weight->message);
+    value = weights_pass(walk->inputs.weights, weight, weight->name, WEIGHT_STORED, value);
     map_set(&scope->shared->weights, &definition->weight, sizeof(void *), value);
     return value;
 }
@@ -132,6 +133,20 @@ static void call_function(const Node *node, const OnnxFunction *function) {
     node_set_items(node, lower_graph(&scope, inputs), graph->outputs.count);
 }
 
+// One in a function may take its value from the call, and is then no weight of its own.
+static Value *constant_value(const Node *node) {
+    Walk *walk = node->scope->walk;
+    Builder builder = walk_weight_builder(walk, node->builder);
+    Node moved = *node;
+    moved.builder = &builder;
+    Value *value = onnx_constant(&moved);
+    const OnnxNode *written = walk->place->node;
+    for (size_t i = 0; i < written->attributes.count; i++)
+        if (written->attributes.items[i].reference) return value;
+    if (!node_has_output(node, 0)) return value;
+    return weights_pass(walk->inputs.weights, written, written->outputs.items[0], WEIGHT_CONSTANT, value);
+}
+
 static void apply_operator(Node *node, const Operator *row) {
     const char *obstacle = row ? NULL : onnx_obstacle(node->source->type);
     if (!row)
@@ -144,7 +159,7 @@ static void apply_operator(Node *node, const Operator *row) {
         session_fail(node->session, "it has %zu inputs, but takes at most %zu", node_input_count(node),
                      row->most_inputs);
     node->parameter = row->parameter;
-    Value *first = row->lower(node);
+    Value *first = row->lower == onnx_constant ? constant_value(node) : row->lower(node);
     if (first) node_set_output(node, 0, first);
 }
 

@@ -1,12 +1,17 @@
 // The ops that compute nothing.
-#include "import/tensorflow/walk.h"
+#include "import/tensorflow/variables.h"
 
 static Value *placeholder(const TfStep *step) { session_fail(step->session, "nothing gives it a value"); }
 
 static Value *constant(const TfStep *step) {
     const TfAttribute *value = tf_attribute(step->node, "value");
     if (!value || value->kind != TF_KIND_TENSOR) session_fail(step->session, "it has no tensor as its value");
-    tf_set_item(step, 0, tf_build_tensor(step->builder, value->tensor));
+    Walk *walk = step->scope->walk;
+    Builder builder = walk_weight_builder(walk, step->builder);
+    TfItem item = tf_build_tensor(&builder, value->tensor);
+    if (item.tensor && !item.is_complex && !step->scope->variables->are_starting)
+        item.tensor = weights_pass(walk->inputs.weights, value->tensor, step->node->name, WEIGHT_CONSTANT, item.tensor);
+    tf_set_item(step, 0, item);
     return NULL;
 }
 

@@ -105,7 +105,7 @@ typedef ARRAY(TfNode *) TfNodes;
 // Ops and attributes have the names and meanings that they have in a GraphDef, where an attribute may be left at its
 // default. A `Placeholder` stands for a parameter of any graph. A variable (`VarHandleOp`, `VariableV2`) has what it
 // holds at first as the tensor `initial_value`, unless the model's initializers assign it. One marked
-// `_temporary` is assigned in every call before it is read.
+// `_temporary` is assigned in every call before it is read, and one marked `_frozen` is not trainable.
 struct TfNode {
     const char *name;
     const char *op;

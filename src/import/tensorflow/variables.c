@@ -17,7 +17,11 @@ static Builder main_builder(const TfScope *scope, const TfVariable *variable) {
 
 static void set_first(const TfScope *scope, TfVariable *variable, Value *first) {
     variable->first = variable->value = first;
-    if (!first || !variable->is_state || scope->variables->are_starting) return;
+    if (!first || variable->is_temporary || scope->variables->are_starting) return;
+    WeightKind kind = variable->is_state ? WEIGHT_WRITTEN : variable->is_frozen ? WEIGHT_FROZEN : WEIGHT_STORED;
+    variable->value = weights_pass(scope->walk->inputs.weights, variable, variable->name, kind, first);
+    if (!variable->is_state) return;
+    variable->first = variable->value;
     variable->value = function_add_parameter(scope->walk->builder.block->function, variable->name, first->type);
     ARRAY_PUSH(&scope->part->session->arena, &scope->variables->states, variable);
 }
@@ -89,7 +93,8 @@ TfVariable *tf_declare_variable(const TfStep *step, bool is_reference) {
     if (!variable) {
         variable = NEW(arena, TfVariable);
         *variable =
-            (TfVariable){name, .is_reference = is_reference, .is_temporary = tf_integer(step, "_temporary", false)};
+            (TfVariable){name, .is_reference = is_reference, .is_temporary = tf_integer(step, "_temporary", false),
+                         .is_frozen = tf_integer(step, "_frozen", false)};
         map_set(&variables->by_name, key, strlen(key), variable);
         ARRAY_PUSH(arena, &variables->all, variable);
     }
