@@ -155,6 +155,11 @@ ingot_error *ingot_options_set_dimension_sizes(ingot_options *options, const cha
                                                size_t count);
 // Keeps `output` in the context as the next call's `input`, zero at first. Both leave the argument list.
 ingot_error *ingot_options_set_state(ingot_options *options, const char *input, const char *output);
+// Adds an output "grad/NAME" for each input or weight named: the gradient of `output`, which may be any tensor of
+// floats. Unless that has one element, adds a last input "seed/OUTPUT", the vector of the vector-Jacobian product. Null
+// and no names take this back.
+ingot_error *ingot_options_set_gradient(ingot_options *options, const char *output, const char *const *names,
+                                        size_t count);
 // Fixes an input's shape, whatever sizes its named dimensions have elsewhere.
 ingot_error *ingot_options_set_shape(ingot_options *options, const char *input, int rank, const int64_t *dimensions);
 // Fixes an input's shape and value, so that it leaves the argument list. `type` must be the input's own.

@@ -39,6 +39,8 @@ static const struct {
     [FLAG_SIGNATURE] = {"--signature", "NAME", ALL,
                         "Which signature of a SavedModel or TFLite file; default serving_default"},
     [FLAG_STATE] = {"--state", "IN=OUT", ALL, "Keep output OUT as the next call's input IN, zero at first"},
+    [FLAG_GRAD] = {"--grad", "OUT", ALL, "Differentiate this tensor; adds the input seed/OUT unless it is one number"},
+    [FLAG_WRT] = {"--wrt", "NAME", ALL, "Add the output grad/NAME for this input or weight"},
     [FLAG_FP] = {"--fp", "fast|strict", ALL, "fast (default) may fuse and reassociate; strict is the same everywhere"},
     [FLAG_SOFT_FLOAT] = {"--soft-float", NULL, ALL, "Use no float or vector register; compute floats in integers"},
     [FLAG_NO_WINOGRAD] = {"--no-winograd", NULL, ALL, "Keep convolutions direct: slower, but with smaller weights"},
@@ -183,6 +185,9 @@ static const char *find_misuse(const Arguments *arguments) {
         return "no output file is given";
     if (flag_value(arguments, FLAG_PASSES) && flag_value(arguments, FLAG_UNTIL))
         return "--passes and --until exclude each other";
+    if (arguments->flags[FLAG_GRAD].count > 1) return "--grad is given more than once";
+    if (flag_value(arguments, FLAG_GRAD) && !flag_value(arguments, FLAG_WRT)) return "--grad needs at least one --wrt";
+    if (flag_value(arguments, FLAG_WRT) && !flag_value(arguments, FLAG_GRAD)) return "--wrt needs --grad";
     return NULL;
 }
 

@@ -16,6 +16,8 @@ typedef enum Flag {
     FLAG_OUTPUT,
     FLAG_SIGNATURE,
     FLAG_STATE,
+    FLAG_GRAD,
+    FLAG_WRT,
     FLAG_FP,
     FLAG_SOFT_FLOAT,
     FLAG_NO_WINOGRAD,

@@ -178,18 +178,40 @@ static ingot_type input_type(const Job *job, size_t index) {
     return ingot_port_type(port);
 }
 
+static _Noreturn void refuse_repeated(const Array *array, const Array *earlier) {
+    refuse("%s: the input '%s' is already given by %s\nGive each input once.", array->origin, shown(array->name),
+           earlier->origin);
+}
+
+static void check_data(const Job *job, size_t index, const Array *array) {
+    const Input *input = &job->inputs[index];
+    if (input->data.elements) refuse_repeated(array, &input->data);
+    if (!shape_fits(&array->shape, &input->shape))
+        refuse("%s: the input '%s' is expected as %s but given as %s\nReshape the data to fit.", array->origin,
+               shown(array->name), expected_text(job, index), array_text(array));
+}
+
+// Keeps the data if it is for `seed/OUT`, with or without TensorFlow's `:0`.
+static bool keep_seed(Job *job, const Array *array, const char *list) {
+    const char *output = flag_value(job->arguments, FLAG_GRAD);
+    if (!output || ports_find(&job->ports, array->name) < job->ports.count) return false;
+    const char *name = format("seed/%s", output);
+    if (strcmp(array->name, name) != 0 && strcmp(array->name, format("%s:0", name)) != 0 &&
+        strcmp(format("%s:0", array->name), name) != 0)
+        return false;
+    if (job->seed.name) refuse_repeated(array, &job->seed);
+    job->seed = *array;
+    job->seed_list = list;
+    return true;
+}
+
 static void set_data(Job *job, const Array *array, bool constant) {
-    if (is_dropped(job, array->name)) return;
+    if (is_dropped(job, array->name) || (!constant && keep_seed(job, array, NULL))) return;
     size_t index = ports_require(&job->ports, array->name, array->origin);
     const char *name = ingot_port_name(job->ports.items[index]);
     Input *input = &job->inputs[index];
     if (input->constant && !constant) return;
-    if (input->data.elements)
-        refuse("%s: the input '%s' is already given by %s\nGive each input once.", array->origin, shown(array->name),
-               input->data.origin);
-    if (!shape_fits(&array->shape, &input->shape))
-        refuse("%s: the input '%s' is expected as %s but given as %s\nReshape the data to fit.", array->origin,
-               shown(array->name), expected_text(job, index), array_text(array));
+    check_data(job, index, array);
     if (input->state) {
         for (size_t i = 0; i < array->count; i++)
             if (constant || array_get(array, i) != 0)
@@ -250,6 +272,9 @@ static void set_assigned_data(Job *job, Assignment assignment, bool constant) {
     Words numbers = split_words(assignment.value, ',');
     Number first;
     bool is_list = !numbers.count || parse_number(numbers.items[0], &first);
+    if (is_list && !constant &&
+        keep_seed(job, &(Array){.name = assignment.name, .origin = "the command line"}, assignment.value))
+        return;
     Array array = is_list ? parse_list(job, assignment.name, numbers) : data_read_array(assignment.value);
     array.name = assignment.name;
     set_data(job, &array, constant);
@@ -281,15 +306,18 @@ void job_open(Job *job, const Arguments *arguments) {
     set_plain_options(job);
     watch_timeline(job);
     set_threads(job);
+    const Words *flags = arguments->flags;
+    if (flags[FLAG_GRAD].count)
+        check(ingot_options_set_gradient(job->options, flag_value(arguments, FLAG_GRAD), flags[FLAG_WRT].items,
+                                         flags[FLAG_WRT].count));
     check(ingot_model_from_file(arguments->model, &job->model));
     select_signature(job);
     cut_model(job);
     require_ports(job);
     job->ports = model_inputs(job->model);
-    job->inputs = allocate(job->ports.count, sizeof(Input));
+    job->inputs = allocate(job->ports.count + 1, sizeof(Input));
     for (size_t i = 0; i < job->ports.count; i++) job->inputs[i].shape = port_shape(job->ports.items[i]);
 
-    const Words *flags = arguments->flags;
     for (size_t i = 0; i < flags[FLAG_DIM].count; i++) set_dimension(job, flag_assignment(job, FLAG_DIM, i));
     for (size_t i = 0; i < flags[FLAG_SHAPE].count; i++) set_shape(job, flag_assignment(job, FLAG_SHAPE, i));
     for (size_t i = 0; i < flags[FLAG_STATE].count; i++) set_state(job, flag_assignment(job, FLAG_STATE, i));
@@ -308,6 +336,28 @@ void job_open(Job *job, const Arguments *arguments) {
     for (size_t i = 0; i < flags[FLAG_DIM].count; i++) choose_size(job, flag_assignment(job, FLAG_DIM, i));
 }
 
+static void bind_seed(Job *job) {
+    Ports inputs = entry_inputs(job->entry), own = model_inputs(job->model);
+    const char *output = flag_value(job->arguments, FLAG_GRAD), *name = format("seed/%s", output);
+    size_t last = ports_find(&inputs, name), index = own.count;
+    if (last == inputs.count || ports_find(&own, name) < own.count) {
+        if (job->seed.name)
+            refuse("%s: '%s' has one element, so its gradient takes no seed\nLeave out '%s'.", job->seed.origin,
+                   shown(output), shown(job->seed.name));
+        return;
+    }
+    const ingot_port **items = allocate(index + 1, sizeof *items);
+    memcpy(items, own.items, index * sizeof *items);
+    items[index] = inputs.items[last];
+    job->ports = (Ports){job->ports.role, items, index + 1};
+    job->inputs[index] = (Input){.shape = port_shape(items[index])};
+    if (!job->seed.name) return;
+    Array array = job->seed_list ? parse_list(job, name, split_words(job->seed_list, ',')) : job->seed;
+    array.name = job->seed.name;
+    check_data(job, index, &array);
+    job->inputs[index].data = array_convert(&array, input_type(job, index));
+}
+
 void job_compile(Job *job) {
     check(ingot_compile(job->model, job->options, &job->program));
     job->timeline.kernels = allocate(ingot_program_kernel_count(job->program), sizeof(Span));
@@ -315,6 +365,7 @@ void job_compile(Job *job) {
         job->entry = ingot_program_entry(job->program, 0);
     else
         bind_function(job);
+    if (flag_value(job->arguments, FLAG_GRAD)) bind_seed(job);
 }
 
 void job_close(Job *job) {

@@ -24,6 +24,9 @@ typedef struct Job {
     const ingot_entry *entry; // the one to call
     Ports ports;              // the model's inputs, or once it is compiled those of a function
     Input *inputs;            // one for each
+    // What is given for `seed/OUT`, which joins the ports only once the model is compiled: an array, or else a list.
+    Array seed;
+    const char *seed_list;
     Timeline timeline;
     int threads;
     Team *team; // while the command runs

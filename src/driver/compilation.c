@@ -79,7 +79,10 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
     announce_step(module, "import", NULL);
     check_element_types(compilation);
     ArenaMark mark = arena_mark(module->scratch);
-    import_model(module, &compilation->model->source, &compilation->model->cut, &options->request);
+    if (options->gradient.output)
+        import_with_gradients(module, compilation->model, options->request, &options->gradient);
+    else
+        import_model(module, &compilation->model->source, &compilation->model->cut, &options->request);
     arena_release(module->scratch, mark);
     if (INGOT_CHECKED || options->verify) verify_module(module);
     return module;

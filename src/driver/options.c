@@ -14,6 +14,8 @@ typedef struct Change {
     size_t bytes; // of the input's elements
     DimensionRequest dimension;
     StateRequest state;
+    const char *output, *const *names;
+    size_t name_count;
     const char *target, *cpu, *abi, *prefix;
 } Change;
 
@@ -87,6 +89,23 @@ static void store_state(void *context) {
 
 ingot_error *ingot_options_set_state(ingot_options *options, const char *input, const char *output) {
     return attempt(options->session, store_state, &(Change){options, .state = {input, output}});
+}
+
+static void store_gradient(void *context) {
+    const Change *change = context;
+    ingot_options *options = change->options;
+    GradientRequest gradient = {.output = keep_string(options, change->output)};
+    for (size_t i = 0; i < change->name_count; i++)
+        ARRAY_PUSH(&options->session->arena, &gradient.sources, keep_string(options, change->names[i]));
+    options->gradient = gradient;
+}
+
+ingot_error *ingot_options_set_gradient(ingot_options *options, const char *output, const char *const *names,
+                                        size_t count) {
+    if (!output != !count)
+        return error_create(INGOT_ERROR_USAGE, "a gradient needs both an output and at least one input or weight");
+    return attempt(options->session, store_gradient,
+                   &(Change){options, .output = output, .names = names, .name_count = count});
 }
 
 static void store_input(void *context) {

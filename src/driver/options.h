@@ -2,12 +2,13 @@
 #ifndef INGOT_DRIVER_OPTIONS_H
 #define INGOT_DRIVER_OPTIONS_H
 
-#include "import/import.h"
+#include "driver/gradients.h"
 #include "ingot.h"
 
 struct ingot_options {
     Session *session;
     ImportRequest request;
+    GradientRequest gradient;
     ARRAY(ingot_type) element_types; // for each of the request's inputs that has elements
     const char *target, *cpu, *abi, *prefix;
     ingot_resolver *resolver;

@@ -133,13 +133,20 @@ static void sweep_control_flow(Sweep *sweep, Value *z) {
     if (any && value_is(z, OP_LOOP)) sweep_loop(sweep, sweep->builder, z, seeds);
 }
 
+// A quantized layer hides its part of a gradient, whereas an index or a mask has none.
+static bool quantizes(const Value *obstacle) {
+    return obstacle && value_is(obstacle, OP_CONVERT) && element_is_integer(obstacle->type->element) &&
+           element_bytes(obstacle->type->element) <= 2;
+}
+
 static void pass_obstacle(Sweep *sweep, const Value *z, bool has_gradient) {
     bool from_integers = has_gradient && value_is(z, OP_CONVERT) && element_is_integer(operand(z, 0)->type->element);
     const Value *obstacle = from_integers ? z : sweep->adjoints[z->id].obstacle;
     for (size_t i = 0; obstacle && i < z->operand_count; i++) {
         const Value *x = operand(z, i);
         bool leaves_floats = is_differentiable(x) && z->type->kind == TYPE_TENSOR && !is_differentiable(z);
-        if (varies(sweep, x)) sweep->adjoints[x->id].obstacle = leaves_floats ? z : obstacle;
+        if (!varies(sweep, x) || quantizes(sweep->adjoints[x->id].obstacle)) continue;
+        sweep->adjoints[x->id].obstacle = leaves_floats && (quantizes(z) || !quantizes(obstacle)) ? z : obstacle;
     }
 }
 
@@ -177,8 +184,9 @@ Gradient *build_gradients(Builder *builder, Values outputs, Values seeds, Values
 
     Gradient *gradients = NEW_ARRAY(module->scratch, Gradient, sources.count);
     for (size_t i = 0; i < sources.count; i++) {
-        gradients[i].value = gradient_of(&sweep, sources.items[i]);
-        if (!gradients[i].value) gradients[i].obstacle = sweep.adjoints[sources.items[i]->id].obstacle;
+        const Value *obstacle = sweep.adjoints[sources.items[i]->id].obstacle;
+        if (!quantizes(obstacle)) gradients[i].value = gradient_of(&sweep, sources.items[i]);
+        if (!gradients[i].value) gradients[i].obstacle = obstacle;
     }
     return gradients;
 }

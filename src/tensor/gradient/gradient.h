@@ -12,7 +12,7 @@
 void stabilize_logarithms(Function *function);
 
 typedef struct Gradient {
-    Value *value; // null if none arrives
+    Value *value; // null if none arrives, or if a part of it would pass a quantized tensor
     // Then: an op through which the source does reach an output, but only as integers; or null.
     const Value *obstacle;
 } Gradient;
