@@ -209,8 +209,8 @@ ingot_error *ingot_options_set_remarks(ingot_options *options, ingot_remark_hand
 
 // ---- Compiling to files
 
-// `path` is FILE.o, an object with its header FILE.h beside it, or FILE.s, an assembly listing. No file is ever left
-// half-written, and after a failure earlier files are as they were.
+// `path` is FILE.o, an object, or FILE.so, a shared object, each with its header FILE.h beside it; or FILE.s, an
+// assembly listing. No file is ever left half-written, and after a failure earlier files are as they were.
 ingot_error *ingot_build(const ingot_model *model, const ingot_options *options, const char *path);
 
 // ---- Compiling to memory, and running

@@ -29,7 +29,7 @@ static const struct {
     int commands;
     const char *summary;
 } flags[FLAG_COUNT] = {
-    [FLAG_OUTPUT_FILE] = {"-o", "FILE", BUILD, "FILE.o, with FILE.h beside it; or FILE.s"},
+    [FLAG_OUTPUT_FILE] = {"-o", "FILE", BUILD, "FILE.o or FILE.so, with FILE.h beside it; or FILE.s"},
     [FLAG_NAME] = {"--name", "PREFIX", BUILD | OPT, "Prefix of the generated symbols; default from the output's name"},
     [FLAG_SHAPE] = {"--shape", "NAME=1x3x224x224", ALL, "Fix an input's shape"},
     [FLAG_DIM] = {"--dim", "NAME=SIZE", ALL, "Fix a named dimension everywhere; 32,128 gives an entry point for each"},

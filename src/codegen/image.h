@@ -53,10 +53,14 @@ static inline const PlacedSymbol *image_symbol(const Image *image, const Symbol 
     return &image->symbols.items[image->symbol_indices[symbol->id]];
 }
 
+static inline const RelocationKind *relocation_kind(const Image *image, const Relocation *relocation) {
+    return &image->target->instructions->relocations[relocation->kind];
+}
+
 // Patches the bytes at `place`, given their address, the symbol's and the text's. False if the symbol is out of reach.
 static inline bool relocation_apply(const Image *image, const Relocation *relocation, uint8_t *place, uint64_t from,
                                     uint64_t to, uint64_t text) {
-    const RelocationKind *kind = &image->target->instructions->relocations[relocation->kind];
+    const RelocationKind *kind = relocation_kind(image, relocation);
     return kind->apply(place, kind->from_base ? text : from,
                        (kind->to_base ? text : to) + (uint64_t)relocation->addend);
 }

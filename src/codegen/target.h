@@ -115,6 +115,13 @@ typedef struct ElfFormat {
     bool addends_in_place; // REL, not RELA: `apply` puts each addend in the text, as a reference from address 0
     uint8_t (*function_other)(const Traits *traits); // the `st_other` of each function that is defined; null for 0
     const char *base_symbol;                         // the linker's name for the base of relocations, if there is one
+
+    // For shared objects.
+    int page_bytes;         // the largest that a system may have
+    uint32_t relative_type; // the relocation that adds the address at which the object is loaded
+    // Writes at most 16 bytes, for address `from`, that keep the arguments and jump to the address that is at `word`.
+    // False if that is out of reach. It is null where code itself calls an external function by its address.
+    bool (*write_stub)(uint8_t *bytes, uint64_t from, uint64_t word);
 } ElfFormat;
 
 static inline uint32_t elf_flags(const ElfFormat *format, const Module *module) {

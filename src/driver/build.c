@@ -8,6 +8,7 @@
 #include "output/elf.h"
 #include "output/header.h"
 #include "output/listing.h"
+#include "output/shared_object.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,9 +68,18 @@ static void append_to_file(void *context, const void *bytes, size_t size) {
     if (fwrite(bytes, 1, size, file->stream) != size) fail_to_write(file, errno);
 }
 
-static OutputFile *write_file(const char *path, void (*write)(const Image *, Sink), const Image *image) {
+static bool has_suffix(const char *path, const char *suffix) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strcmp(dot, suffix);
+}
+
+static OutputFile *write_file(const char *path, const Image *image) {
     OutputFile *file = create_file(image->module->session, path);
-    write(image, (Sink){append_to_file, file});
+    Sink sink = {append_to_file, file};
+    if (has_suffix(path, ".so"))
+        write_shared_object(image, file_name(path), sink);
+    else
+        (has_suffix(path, ".o") ? write_elf : has_suffix(path, ".s") ? write_listing : write_header)(image, sink);
     int failed = fclose(file->stream);
     file->stream = NULL;
     if (failed) fail_to_write(file, errno);
@@ -96,11 +106,6 @@ static void publish_file(OutputFile *file) {
     file->temporary = NULL;
 }
 
-static bool has_suffix(const char *path, const char *suffix) {
-    const char *dot = strrchr(path, '.');
-    return dot && !strcmp(dot, suffix);
-}
-
 static void build_files(Compilation *compilation) {
     const char *path = *(const char **)compilation->request;
     Arena *arena = &compilation->session->arena;
@@ -115,16 +120,16 @@ static void build_files(Compilation *compilation) {
         session_fail(module->session, "its weights take 2 GiB or more, which is too much to link\n"
                                       "Quantize the model, or compile it in memory with `ingot run` or the C API.");
     announce_step(module, "write", NULL);
-    OutputFile *code = write_file(path, listing ? write_listing : write_elf, image);
-    if (!listing) publish_file(write_file(arena_format(arena, "%s.h", stem), write_header, image));
+    OutputFile *code = write_file(path, image);
+    if (!listing) publish_file(write_file(arena_format(arena, "%s.h", stem), image));
     publish_file(code);
 }
 
 ingot_error *ingot_build(const ingot_model *model, const ingot_options *options, const char *path) {
-    if (!has_suffix(path, ".o") && !has_suffix(path, ".s"))
+    if (!has_suffix(path, ".o") && !has_suffix(path, ".so") && !has_suffix(path, ".s"))
         return error_create(INGOT_ERROR_USAGE,
                             "%s: Ingot does not write this kind of file\n"
-                            "End the name in .o for an object and its header, or in .s for assembly.%s",
-                            path, has_suffix(path, ".so") ? " `cc -shared` makes a library of the object." : "");
+                            "End the name in .o for an object, in .so for a shared object, or in .s for assembly.",
+                            path);
     return compilation_run((Compilation){model, options, build_files, .request = &path});
 }

@@ -34,3 +34,8 @@ void write_contents(const Image *image, const PlacedSymbol *placed, uint8_t *des
     global_write(placed->symbol->global, destination);
     arena_release(image->module->scratch, mark);
 }
+
+void fail_out_of_reach(const Image *image, const Symbol *symbol) {
+    session_fail(image->module->session, "'%s' lies too far from the code that refers to it\n%s", symbol->name,
+                 "Make the model's weights or the program's data smaller.");
+}

@@ -16,6 +16,9 @@ const uint8_t *global_contents(const Image *image, const PlacedSymbol *placed, u
 // Writes them to `destination`, and releases the scratch memory that producing them took.
 void write_contents(const Image *image, const PlacedSymbol *placed, uint8_t *destination);
 
+// For whoever links the image, when a reference does not reach.
+_Noreturn void fail_out_of_reach(const Image *image, const Symbol *symbol);
+
 static inline bool has_contents(const PlacedSymbol *placed) {
     return placed->section == SECTION_READ_ONLY || placed->section == SECTION_RELOCATED ||
            placed->section == SECTION_DATA;

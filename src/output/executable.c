@@ -4,10 +4,10 @@
 
 #include "base/integer.h"
 #include "output/contents.h"
+#include "output/elf_file.h"
 
 #include <string.h>
 
-enum { ET_EXEC = 2, EV_CURRENT = 1, PT_LOAD = 1, PF_X = 1, PF_W = 2, PF_R = 4 };
 enum { FIRST_ADDRESS = 0x400000, LARGEST_PAGE = 0x10000, HEADER_ROOM = 512, ROUTINE_ALIGNMENT = 16 };
 
 typedef struct Linker {
@@ -17,12 +17,7 @@ typedef struct Linker {
     bool big_endian;
     uint64_t offsets[SECTION_COUNT], sizes[SECTION_COUNT]; // in the file, and in memory
     uint64_t routine_offset, word_offset;                  // in the text; the latter of the first word
-    uint8_t *next;                                         // where the headers go on
 } Linker;
-
-static const RelocationKind *kind_of(const Image *image, const Relocation *relocation) {
-    return &image->target->instructions->relocations[relocation->kind];
-}
 
 static void place_sections(Linker *linker, size_t entry_bytes, Routine routine) {
     const Image *image = linker->executable.image;
@@ -69,7 +64,7 @@ static void relocate(Linker *linker, const Relocation *relocation, Routine routi
                      "Build an object, and link it with the symbol's definition.");
     uint64_t text = executable->sections[SECTION_TEXT];
     uint64_t to = symbol == routine.symbol ? text + linker->routine_offset : executable_address(executable, symbol);
-    const RelocationKind *kind = kind_of(executable->image, relocation);
+    const RelocationKind *kind = relocation_kind(executable->image, relocation);
     if (kind->indirect) {
         uint64_t word = linker->word_offset + symbol->id * linker->word;
         write_integer(place_in(linker, SECTION_TEXT, word), linker->word, linker->big_endian, to);
@@ -77,8 +72,7 @@ static void relocate(Linker *linker, const Relocation *relocation, Routine routi
     }
     if (!relocation_apply(executable->image, relocation, place_in(linker, relocation->section, relocation->offset),
                           executable->sections[relocation->section] + relocation->offset, to, text))
-        session_fail(linker->session, "'%s' lies too far from the code that refers to it\n%s", symbol->name,
-                     "Make the model's weights or the program's data smaller.");
+        fail_out_of_reach(executable->image, symbol);
 }
 
 // Gives the address at which the process starts.
@@ -92,45 +86,22 @@ static uint64_t write_entry(const Linker *linker, const char *entry, const Symbo
     return executable->sections[SECTION_TEXT] + offset;
 }
 
-static void put(Linker *linker, size_t size, uint64_t value) {
-    write_integer(linker->next, size, linker->big_endian, value);
-    linker->next += size;
-}
-
-static void put_segment(Linker *linker, SectionKind kind) {
-    uint64_t flags = PF_R | (kind == SECTION_TEXT ? PF_X : kind == SECTION_DATA || kind == SECTION_ZERO ? PF_W : 0);
-    put(linker, 4, PT_LOAD);
-    if (linker->word == 8) put(linker, 4, flags);
-    put(linker, linker->word, linker->offsets[kind]);
-    put(linker, linker->word, linker->executable.sections[kind]);
-    put(linker, linker->word, linker->executable.sections[kind]);
-    put(linker, linker->word, kind == SECTION_ZERO ? 0 : linker->sizes[kind]);
-    put(linker, linker->word, linker->sizes[kind]);
-    if (linker->word == 4) put(linker, 4, flags);
-    put(linker, linker->word, LARGEST_PAGE);
-}
-
-static void put_headers(Linker *linker, uint64_t entry) {
-    const ElfFormat *format = linker->executable.image->target->elf;
-    const uint8_t identity[16] = {0x7f,      'E', 'L', 'F', linker->word == 8 ? 2 : 1, linker->big_endian ? 2 : 1,
-                                  EV_CURRENT};
-    size_t header_size = 40 + 3 * linker->word, segments = 0;
-    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) segments += linker->sizes[kind] != 0;
-    memcpy(linker->executable.bytes, identity, sizeof identity);
-    linker->next = linker->executable.bytes + sizeof identity;
-    put(linker, 2, ET_EXEC);
-    put(linker, 2, format->machine);
-    put(linker, 4, EV_CURRENT);
-    put(linker, linker->word, entry);
-    put(linker, linker->word, header_size); // offset of the program headers
-    put(linker, linker->word, 0);           // and of the section headers
-    put(linker, 4, elf_flags(format, linker->executable.image->module));
-    put(linker, 2, header_size);
-    put(linker, 2, 8 + 6 * linker->word); // size of a program header
-    put(linker, 2, segments);
-    put(linker, 6, 0); // there are no section headers
-    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++)
-        if (linker->sizes[kind]) put_segment(linker, kind);
+static void write_headers(const Linker *linker, uint64_t entry) {
+    const Executable *executable = &linker->executable;
+    ArenaMark mark = arena_mark(&linker->session->scratch);
+    ElfFile file = elf_create(executable->image, ET_EXEC, SECTION_COUNT);
+    file.entry = entry;
+    for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) {
+        uint32_t flags = PF_R | (kind == SECTION_TEXT ? PF_X : kind == SECTION_DATA || kind == SECTION_ZERO ? PF_W : 0);
+        uint64_t size = linker->sizes[kind];
+        if (size)
+            ARRAY_PUSH(file.scratch, &file.segments,
+                       (ElfSegment){PT_LOAD, flags, linker->offsets[kind], executable->sections[kind],
+                                    kind == SECTION_ZERO ? 0 : size, size, LARGEST_PAGE});
+    }
+    Buffer headers = elf_headers(&file, 0);
+    memcpy(executable->bytes, headers.bytes, headers.size);
+    arena_release(file.scratch, mark);
 }
 
 Executable link_executable(const Image *image, const char *entry, const Symbol *start, Routine routine) {
@@ -143,6 +114,6 @@ Executable link_executable(const Image *image, const char *entry, const Symbol *
     linker.executable.bytes = arena_allocate(module->arena, linker.executable.size, 1);
     fill_sections(&linker, routine);
     for (size_t i = 0; i < image->relocations.count; i++) relocate(&linker, &image->relocations.items[i], routine);
-    put_headers(&linker, write_entry(&linker, entry, start));
+    write_headers(&linker, write_entry(&linker, entry, start));
     return linker.executable;
 }

@@ -32,16 +32,12 @@ static void unmap(void *resource) {
     if (mapping->start) munmap(mapping->start, mapping->size);
 }
 
-static const RelocationKind *kind_of(const Image *image, const Relocation *relocation) {
-    return &image->target->instructions->relocations[relocation->kind];
-}
-
 static void resolve_externals(Loader *loader, SymbolResolver *resolve, void *context) {
     const Image *image = loader->image;
     loader->externals = NEW_ARRAY(image->module->scratch, uintptr_t, image->module->symbol_count);
     for (size_t i = 0; i < image->relocations.count; i++) {
         const Symbol *symbol = image->relocations.items[i].symbol;
-        loader->stub_count += kind_of(image, &image->relocations.items[i])->indirect;
+        loader->stub_count += relocation_kind(image, &image->relocations.items[i])->indirect;
         if (symbol->linkage != LINKAGE_EXTERNAL || loader->externals[symbol->id]) continue;
         loader->externals[symbol->id] = resolve ? resolve(context, symbol->name) : 0;
         if (!loader->externals[symbol->id])
@@ -121,7 +117,7 @@ static void relocate(const Loader *loader) {
         const Symbol *symbol = relocation->symbol;
         uintptr_t external = loader->externals[symbol->id];
         uintptr_t address = external ? external : (uintptr_t)loaded_address(loader->loaded, symbol);
-        if (kind_of(image, relocation)->indirect) {
+        if (relocation_kind(image, relocation)->indirect) {
             if (!words[symbol->id]) words[symbol->id] = next_stub -= MAX_FAR_JUMP_BYTES;
             memcpy(words[symbol->id], &address, sizeof address);
             address = (uintptr_t)words[symbol->id];

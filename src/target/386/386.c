@@ -145,9 +145,13 @@ static const uint32_t relocation_types[] = {
     [AMD64_RELOCATION_BASE] = 10,   // R_386_GOTPC
 };
 
-static const ElfFormat elf = {.machine = 3,
-                              .relocation_types = relocation_types,
-                              .addends_in_place = true,
-                              .base_symbol = "_GLOBAL_OFFSET_TABLE_"};
+static const ElfFormat elf = {
+    .machine = 3,
+    .relocation_types = relocation_types,
+    .addends_in_place = true,
+    .base_symbol = "_GLOBAL_OFFSET_TABLE_",
+    .page_bytes = 4 << 10,
+    .relative_type = 8, // R_386_RELATIVE
+};
 
 const Target i386_target = {"386", &instructions, &system_v, &elf};

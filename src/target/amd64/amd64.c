@@ -174,7 +174,18 @@ static const uint32_t relocation_types[] = {
     [AMD64_RELOCATION_POINTER] = 1, // R_X86_64_64
 };
 
-static const ElfFormat elf = {.machine = 62, .relocation_types = relocation_types};
+static bool write_stub(uint8_t *bytes, uint64_t from, uint64_t word) {
+    write_integer(bytes, 2, false, 0x25ff); // jmp *word(%rip)
+    return amd64_apply_relative(bytes + 2, from + 6, word);
+}
+
+static const ElfFormat elf = {
+    .machine = 62,
+    .relocation_types = relocation_types,
+    .page_bytes = 4 << 10,
+    .relative_type = 8, // R_X86_64_RELATIVE
+    .write_stub = write_stub,
+};
 
 const Target amd64_target = {"amd64", &instructions, &system_v, &elf};
 

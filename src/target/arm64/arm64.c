@@ -163,7 +163,20 @@ static const uint32_t relocation_types[] = {
     [ARM64_RELOCATION_POINTER] = 257,     // R_AARCH64_ABS64
 };
 
-static const ElfFormat elf = {.machine = 183, .relocation_types = relocation_types};
+static bool write_stub(uint8_t *bytes, uint64_t from, uint64_t word) {
+    write_integer(bytes, 4, false, 0x90000010);     // adrp x16, word
+    write_integer(bytes + 4, 4, false, 0xf9400210); // ldr x16, [x16, :lo12:word]
+    write_integer(bytes + 8, 4, false, 0xd61f0200); // br x16
+    return apply_page(bytes, from, word) && apply_offset(bytes + 4, from + 4, word);
+}
+
+static const ElfFormat elf = {
+    .machine = 183,
+    .relocation_types = relocation_types,
+    .page_bytes = 64 << 10,
+    .relative_type = 1027, // R_AARCH64_RELATIVE
+    .write_stub = write_stub,
+};
 
 const Target arm64_target = {"arm64", &instructions, &aapcs64, &elf};
 

@@ -184,6 +184,8 @@ static const ElfFormat elf = {
     .relocation_types = relocation_types,
     .function_other = function_other,
     .base_symbol = ".TOC.",
+    .page_bytes = 64 << 10,
+    .relative_type = 22, // R_PPC64_RELATIVE
 };
 
 const Target ppc64le_target = {.name = "ppc64le", .instructions = &instructions, .abi = &elf_v2, .elf = &elf};

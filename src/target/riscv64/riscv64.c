@@ -135,11 +135,23 @@ enum { R_RISCV_PCREL_LO12_I = 24, EF_RISCV_RVC = 1, EF_RISCV_FLOAT_ABI_DOUBLE = 
 static const uint32_t follower_types[COUNT_OF(relocation_types)] = {
     [RISCV_RELOCATION_LOCAL] = R_RISCV_PCREL_LO12_I, [RISCV_RELOCATION_LINKED] = R_RISCV_PCREL_LO12_I};
 
-static const ElfFormat elf = {.machine = 243,
-                              .flags = EF_RISCV_RVC,
-                              .hard_float_flags = EF_RISCV_FLOAT_ABI_DOUBLE,
-                              .relocation_types = relocation_types,
-                              .follower_types = follower_types};
+static bool write_stub(uint8_t *bytes, uint64_t from, uint64_t word) {
+    write_integer(bytes, 4, false, 0x00000317);     // auipc t1, word
+    write_integer(bytes + 4, 4, false, 0x00033303); // ld t1, word(t1)
+    write_integer(bytes + 8, 4, false, 0x00030067); // jr t1
+    return riscv_apply_pair(bytes, from, word);
+}
+
+static const ElfFormat elf = {
+    .machine = 243,
+    .flags = EF_RISCV_RVC,
+    .hard_float_flags = EF_RISCV_FLOAT_ABI_DOUBLE,
+    .relocation_types = relocation_types,
+    .follower_types = follower_types,
+    .page_bytes = 4 << 10,
+    .relative_type = 3, // R_RISCV_RELATIVE
+    .write_stub = write_stub,
+};
 
 const Target riscv64_target = {"riscv64", &instructions, &lp64d, &elf};
 

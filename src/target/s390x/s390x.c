@@ -141,7 +141,19 @@ static const uint32_t relocation_types[] = {
     [S390X_RELOCATION_POINTER] = 22, // R_390_64
 };
 
-static const ElfFormat elf = {.machine = 22, .relocation_types = relocation_types};
+static bool write_stub(uint8_t *bytes, uint64_t from, uint64_t word) {
+    write_integer(bytes, 2, true, 0xc418);     // lgrl %r1, word
+    write_integer(bytes + 6, 2, true, 0x07f1); // br %r1
+    return apply_relative(bytes + 2, from, word);
+}
+
+static const ElfFormat elf = {
+    .machine = 22,
+    .relocation_types = relocation_types,
+    .page_bytes = 4 << 10,
+    .relative_type = 12, // R_390_RELATIVE
+    .write_stub = write_stub,
+};
 
 const Target s390x_target = {"s390x", &instructions, &abi, &elf};
 
