@@ -4,6 +4,8 @@
 
 #include "ir/function.h"
 
+// Removes what only a gradient would use, before it can pass for a reader of a tensor.
+void drop_surrogates(Function *function);
 // Cancels the transposes and reshapes between convolutions.
 void put_channels_first(Function *function);
 // Multiplies the integers of quantized tensors, and scales afterwards.

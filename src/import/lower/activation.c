@@ -4,16 +4,23 @@ Value *lower_sign(Builder *builder, Value *x) {
     Value *minus_one = build_float(builder, x->type, -1);
     Value *rest = lower_select(builder, lower_with_number(builder, OP_LT, x, 0), minus_one, x);
     Value *positive = lower_number_with(builder, OP_LT, 0, x);
-    return lower_select(builder, positive, build_float(builder, x->type, 1), rest);
+    return lower_surrogate(builder, lower_select(builder, positive, build_float(builder, x->type, 1), rest), NULL);
 }
 
 Value *lower_clamp(Builder *builder, Value *x, double least, double most) {
     return lower_with_number(builder, OP_MIN, lower_with_number(builder, OP_MAX, x, least), most);
 }
 
+Value *lower_bound(Builder *builder, Opcode code, Value *x, Value *bound) {
+    Value *y = tensor_binary(builder, code, x, bound);
+    if (!element_is_float(y->type->element)) return y;
+    return lower_surrogate(builder, y, lower_select(builder, tensor_binary(builder, OP_EQ, x, y), x, bound));
+}
+
 Value *lower_scale_negatives(Builder *builder, Value *x, Value *slope) {
     Value *negative = lower_with_number(builder, OP_LT, x, 0);
-    return lower_select(builder, negative, tensor_binary(builder, OP_MUL, x, slope), x);
+    Value *scaled = tensor_binary(builder, OP_MUL, x, slope), *y = lower_select(builder, negative, scaled, x);
+    return lower_surrogate(builder, y, lower_select(builder, lower_number_with(builder, OP_LT, 0, x), x, scaled));
 }
 
 Value *lower_hard_sigmoid(Builder *builder, Value *x, double alpha, double beta) {

@@ -86,6 +86,10 @@ static bool progression_of(const Analysis *analysis, const Value *x, Progression
     }
     Progression line;
     const Value *variable = line_of(x, &line);
+    if (variable == analysis->loop->index) {
+        *result = line;
+        return true;
+    }
     const Carried *counter = variable ? carried_as(analysis, variable) : NULL;
     if (!counter || !counter->is_counter) return false;
     *result = (Progression){at_round(line, counter->progression.first), line.step * counter->progression.step};
@@ -181,13 +185,15 @@ static void scan_products(const Analysis *analysis, const Value *slice, Value *x
     if (tensor_rank(slice) != 2 || tensor_dimension(slice, 0) > FEW_ROWS) return;
     EACH_USE (use, slice) {
         Value *product = use->user;
-        if (!value_is(product, OP_MATMUL) || !operand(product, 1)->known) continue;
+        if (!value_is(product, OP_MATMUL)) continue;
+        Value *weights = operand(product, 1);
+        if (!weights->known && weights->block->function == analysis->body) continue;
         Builder builder = *analysis->builder;
         builder.origin = product->origin;
         Value *rows = lower_reshape(
             &builder, x, (Shape){3, {analysis->trips, tensor_dimension(slice, 0), tensor_dimension(slice, 1)}});
-        scan_for(analysis, product, lower_matmul(&builder, rows, build_known_copy(&builder, operand(product, 1))),
-                 scanned);
+        if (weights->known) weights = build_known_copy(&builder, weights);
+        scan_for(analysis, product, lower_matmul(&builder, rows, weights), scanned);
     }
 }
 
@@ -313,15 +319,27 @@ TensorLoop lower_while_begin(Builder *builder, Value *const *initial, size_t cou
     return tensor_loop_begin(builder, lower_number(builder, ELEMENT_I64, 0), initial, count, NULL, 0);
 }
 
-void lower_while_end(Builder *builder, TensorLoop *loop, Value *starts, Value *go_on, Value *const *next,
-                     Value **results) {
-    Module *module = builder_module(builder);
+static Analysis find_counters(Builder *builder, TensorLoop *loop, Value *const *next) {
     Analysis analysis = {builder, loop, loop->body.block->function,
-                         NEW_ARRAY(module->scratch, Carried, loop->carried_count), INT64_MAX};
+                         NEW_ARRAY(builder_module(builder)->scratch, Carried, loop->carried_count), INT64_MAX};
     for (size_t i = 0; i < loop->carried_count; i++) {
         analysis.carried[i] = (Carried){loop->carried[i], loop->operands.items[1 + i], .next = next[i]};
         find_counter(&analysis.carried[i]);
     }
+    return analysis;
+}
+
+void lower_bound_rounds(Builder *builder, TensorLoop *loop, const Value *go_on, Value *const *next) {
+    Analysis analysis = find_counters(builder, loop, next);
+    bound_trips(&analysis, go_on);
+    Value **trips = &loop->operands.items[0];
+    if (analysis.trips != INT64_MAX) *trips = lower_with_number(builder, OP_MIN, *trips, (double)analysis.trips);
+}
+
+void lower_while_end(Builder *builder, TensorLoop *loop, Value *starts, Value *go_on, Value *const *next,
+                     Value **results) {
+    Module *module = builder_module(builder);
+    Analysis analysis = find_counters(builder, loop, next);
     if (go_on->known && known_scalar(go_on).bits) session_fail(module->session, "it never ends");
     bool is_exact = bound_trips(&analysis, go_on), surely_starts = starts->known && known_scalar(starts).bits;
     Value *zero = loop->operands.items[0], *trips = build_integer(builder, zero->type, analysis.trips);

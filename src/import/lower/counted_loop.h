@@ -11,4 +11,8 @@ TensorLoop lower_while_begin(Builder *builder, Value *const *initial, size_t cou
 void lower_while_end(Builder *builder, TensorLoop *loop, Value *starts, Value *go_on, Value *const *next,
                      Value **results);
 
+// For any loop that is about to end: lowers its trips to the most that the counters in `go_on` allow, which its
+// gradient needs to know.
+void lower_bound_rounds(Builder *builder, TensorLoop *loop, const Value *go_on, Value *const *next);
+
 #endif

@@ -13,6 +13,19 @@ Value *lower_number_with(Builder *builder, Opcode code, double number, Value *x)
 
 Value *lower_square(Builder *builder, Value *x) { return tensor_binary(builder, OP_MUL, x, x); }
 
+static Value *linear_term(Builder *builder, Value *x, Value *slope) {
+    return tensor_binary(builder, OP_MUL, x, lower_surrogate(builder, slope, NULL));
+}
+
+Value *lower_with_slope(Builder *builder, Value *y, Value *x, Value *slope) {
+    return lower_surrogate(builder, y, linear_term(builder, x, slope));
+}
+
+Value *lower_flat_at_zero(Builder *builder, Value *norm) {
+    Value *is_zero = lower_with_number(builder, OP_EQ, norm, 0);
+    return lower_surrogate(builder, norm, lower_select(builder, is_zero, build_bits(builder, norm->type, 0), norm));
+}
+
 Value *lower_bitcast(Builder *builder, Value *x, Element element) {
     if (x->type->element == element) return x;
     return build(builder, OP_BITCAST, type_with_element(builder_module(builder), x->type, element), &x, 1, NULL);
@@ -143,7 +156,8 @@ static Value *float_remainder(Builder *builder, Value *x, Value *y) {
     Element element = x->type->element;
     x = tensor_convert(builder, x, ELEMENT_F64);
     Value *size = tensor_unary(builder, OP_ABS, x);
-    Value *step = tensor_unary(builder, OP_ABS, tensor_convert(builder, y, ELEMENT_F64));
+    y = tensor_convert(builder, y, ELEMENT_F64);
+    Value *step = tensor_unary(builder, OP_ABS, y);
     Value *rest = positive_remainder(builder, size, step, element == ELEMENT_F64 ? 6 : 4);
     Value *negative = lower_with_number(builder, OP_LT, x, 0);
     rest = lower_select(builder, negative, tensor_unary(builder, OP_NEG, rest), rest);
@@ -151,7 +165,9 @@ static Value *float_remainder(Builder *builder, Value *x, Value *y) {
     Value *finite = lower_with_number(builder, OP_LT, size, LOWER_INFINITY);
     Value *defined = tensor_binary(builder, OP_AND, finite, lower_number_with(builder, OP_LT, 0, step));
     rest = lower_select(builder, defined, rest, build_float(builder, rest->type, __builtin_nan("")));
-    return tensor_convert(builder, rest, element);
+    Value *quotient = tensor_binary(builder, OP_DIV, tensor_binary(builder, OP_SUB, x, rest), y);
+    Value *plain = tensor_binary(builder, OP_SUB, x, linear_term(builder, y, quotient));
+    return tensor_convert(builder, lower_surrogate(builder, rest, plain), element);
 }
 
 Value *lower_remainder(Builder *builder, Value *x, Value *y, bool floored) {
@@ -195,16 +211,23 @@ static Value *arccosine(Builder *builder, Value *x) {
 }
 
 // exp(|x|) overflows before half of it does.
-static Value *hyperbolic_cosine(Builder *builder, Value *x) {
+static Value *even_exponential(Builder *builder, Value *x) {
     Value *root = tensor_unary(builder, OP_EXP, lower_scale(builder, tensor_unary(builder, OP_ABS, x), 0.5));
     Value *half = tensor_binary(builder, OP_MUL, lower_scale(builder, root, 0.5), root);
     Value *sum = tensor_binary(builder, OP_ADD, half, lower_number_with(builder, OP_DIV, 0.25, half));
     return lower_with_number(builder, OP_MAX, sum, 1);
 }
 
+static Value *hyperbolic_cosine(Builder *builder, Value *x) {
+    Value *cosine = even_exponential(builder, x);
+    return lower_with_slope(builder, cosine, x,
+                            tensor_binary(builder, OP_MUL, tensor_unary(builder, OP_TANH, x), cosine));
+}
+
 static Value *hyperbolic_sine(Builder *builder, Value *x) {
-    Value *cosine = hyperbolic_cosine(builder, x);
-    return tensor_binary(builder, OP_MUL, tensor_unary(builder, OP_TANH, x), cosine);
+    Value *cosine = even_exponential(builder, x);
+    return lower_with_slope(builder, tensor_binary(builder, OP_MUL, tensor_unary(builder, OP_TANH, x), cosine), x,
+                            cosine);
 }
 
 // `log(1 + excess)`, where the sum tends to `2 x`. For a large `x`, the excess may have overflowed.
@@ -249,13 +272,16 @@ static Value *complementary_error(Builder *builder, Value *x) {
     bool precise = x->type->element == ELEMENT_F64;
     Value *rest = precise ? lower_number_with(builder, OP_SUB, 1, tensor_unary(builder, OP_ERF, x))
                           : lower_number_with(builder, OP_SUB, 2, tail);
-    return lower_select(builder, lower_with_number(builder, OP_LT, x, precise ? 4.3 : 0), rest, tail);
+    Value *y = lower_select(builder, lower_with_number(builder, OP_LT, x, precise ? 4.3 : 0), rest, tail);
+    Value *bell = tensor_unary(builder, OP_EXP, tensor_unary(builder, OP_NEG, lower_square(builder, x)));
+    return lower_with_slope(builder, y, x, lower_scale(builder, bell, -1.1283791670955126));
 }
 
 static Value *softplus(Builder *builder, Value *x) {
     Value *tail = tensor_unary(builder, OP_EXP, tensor_unary(builder, OP_NEG, tensor_unary(builder, OP_ABS, x)));
     Value *ramp = lower_with_number(builder, OP_MAX, x, 0);
-    return tensor_binary(builder, OP_ADD, ramp, tensor_unary(builder, OP_LOG1P, tail));
+    Value *y = tensor_binary(builder, OP_ADD, ramp, tensor_unary(builder, OP_LOG1P, tail));
+    return lower_with_slope(builder, y, x, tensor_unary(builder, OP_SIGMOID, x));
 }
 
 static Value *softsign(Builder *builder, Value *x) {
@@ -322,5 +348,13 @@ Value *lower_angle(Builder *builder, Value *y, Value *x) {
     Value *mirrored = lower_number_with(builder, OP_SUB, 3.14159265358979324, angle);
     angle = lower_select(builder, has_sign(builder, x), mirrored, angle);
     Value *negated = tensor_unary(builder, OP_NEG, angle);
-    return tensor_convert(builder, lower_select(builder, has_sign(builder, y), negated, angle), element);
+    angle = lower_select(builder, has_sign(builder, y), negated, angle);
+
+    Value *square = lower_square(builder, x);
+    square = tensor_binary(builder, OP_ADD, square, lower_square(builder, y));
+    square = number_where(builder, lower_with_number(builder, OP_EQ, square, 0), 1, square);
+    Value *by_y = linear_term(builder, y, tensor_binary(builder, OP_DIV, x, square));
+    Value *by_x = linear_term(builder, x, tensor_binary(builder, OP_DIV, y, square));
+    return tensor_convert(builder, lower_surrogate(builder, angle, tensor_binary(builder, OP_SUB, by_y, by_x)),
+                          element);
 }

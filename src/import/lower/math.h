@@ -13,6 +13,10 @@ Value *lower_widen(Builder *builder, Value *x);
 // `code(number, x)`.
 Value *lower_number_with(Builder *builder, Opcode code, double number, Value *x);
 Value *lower_square(Builder *builder, Value *x);
+// `y`, but its derivative by `x` is `slope`. For a formula whose own has a kink, a bit trick or a cancellation.
+Value *lower_with_slope(Builder *builder, Value *y, Value *x, Value *slope);
+// `norm`, but no gradient passes where it is 0, since that of its root is infinite there.
+Value *lower_flat_at_zero(Builder *builder, Value *norm);
 // The same bits as another element of the same width.
 Value *lower_bitcast(Builder *builder, Value *x, Element element);
 // Each element's index along `axis`.
@@ -54,6 +58,8 @@ Value *lower_function(Builder *builder, MathFunction function, Value *x);
 // A zero and a NaN stay as they are.
 Value *lower_sign(Builder *builder, Value *x);
 Value *lower_clamp(Builder *builder, Value *x, double least, double most);
+// `min` or `max`, in which `x` takes the whole gradient at a tie.
+Value *lower_bound(Builder *builder, Opcode code, Value *x, Value *bound);
 Value *lower_scale_negatives(Builder *builder, Value *x, Value *slope);
 // `alpha * x + beta`, clamped to [0, 1].
 Value *lower_hard_sigmoid(Builder *builder, Value *x, double alpha, double beta);

@@ -1,4 +1,4 @@
-#include "import/lower/lower.h"
+#include "import/lower/math.h"
 
 #include "base/integer.h"
 
@@ -90,7 +90,7 @@ Value *lower_norm_pool(Builder *builder, Value *x, const Window *window, int64_t
     if (p > 2) y = lower_with_number(builder, OP_POW, y, (double)p);
     y = window ? slide(builder, OP_ADD, y, window) : lower_global_pool(builder, REDUCE_SUM, y);
     if (p > 1) y = p == 2 ? tensor_unary(builder, OP_SQRT, y) : lower_with_number(builder, OP_POW, y, 1 / (double)p);
-    return tensor_convert(builder, y, x->type->element);
+    return tensor_convert(builder, lower_flat_at_zero(builder, y), x->type->element);
 }
 
 Value *lower_max_pool(Builder *builder, Value *x, const Window *window) {

@@ -16,7 +16,9 @@ static Value *log_sum_exp(Builder *builder, Value *x, const bool *reduced) {
 static Value *norm_of(Builder *builder, Norm norm, Value *x, const bool *reduced) {
     switch (norm) {
     case NORM_L1: return total(builder, tensor_unary(builder, OP_ABS, x), reduced);
-    case NORM_L2: return tensor_unary(builder, OP_SQRT, total(builder, lower_square(builder, x), reduced));
+    case NORM_L2:
+        return lower_flat_at_zero(builder,
+                                  tensor_unary(builder, OP_SQRT, total(builder, lower_square(builder, x), reduced)));
     case NORM_SUM_OF_SQUARES: return total(builder, lower_square(builder, x), reduced);
     case NORM_LOG_SUM: return tensor_unary(builder, OP_LOG, total(builder, x, reduced));
     default: return log_sum_exp(builder, x, reduced);

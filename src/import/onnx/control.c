@@ -3,6 +3,7 @@
 // Each becomes an `if` or a `loop` where its bodies can be lowered once, with shapes that stay the same. Otherwise it
 // is folded: only the branch that is taken is lowered, or the body once for each round, and what steers it must be
 // known.
+#include "import/lower/counted_loop.h"
 #include "import/onnx/operators.h"
 #include "import/onnx/walk.h"
 #include "ir/control_flow.h"
@@ -178,6 +179,7 @@ static void build_loop(void *context) {
 
     Values tensors = flatten(node, outputs, count);
     Value **results = NEW_ARRAY(scratch, Value *, tensors.count);
+    if (go_on) lower_bound_rounds(builder, &loop, go_on, tensors.items);
     tensor_loop_end(builder, &loop, go_on, tensors.items, rounds->stacked_count, results);
     unflatten(node, outputs, count, results, rounds->items);
 }

@@ -58,14 +58,24 @@ Value *onnx_prelu(const Node *node) {
     return lower_scale_negatives(node->builder, x, node_input(node, 1));
 }
 
-static Value *clip_side(const Node *node, Value *x, Opcode code, const char *name, size_t index) {
-    if (node_has(node, name)) return lower_with_number(node->builder, code, x, node_float(node, name, 0));
-    Value *bound = node_optional_scalar(node, index);
-    return bound ? tensor_binary(node->builder, code, x, bound) : x;
+// Null if there is none.
+static Value *clip_bound(const Node *node, const char *name, size_t index) {
+    if (!node_has(node, name)) return node_optional_scalar(node, index);
+    return lower_number(node->builder, node_input(node, 0)->type->element, node_float(node, name, 0));
 }
 
+static bool is_number(const Value *x, double number) {
+    Scalar own;
+    return x && tensor_is_uniform(x, &own) && scalar_to_double(own) == number;
+}
+
+// A clip passes the gradient at its bounds, but one that stands for a ReLU6 does not.
 Value *onnx_clip(const Node *node) {
-    return clip_side(node, clip_side(node, node_input(node, 0), OP_MAX, "min", 1), OP_MIN, "max", 2);
+    Value *x = node_input(node, 0), *least = clip_bound(node, "min", 1), *most = clip_bound(node, "max", 2);
+    Value *(*apply)(Builder *, Opcode, Value *, Value *) =
+        is_number(least, 0) && is_number(most, 6) ? tensor_binary : lower_bound;
+    if (least) x = apply(node->builder, OP_MAX, x, least);
+    return most ? apply(node->builder, OP_MIN, x, most) : x;
 }
 
 Value *onnx_hard_sigmoid(const Node *node) {

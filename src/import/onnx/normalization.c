@@ -96,7 +96,8 @@ Value *onnx_mean_variance_normalization(const Node *node) {
     Axes axes = checked_axes_or_all(node->session, list, tensor_rank(x));
     x = tensor_binary(builder, OP_SUB, x, lower_reduce(builder, REDUCE_MEAN, x, axes.has, true));
     Value *variance = lower_reduce(builder, REDUCE_MEAN, lower_square(builder, x), axes.has, true);
-    Value *deviation = lower_with_number(builder, OP_ADD, tensor_unary(builder, OP_SQRT, variance), 1e-9);
+    Value *deviation =
+        lower_with_number(builder, OP_ADD, lower_flat_at_zero(builder, tensor_unary(builder, OP_SQRT, variance)), 1e-9);
     return tensor_convert(builder, tensor_binary(builder, OP_DIV, x, deviation), given->type->element);
 }
 

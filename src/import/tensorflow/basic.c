@@ -24,6 +24,13 @@ static Value *identity(const TfStep *step) {
     return NULL;
 }
 
+static Value *stop_gradient(const TfStep *step) {
+    TfItem item = tf_read_item(step, tf_item(step, 0));
+    if (item.tensor) item.tensor = lower_surrogate(step->builder, item.tensor, NULL);
+    tf_set_item(step, 0, item);
+    return NULL;
+}
+
 // Unlike `identity`, it does not read a variable.
 static Value *forward(const TfStep *step) {
     for (size_t i = 0; i < tf_input_count(step); i++) tf_set_item(step, i, tf_item(step, i));
@@ -50,12 +57,12 @@ const TfOperator tf_basic_operators[] = {
     {"Placeholder", placeholder, 0},
     {"PlaceholderV2", placeholder, 0},
     {"PlaceholderWithDefault", identity, FIRST},
-    {"PreventGradient", identity, FIRST},
+    {"PreventGradient", stop_gradient, 0},
     {"Print", identity, FIRST},
     {"PrintV2", nothing, 0},
     {"RefIdentity", forward, 0},
     {"Snapshot", identity, FIRST},
-    {"StopGradient", identity, FIRST},
+    {"StopGradient", stop_gradient, 0},
     {"TPUCompilationResult", nothing, 0},
     {"TPUReplicateMetadata", nothing, 0},
     {"TPUReplicatedInput", identity, FIRST},

@@ -175,9 +175,14 @@ static Value *angle(const TfStep *step) {
     return lower_angle(step->builder, pair.x, pair.y);
 }
 
+static Value *extreme(const TfStep *step) {
+    Pair pair = pair_of(step);
+    return lower_bound(step->builder, (Opcode)step->parameter, pair.x, pair.y);
+}
+
 static Value *clip(const TfStep *step) {
     Value *x = tf_input(step, 0), *least = tf_input(step, 1), *most = tf_input(step, 2);
-    return tensor_binary(step->builder, OP_MAX, tensor_binary(step->builder, OP_MIN, x, most), least);
+    return lower_bound(step->builder, OP_MAX, lower_bound(step->builder, OP_MIN, x, most), least);
 }
 
 // The count is clamped to the bits there are.
@@ -236,7 +241,7 @@ static Value *convert(const TfStep *step, Value *x, Element element) {
     if (tf_integer(step, "Truncate", 0) && is_float(x) && element_is_float(element) && dropped > 0) {
         Value *bits = lower_with_number(builder, OP_SHR, lower_bitcast(builder, x, element_unsigned(from)), dropped);
         Value *cut = lower_bitcast(builder, lower_with_number(builder, OP_SHL, bits, dropped), from);
-        x = lower_select(builder, tensor_binary(builder, OP_EQ, x, x), cut, x);
+        x = lower_surrogate(builder, lower_select(builder, tensor_binary(builder, OP_EQ, x, x), cut, x), x);
     }
     return tensor_convert(builder, x, element);
 }
@@ -297,8 +302,8 @@ const TfOperator tf_elementwise_operators[] = {
     {"LogicalAnd", binary, OP_AND},
     {"LogicalNot", unary, OP_NOT},
     {"LogicalOr", binary, OP_OR},
-    {"Maximum", binary, OP_MAX},
-    {"Minimum", binary, OP_MIN},
+    {"Maximum", extreme, OP_MAX},
+    {"Minimum", extreme, OP_MIN},
     {"Mod", modulo, OP_TRUNC},
     {"Mul", arithmetic, OP_MUL},
     {"MulNoNan", zero_with_second, OP_MUL},

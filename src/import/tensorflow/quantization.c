@@ -67,6 +67,14 @@ static Value *over_number(Builder *builder, Value *x, double number) {
 
 typedef enum RangeSource { FROM_ATTRIBUTES, FROM_INPUTS, FOR_EACH_CHANNEL } RangeSource;
 
+// Passes the gradient of `y` straight to `x` where that is inside the range, and otherwise to the end that it is
+// beyond.
+static Value *straight_through(Builder *builder, Value *y, Value *x, Range range, Range ends) {
+    Value *rest = lower_select(builder, tensor_binary(builder, OP_LT, range.most, x), ends.most, x);
+    return lower_surrogate(builder, y,
+                           lower_select(builder, tensor_binary(builder, OP_LT, x, range.least), ends.least, rest));
+}
+
 // The range moves so that zero is one of its levels. One of no width gives zeros.
 static Value *fake_quantize(const TfStep *step) {
     Builder *builder = step->builder;
@@ -75,6 +83,7 @@ static Value *fake_quantize(const TfStep *step) {
         step->parameter == FROM_ATTRIBUTES
             ? range_attributes(step, x, "min", "max", 6)
             : range_input(step, x, step->parameter == FROM_INPUTS ? -1 : tensor_rank(x) - 1, x->type->element);
+    const Range given = range;
     Levels levels = narrowed(step, levels_of(step, tf_integer(step, "num_bits", 8), false));
     Value *width = width_of(builder, range), *empty = lower_with_number(builder, OP_EQ, width, 0);
     width = lower_select(builder, empty, build_float(builder, width->type, 1), width);
@@ -89,7 +98,8 @@ static Value *fake_quantize(const TfStep *step) {
 
     Value *y = tensor_binary(builder, OP_SUB, clamp_to(builder, x, range), range.least);
     y = tensor_binary(builder, OP_ADD, tensor_binary(builder, OP_MUL, y, inverse), lowest);
-    return tensor_binary(builder, OP_MUL, round_half_up(builder, y), scale);
+    y = tensor_binary(builder, OP_MUL, round_half_up(builder, y), scale);
+    return lower_surrogate(builder, y, lower_select(builder, empty, x, straight_through(builder, y, x, range, given)));
 }
 
 // ---- Scaling alone, by the most at which both ends of a range fit
@@ -120,7 +130,8 @@ static Value *quantize_and_dequantize(const TfStep *step) {
     Levels levels = levels_of(step, bits, is_signed);
     if (is_signed) levels = narrowed(step, levels);
     Range range;
-    if (tf_integer(step, "range_given", step->parameter == 3)) {
+    bool is_given = tf_integer(step, "range_given", step->parameter == 3);
+    if (is_given) {
         range = step->parameter == 1 ? range_attributes(step, x, "input_min", "input_max", 0)
                                      : range_input(step, x, axis, x->type->element);
     } else {
@@ -129,11 +140,14 @@ static Value *quantize_and_dequantize(const TfStep *step) {
         range.least = lower_reduce(builder, REDUCE_MIN, x, reduced, true);
         range.most = lower_reduce(builder, REDUCE_MAX, x, reduced, true);
     }
-    Value *scale = fit_scale(builder, levels, &range);
-    x = lower_clamp(builder, tensor_binary(builder, OP_MUL, x, scale), levels.least, levels.most);
+    const Range asked = range;
+    Value *scale = fit_scale(builder, levels, &range), *zero = lower_number(builder, x->type->element, 0);
+    Value *y = lower_clamp(builder, tensor_binary(builder, OP_MUL, x, scale), levels.least, levels.most);
     bool up = tf_choice(step, "round_mode", (const char *const[]){"HALF_TO_EVEN", "HALF_UP", NULL});
-    x = up ? round_half_up(builder, x) : tensor_unary(builder, OP_ROUND, x);
-    return tensor_convert(builder, tensor_binary(builder, OP_DIV, x, scale), given->type->element);
+    y = tensor_binary(builder, OP_DIV, up ? round_half_up(builder, y) : tensor_unary(builder, OP_ROUND, y), scale);
+    y = is_given && step->parameter == 4 ? straight_through(builder, y, x, asked, (Range){zero, zero})
+                                         : lower_surrogate(builder, y, x);
+    return tensor_convert(builder, y, given->type->element);
 }
 
 // ---- To integers and back

@@ -61,7 +61,11 @@ static Value *magnitude(const TfStep *step) {
     Value *differ = tensor_binary(builder, OP_LT, least, most), *ratio = tensor_binary(builder, OP_DIV, least, most);
     ratio = lower_select(builder, differ, ratio, build_integer(builder, ratio->type, 1));
     Value *factor = tensor_unary(builder, OP_SQRT, lower_with_number(builder, OP_ADD, lower_square(builder, ratio), 1));
-    return tensor_binary(builder, OP_MUL, most, factor);
+    Value *size = tensor_binary(builder, OP_MUL, most, factor);
+    // The ratio has no gradient where the parts tie. At the origin, `abs` stops the NaN of these slopes.
+    Value *by_real = lower_with_slope(builder, size, real, tensor_binary(builder, OP_DIV, real, size));
+    Value *by_imaginary = lower_with_slope(builder, size, imaginary, tensor_binary(builder, OP_DIV, imaginary, size));
+    return lower_surrogate(builder, size, tensor_binary(builder, OP_ADD, by_real, by_imaginary));
 }
 
 static Value *angle(const TfStep *step) {

@@ -2,6 +2,7 @@
 #include "import/tflite/layers.h"
 
 #include "base/integer.h"
+#include "import/lower/math.h"
 #include "import/tflite/quantization.h"
 
 #include <inttypes.h>
@@ -118,7 +119,8 @@ static Value *pool(const TfStep *step) {
     if (step->parameter == POOL_MAX) return channels_last(builder, lower_max_pool(builder, x, &window));
     if (step->parameter == POOL_L2) x = tensor_binary(builder, OP_MUL, x, x);
     Value *mean = lower_average_pool(builder, x, &window, false);
-    return channels_last(builder, step->parameter == POOL_L2 ? tensor_unary(builder, OP_SQRT, mean) : mean);
+    return channels_last(
+        builder, step->parameter == POOL_L2 ? lower_flat_at_zero(builder, tensor_unary(builder, OP_SQRT, mean)) : mean);
 }
 
 Value *lite_rows(const TfStep *step, Value *x, const Value *weights) {
