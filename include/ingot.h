@@ -206,6 +206,11 @@ ingot_error *ingot_options_set_verify(ingot_options *options, bool verify);
 // or fuse, or not to. The line lasts only for the call, and its wording may change in any release. Null asks for none.
 typedef void ingot_remark_handler(void *context, const char *line);
 ingot_error *ingot_options_set_remarks(ingot_options *options, ingot_remark_handler *handler, void *context);
+// Has `handler` called, during each compilation and on its thread, with the path of each file that it reads: the
+// model's own, and its external data or checkpoint. A path may come more than once, and lasts only for the call. Both
+// arguments are kept, and null asks for no calls.
+typedef void ingot_file_handler(void *context, const char *path);
+ingot_error *ingot_options_set_file_handler(ingot_options *options, ingot_file_handler *handler, void *context);
 
 // ---- Compiling to files
 

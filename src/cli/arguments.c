@@ -31,6 +31,7 @@ static const struct {
 } flags[FLAG_COUNT] = {
     [FLAG_OUTPUT_FILE] = {"-o", "FILE", BUILD, "FILE.o or FILE.so, with FILE.h beside it; or FILE.s"},
     [FLAG_NAME] = {"--name", "PREFIX", BUILD | OPT, "Prefix of the generated symbols; default from the output's name"},
+    [FLAG_DEPFILE] = {"--depfile", "FILE", BUILD, "List the files that were read, as a rule for Make or Ninja"},
     [FLAG_SHAPE] = {"--shape", "NAME=1x3x224x224", ALL, "Fix an input's shape"},
     [FLAG_DIM] = {"--dim", "NAME=SIZE", ALL, "Fix a named dimension everywhere; 32,128 gives an entry point for each"},
     [FLAG_CONST] = {"--const", "NAME=VALUE", ALL, "Fix an input's value, as 1,2,3 or FILE.npy"},
@@ -65,21 +66,25 @@ static const struct {
     [FLAG_HELP] = {"--help", NULL, ALL, "Show this help"},
 };
 
+static const char about_model[] = "MODEL is an ONNX or TFLite file, a GraphDef, a SavedModel's folder, "
+                                  "tf-dialect MLIR or Ingot's IR text.";
+static const char about_data[] =
+    "DATA is inputs.npz, NAME=FILE.npy, NAME=1,2,3, a folder of ONNX input_N.pb files,\n"
+    "or a bare FILE.npy for a model with one input.\nFor a function of IR text it is the arguments, as in 3 "
+    "-0.5 1,2,3,4 or NAME=3.";
+
 static void print_overview(void) {
     puts("Ingot compiles a trained model to a stand-alone object file.\n\nUsage:");
     for (int i = 0; i < COMMAND_COUNT; i++)
         printf("  ingot %-6s%-17s%s\n", commands[i].name, commands[i].operands, commands[i].summary);
-    puts("  ingot --version\n\n`ingot COMMAND --help` lists a command's flags.");
+    puts("  ingot --version\n\n`ingot COMMAND --help` lists a command's flags, and `ingot --man` prints the manual "
+         "page.");
 }
 
 static void print_help(Command command) {
-    printf("Usage: ingot %s %s [FLAG]...\n\n%s.\n\nMODEL is an ONNX or TFLite file, a GraphDef, a SavedModel's folder, "
-           "tf-dialect MLIR or Ingot's IR text.\n",
-           commands[command].name, commands[command].operands, commands[command].summary);
-    if (TAKE_DATA & 1 << command)
-        puts("DATA is inputs.npz, NAME=FILE.npy, NAME=1,2,3, a folder of ONNX input_N.pb files,\n"
-             "or a bare FILE.npy for a model with one input.\nFor a function of IR text it is the arguments, as in 3 "
-             "-0.5 1,2,3,4 or NAME=3.");
+    printf("Usage: ingot %s %s [FLAG]...\n\n%s.\n\n%s\n", commands[command].name, commands[command].operands,
+           commands[command].summary, about_model);
+    if (TAKE_DATA & 1 << command) puts(about_data);
     puts("\nFlags:");
     for (int i = 0; i < FLAG_COUNT; i++)
         if (flags[i].commands & 1 << command)
@@ -88,6 +93,41 @@ static void print_help(Command command) {
     if (command != COMMAND_OPT) return;
     puts("\nPasses, in their usual order (the names are experimental):");
     for (size_t i = 0; i < ingot_pass_count(); i++) printf("  %-26s%s\n", ingot_pass_name(i), ingot_pass_summary(i));
+}
+
+// Text that roff prints as it is, with hyphens that can be pasted into a shell.
+static const char *roff(const char *text) {
+    char *escaped = allocate(strlen(text) + 1, sizeof "\\&."), *end = escaped;
+    for (; *text; text++) {
+        if (strchr(".'", *text)) end = stpcpy(end, "\\&");
+        if (strchr("-\\", *text)) *end++ = '\\';
+        *end++ = *text == '\\' ? 'e' : *text;
+    }
+    return escaped;
+}
+
+static void print_manual_flag(Flag flag) {
+    printf(".TP\n\\fB%s\\fR \\fI%s\\fR\n%s.\n", roff(flags[flag].name),
+           roff(flags[flag].value ? flags[flag].value : ""), roff(flags[flag].summary));
+}
+
+static void print_manual(void) {
+    printf(".TH INGOT 1 \"\" \"Ingot %s\"\n.nh\n.ad l\n.SH NAME\n"
+           "ingot \\- compile a trained model to a stand-alone object file\n.SH SYNOPSIS\n.nf\n",
+           ingot_version());
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        printf("\\fBingot %s\\fR %s [FLAG]...\n", commands[i].name, roff(commands[i].operands));
+    printf("\\fBingot\\fR %s\n.fi\n", roff("--help | --man | --version"));
+    printf(".SH DESCRIPTION\n%s\n.PP\n%s\n.SH COMMANDS\n", roff(about_model), roff(about_data));
+    for (int i = 0; i < COMMAND_COUNT; i++) {
+        printf(".SS ingot %s\n%s.\n", commands[i].name, roff(commands[i].summary));
+        for (int k = 0; k < FLAG_COUNT; k++)
+            if (flags[k].commands != ALL && flags[k].commands & 1 << i) print_manual_flag((Flag)k);
+    }
+    puts(".SH FLAGS OF EVERY COMMAND");
+    for (int k = 0; k < FLAG_COUNT; k++)
+        if (flags[k].commands == ALL) print_manual_flag((Flag)k);
+    puts(".SH EXIT STATUS\n0 for success; 1 for a refused model, bad data or a failed comparison; 2 for bad usage.");
 }
 
 // How many characters must be added, dropped or changed to turn one word into the other.
@@ -196,6 +236,10 @@ bool arguments_parse(Arguments *arguments, Words words) {
     const char *first = words.items[0];
     if (!strcmp(first, "--version")) {
         printf("ingot %s\n", ingot_version());
+        return false;
+    }
+    if (!strcmp(first, "--man")) {
+        print_manual();
         return false;
     }
     if (!strcmp(first, "--help") || !strcmp(first, "-h") || !strcmp(first, "help")) {

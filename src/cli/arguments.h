@@ -9,6 +9,7 @@ typedef enum Command { COMMAND_INFO, COMMAND_RUN, COMMAND_BUILD, COMMAND_BENCH, 
 typedef enum Flag {
     FLAG_OUTPUT_FILE,
     FLAG_NAME,
+    FLAG_DEPFILE,
     FLAG_SHAPE,
     FLAG_DIM,
     FLAG_CONST,
@@ -54,7 +55,7 @@ typedef struct Arguments {
     Words flags[FLAG_COUNT]; // the values given to each, in order
 } Arguments;
 
-// Returns false if it has answered `--help` or `--version`, so that nothing is left to do.
+// Returns false if it has answered `--help`, `--man` or `--version`, so that nothing is left to do.
 bool arguments_parse(Arguments *arguments, Words words);
 
 // The last value given, or null. A flag that takes no value has its own name.

@@ -1,5 +1,6 @@
 #include "data.h"
 
+#include "depfile.h"
 #include "npy.h"
 #include "npz.h"
 
@@ -70,7 +71,12 @@ static Array decode_array(const char *path, Bytes bytes) {
            bytes.size ? "neither a .npy nor a .npz file" : "empty");
 }
 
-Array data_read_array(const char *path) { return decode_array(path, read_file(path)); }
+static Bytes read_data_file(const char *path) {
+    depfile_add(NULL, path);
+    return read_file(path);
+}
+
+Array data_read_array(const char *path) { return decode_array(path, read_data_file(path)); }
 
 // A tensor whose own name is no port's goes by its number.
 static Arrays read_folder(const char *folder, const Ports *ports) {
@@ -90,7 +96,7 @@ static Arrays read_folder(const char *folder, const Ports *ports) {
 
 Arrays data_read(const char *path, const Ports *ports) {
     if (path_is_folder(path)) return read_folder(path, ports);
-    Bytes bytes = read_file(path);
+    Bytes bytes = read_data_file(path);
     if (npz_recognize(bytes)) return npz_read(path, bytes);
     Array *array = allocate(1, sizeof *array);
     *array = decode_array(path, bytes);

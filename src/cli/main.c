@@ -1,4 +1,5 @@
 // The `ingot` command.
+#include "depfile.h"
 #include "job.h"
 
 #include <errno.h>
@@ -6,7 +7,11 @@
 #include <string.h>
 
 static void command_build(Job *job) {
-    check(ingot_build(job->model, job->options, flag_value(job->arguments, FLAG_OUTPUT_FILE)));
+    const char *output = flag_value(job->arguments, FLAG_OUTPUT_FILE),
+               *depfile = flag_value(job->arguments, FLAG_DEPFILE);
+    if (depfile) check(ingot_options_set_file_handler(job->options, depfile_add, NULL));
+    check(ingot_build(job->model, job->options, output));
+    if (depfile) depfile_write(depfile, output);
 }
 
 static void command_opt(Job *job) {

@@ -77,6 +77,9 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
     if (prefix) module->prefix = arena_string(module->arena, prefix, strlen(prefix));
 
     announce_step(module, "import", NULL);
+    const FileWatcher *watcher = &options->request.watcher;
+    if (watcher->handler && compilation->model->source.is_file)
+        watcher->handler(watcher->context, compilation->model->source.path);
     check_element_types(compilation);
     ArenaMark mark = arena_mark(module->scratch);
     if (options->gradient.output)

@@ -255,6 +255,11 @@ ingot_error *ingot_options_set_remarks(ingot_options *options, ingot_remark_hand
     return NULL;
 }
 
+ingot_error *ingot_options_set_file_handler(ingot_options *options, ingot_file_handler *handler, void *context) {
+    options->request.watcher = (FileWatcher){handler, context};
+    return NULL;
+}
+
 ingot_error *ingot_options_set_step_handler(ingot_options *options, ingot_step_handler *handler, void *context) {
     options->on_step = handler;
     options->step_context = context;

@@ -57,6 +57,7 @@ static void read_graph(void *context) {
     Source source = *job->source;
     Table neighbors = {.arena = &job->session->arena};
     if (source.is_file) source.neighbors = &neighbors;
+    if (job->module) source.watcher = job->request->watcher;
     TfReader *read = tensorflow_reader(job->format);
     const TfModel *whole = read ? read(job->session, &source, job->cut->signature) : NULL;
     if (whole && whole->obstacle && !job->cut->output_count) {

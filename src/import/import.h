@@ -4,6 +4,12 @@
 
 #include "ir/function.h"
 
+// Is told of each file that an import reads. Its handler may be null.
+typedef struct FileWatcher {
+    void (*handler)(void *context, const char *path);
+    void *context;
+} FileWatcher;
+
 // A model's bytes, which must outlive the module.
 typedef struct Source {
     const char *path; // for messages, and to find files beside it
@@ -11,6 +17,7 @@ typedef struct Source {
     size_t size;
     bool is_file;     // and not bytes that the caller had in memory
     Table *neighbors; // the Sources mapped from its folder, by name; null where it may refer to none
+    FileWatcher watcher;
 } Source;
 
 // Maps a file for as long as the session lasts.
@@ -69,6 +76,7 @@ typedef struct ImportRequest {
     ARRAY(WeightRequest) weights;
     Names free_names;     // of weights to free (see weights.h); any other name is ignored
     bool frees_trainable; // and all those that one would train
+    FileWatcher watcher;
 } ImportRequest;
 
 // An input or output as the file declares it.

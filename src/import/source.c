@@ -127,6 +127,9 @@ Source source_open_neighbor(Session *session, const Source *source, const char *
     const Source *known = map_get(source->neighbors, name, strlen(name));
     if (known) return *known;
     Source opened = source_open(session, resolve_neighbor(session, source, name));
+    if (source->watcher.handler)
+        source->watcher.handler(source->watcher.context,
+                                arena_format(&session->arena, "%s%s", folder_of(session, source->path), name));
     map_set(source->neighbors, arena_string(&session->arena, name, strlen(name)), strlen(name),
             arena_copy(&session->arena, &opened, 1, sizeof opened));
     return opened;

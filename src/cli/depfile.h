@@ -1,0 +1,11 @@
+// The files that the command has read, and the rule that tells a build system of them.
+#ifndef INGOT_CLI_DEPFILE_H
+#define INGOT_CLI_DEPFILE_H
+
+#include "support.h"
+
+// Its context is not used.
+ingot_file_handler depfile_add;
+void depfile_write(const char *path, const char *target);
+
+#endif
