@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(ingot VERSION 0.1.0 LANGUAGES C)
+project(ingot VERSION 0.1.0 LANGUAGES C DESCRIPTION "Compiles trained models to stand-alone object files")
 
 option(INGOT_CHECKED "Verify the IR after every pass and check every register allocation" OFF)
 option(INGOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -31,8 +31,9 @@ set(INGOT_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-proto
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+# With every symbol, for the programs built here. `packaging/` makes the libraries that users link from its objects.
 add_library(ingot_library STATIC ${library_sources})
-set_target_properties(ingot_library PROPERTIES OUTPUT_NAME ingot POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+set_target_properties(ingot_library PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(ingot_library PUBLIC include PRIVATE src ${PROJECT_BINARY_DIR}/generated)
 target_compile_options(ingot_library PRIVATE ${INGOT_WARNINGS})
 target_compile_definitions(ingot_library PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
@@ -49,6 +50,9 @@ rulec_compile(ingot_library ${rulec_inputs})
 set_source_files_properties(src/ir/strided.c src/ir/reference.c ${PROJECT_BINARY_DIR}/generated/generic_ops.c
                             PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
+if(NOT SKBUILD)
+  add_subdirectory(packaging)
+endif()
 if(INGOT_TESTS)
   enable_testing()
   add_subdirectory(tests)

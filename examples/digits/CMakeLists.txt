@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.20)
+project(digits C)
+find_package(Ingot 0.1 REQUIRED)
+
+add_executable(classify classify.c)
+ingot_add_model(classify digits.onnx)
