@@ -136,6 +136,22 @@ static void select_signature(Job *job) {
     check(ingot_model_select_signature(job->file, name, &job->model));
 }
 
+// An input whose gradient is asked for stays, after the others, even if the cut leaves nothing that reads it.
+static void keep_differentiated_inputs(Job *job, Words outputs) {
+    Words sources = job->arguments->flags[FLAG_WRT];
+    Ports all = model_inputs(job->whole), kept = model_inputs(job->model);
+    Words inputs = {allocate(kept.count + sources.count, sizeof(char *)), 0};
+    for (size_t i = 0; i < kept.count; i++) inputs.items[inputs.count++] = format("%s", ingot_port_name(kept.items[i]));
+    for (size_t i = 0; i < sources.count; i++) {
+        const char *name = ports_own_name(&all, sources.items[i]);
+        if (ports_find(&all, name) < all.count && ports_find(&kept, name) == kept.count)
+            inputs.items[inputs.count++] = name;
+    }
+    if (inputs.count == kept.count) return;
+    ingot_model_free(job->model);
+    check(ingot_model_cut(job->whole, inputs.items, inputs.count, outputs.items, outputs.count, &job->model));
+}
+
 // A state's output need not be named again with `--output`.
 static void cut_model(Job *job) {
     const Words *flags = job->arguments->flags;
@@ -149,6 +165,7 @@ static void cut_model(Job *job) {
     }
     job->whole = job->model;
     check(ingot_model_cut(job->whole, inputs.items, inputs.count, outputs.items, outputs.count, &job->model));
+    if (flags[FLAG_GRAD].count) keep_differentiated_inputs(job, outputs);
 }
 
 static void set_shape(Job *job, Assignment assignment) {

@@ -114,6 +114,10 @@ Value *weights_pass(Weights *weights, const void *key, const char *name, WeightK
     return weight->value = build_unary(&builder, OP_OPAQUE, weight->first);
 }
 
+bool weights_mention(const Weights *weights, const char *name) {
+    return get_loosely(&weights->freed, name) || get_loosely(&weights->given, name);
+}
+
 void weights_reset(const Weights *weights) {
     for (size_t i = 0; i < weights->all.count; i++) weights->all.items[i]->first = weights->all.items[i]->value = NULL;
 }

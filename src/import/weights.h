@@ -51,6 +51,9 @@ Weights *weights_create(Session *session, const ImportRequest *request);
 // If the weights `are_watched`, `first` must be at the end of the main function.
 Value *weights_pass(Weights *weights, const void *key, const char *name, WeightKind kind, Value *first);
 
+// Whether the request names it. An importer passes such a weight even if the outputs do not need it.
+bool weights_mention(const Weights *weights, const char *name);
+
 // Before each walk.
 void weights_reset(const Weights *weights);
 // These two return whether they have learnt something, after which the caller builds the function afresh. The first

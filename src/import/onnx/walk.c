@@ -263,6 +263,10 @@ static void lower_main(Walk *walk) {
     for (size_t i = 0; i < walk->inputs.count; i++) inputs[i].tensor = walk->inputs.items[i].value;
     Scope scope = {walk, shared, graph, &walk->builder, .opset = shared->model->opset};
     const Item *outputs = lower_graph(&scope, inputs);
+    for (size_t i = 0; i < graph->weights.count; i++)
+        if (weights_mention(walk->inputs.weights, graph->weights.items[i].name))
+            look_up(&scope, graph->weights.items[i].name);
+    walk->place = NULL;
 
     Value **results = NEW_ARRAY(&session->scratch, Value *, graph->outputs.count);
     for (size_t i = 0; i < graph->outputs.count; i++) {

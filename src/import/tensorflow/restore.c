@@ -11,6 +11,7 @@
 typedef struct Loader {
     Session *session;
     const Source *source;
+    const Trainables *trainables;
     Checkpoint *checkpoint; // opened for the first variable
     Table met;              // nodes
     Table sources;          // for a node that only passes a value on, the edge that it comes from
@@ -110,6 +111,8 @@ static void restore_assignment(Loader *loader, const TfNode *assignment) {
                      tf_type_name(tensor->type));
     keep_apart(loader, variable);
     tf_add_attribute(session, variable, (TfAttribute){"initial_value", TF_KIND_TENSOR, .tensor = tensor});
+    if (trainables_exclude(loader->trainables, variable->name, key))
+        tf_add_attribute(session, variable, (TfAttribute){"_frozen", TF_KIND_INTEGER, .integer = 1});
 }
 
 static void enter_call(Loader *loader, const TfNode *call) {
@@ -162,13 +165,16 @@ static void follow_initialize(Loader *loader, TfModel *model, TfNode *initialize
     }
 }
 
-void restore_variables(TfModel *model, const Source *source, TfNode *restore, TfNode *initialize) {
+void restore_variables(TfModel *model, const Source *source, TfNode *restore, TfNode *initialize,
+                       const Trainables *trainables) {
     Arena *scratch = &model->session->scratch;
     Loader loader = {.session = model->session,
                      .source = source,
+                     .trainables = trainables,
                      .met.arena = scratch,
                      .sources.arena = scratch,
-                     .lists.arena = scratch, .shared_names.arena = scratch};
+                     .lists.arena = scratch,
+                     .shared_names.arena = scratch};
     follow_restore(&loader, restore);
     follow_initialize(&loader, model, initialize, restore);
 }

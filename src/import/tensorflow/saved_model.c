@@ -100,6 +100,12 @@ static const char *initializer_name(Message meta_graph, Pairs signatures) {
     return collection ? text_field(protobuf_field(collection->value, COLLECTION_NODES), NODES_NAME) : "";
 }
 
+static const Trainables *read_trainables(Message meta_graph) {
+    const Pair *listed = find_pair(sorted_map(meta_graph, META_COLLECTION), "trainable_variables");
+    return trainables_read(meta_graph, listed ? listed->value
+                                              : protobuf_open_part(meta_graph.session, (Data){(const uint8_t *)"", 0}));
+}
+
 // A sparse or a ragged tensor is several of the graph's.
 static TfPorts read_ports(TfModel *model, const GraphDef *graphdef, const Pair *signature, uint64_t field) {
     Session *session = model->session;
@@ -170,6 +176,7 @@ TfModel *saved_model_open(Session *session, const Source *source, const char *si
     const char *restore_name = text_field(protobuf_field(meta_graph, META_SAVER), SAVER_RESTORE_OP);
     TfNode *restore = find_edge(session, graphdef, restore_name).node;
     restore_variables(model, source, restore,
-                      find_edge(session, graphdef, initializer_name(meta_graph, signatures)).node);
+                      find_edge(session, graphdef, initializer_name(meta_graph, signatures)).node,
+                      read_trainables(meta_graph));
     return model;
 }

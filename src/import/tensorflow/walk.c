@@ -142,6 +142,17 @@ static Value *output_value(const TfScope *scope, const TfPort *port) {
     return item.tensor;
 }
 
+static void lower_unused_weights(TfScope *scope) {
+    const TfNodes *nodes = &scope->order->graph->nodes;
+    for (size_t i = 0; i < nodes->count; i++) {
+        const TfNode *node = nodes->items[i];
+        if (scope->outputs[i].count || !weights_mention(scope->walk->inputs.weights, node->name)) continue;
+        if (!strcmp(node->op, "Const") || tf_attribute(node, "initial_value")) lower_node(scope, node);
+    }
+    scope->walk->place = NULL;
+    scope->builder->origin = NULL;
+}
+
 static void lower_main(Walk *walk) {
     Lowering *lowering = walk->walker.model;
     const TfPart *part = lowering->part;
@@ -150,6 +161,7 @@ static void lower_main(Walk *walk) {
     if (part->start.nodes.count) run_initializers(scope);
     tf_variables_start(&scope);
     lower_graph(&scope, NULL, 0);
+    lower_unused_weights(&scope);
     Values results = {0};
     for (size_t i = 0; i < part->outputs.count; i++) {
         ARRAY_PUSH(walk->module->scratch, &results, output_value(&scope, &part->outputs.items[i]));

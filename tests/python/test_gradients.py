@@ -1,0 +1,167 @@
+"""`--grad` and `--wrt`: ports, weights, state, loops and refusals."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+from support import assert_close, ingot, make_model, node, run_model
+
+MODES = pytest.mark.parametrize("flags", [[], ["--interpret"]], ids=["compiled", "interpreted"])
+X, W, SEED = np.float32([1, 2, 3]), np.float32([4, 5, 6]), np.float32([1, 10, 100])
+
+
+def grad(output, *names):
+    return ["--grad", output, *(word for name in names for word in ("--wrt", name))]
+
+
+def saved(model, folder):
+    onnx.save(model, folder / "model.onnx")
+    return folder / "model.onnx"
+
+
+def constant(name, array):
+    return node("Constant", [], name, value=numpy_helper.from_array(np.asarray(array)))
+
+
+def product():
+    nodes = [node("Mul", "x w", "inner"), node("Mul", "inner inner"), node("Neg", "other", "z")]
+    return make_model(nodes, {"x": X, "other": X}, {"w": W, "unused": W, "count": np.int64([1])}, ["y", "z"])
+
+
+@MODES
+def test_inputs_weights_and_what_does_not_reach(flags):
+    results = run_model(
+        product(), {"x": X, "other": X, "seed/y": SEED}, *grad("y", "w", "other", "x", "unused"), *flags
+    )
+    gradients = {"grad/w": 2 * X * W * X * SEED, "grad/other": 0 * X, "grad/x": 2 * X * W * W * SEED}
+    assert_close(results, {"y": (X * W) ** 2, "z": -X, **gradients, "grad/unused": 0 * W})
+
+
+def test_an_inner_tensor_stays_inside():
+    results = run_model(product(), {"x": X, "other": X, "seed/inner": SEED}, *grad("inner", "x"))
+    assert_close(results, {"y": (X * W) ** 2, "z": -X, "grad/x": W * SEED})
+
+
+def test_an_input_that_the_cut_would_drop_gets_zeros():
+    results = run_model(product(), {"x": X, "other": X, "seed/y": SEED}, "--output", "y", *grad("y", "other"))
+    assert_close(results, {"y": (X * W) ** 2, "grad/other": 0 * X})
+
+
+@pytest.mark.parametrize("seed", ["1,10,100", "seed.npy"])
+def test_a_seed_by_name(seed, tmp_path):
+    np.save(tmp_path / "seed.npy", SEED)
+    words = ["x=1,2,3", "other=0,0,0", f"seed/inner={seed}", *grad("inner", "x")]
+    assert "4 50 600" in ingot("run", saved(product(), tmp_path), *words, cwd=tmp_path).stdout
+
+
+@MODES
+def test_state(flags):
+    nodes = [node("Mul", "x h"), node("Add", "h x", "next")]
+    model = make_model(nodes, {"h": X, "x": X}, outputs=["next", "y"])
+    words = ["--state", "h=next", "--repeat", 3, *grad("y", "x", "h"), *flags]
+    results = run_model(model, {"x": X, "seed/y": SEED}, *words)
+    assert_close(results, {"y": 2 * X * X, "grad/x": 2 * X * SEED, "grad/h": X * SEED})
+
+
+def test_every_command_and_each_size(tmp_path):
+    model = make_model([node("Mul", "x w")], {"x": X[None]}, {"w": W})
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
+    words = [saved(model, tmp_path), *grad("y", "w"), "--threads", 2]
+    ingot("build", *words, "--dim", "batch=1,2", "-o", tmp_path / "m.o")
+    header = (tmp_path / "m.h").read_text()
+    assert all(name in header for name in ("m_run_batch1", "m_run_batch2", "seed/y", "grad/w"))
+    assert b"seed/y" in (tmp_path / "m.o").read_bytes()
+    report = json.loads(ingot("info", *words, "--dim", "batch=2", "--json").stdout)
+    assert [port["name"] for port in report["inputs"] + report["outputs"]] == ["x", "seed/y", "y", "grad/w"]
+    ingot("bench", *words, "--dim", "batch=1", "--profile")
+    x = np.stack([X, W])
+    assert_close(run_model(model, {"x": x, "seed/y": x}, *words[1:], "--dim", "batch=1,2")["grad/w"], X * X + W * W)
+
+
+def test_ir_text(tmp_path):
+    (tmp_path / "model.ir").write_text(ingot("opt", saved(product(), tmp_path)).stdout)
+    results = run_model(tmp_path / "model.ir", {"x": X, "other": X, "seed/z": SEED}, *grad("z", "other"))
+    assert_close(results["grad/other"], -SEED)
+
+
+def looping(condition, trips=()):
+    """Multiplies `x` by the body's own constant while `condition` holds. `count` is 1 after the first round."""
+    nodes = [constant("w", W), constant("one", np.int64(1)), constant("three", np.int64(3))]
+    nodes += [constant("limit", np.float32(1e6)), node("Mul", "v w", "next"), node("Add", "before one", "count")]
+    nodes += [node("ReduceMax", "next", "most", keepdims=0), node("Less", "most limit", "small"), *condition]
+    ports = [
+        [helper.make_empty_tensor_value_info(name) for name in names.split()]
+        for names in ("i c v before", "go next count")
+    ]
+    loop = node(
+        "Loop", ["trips" if trips else "", "", "x", "zero"], "y total", body=helper.make_graph(nodes, "body", *ports)
+    )
+    return make_model([loop], {"x": X}, {"zero": np.int64(0), **{"trips": np.int64(n) for n in trips}}, ["y"])
+
+
+LOOPS = {
+    "a trip count": looping([node("Identity", "small", "go")], [3]),
+    "a counter": looping([node("Less", "count three", "early"), node("And", "small early", "go")], [2**63 - 1]),
+    "the index": looping([node("LessOrEqual", "i one", "early"), node("And", "early small", "go")]),
+}
+
+
+@MODES
+@pytest.mark.parametrize("bound", LOOPS)
+def test_a_weight_inside_a_loop_that_may_stop_early(bound, flags):
+    for x, rounds in ((X, 3), (X * 1e4, 2)):
+        results = run_model(LOOPS[bound], {"x": x, "seed/y": SEED}, *grad("y", "x", "w"), *flags)
+        slopes = {"grad/x": W**rounds * SEED, "grad/w": rounds * W ** (rounds - 1) * x * SEED}
+        assert_close(results, {"y": x * W**rounds, **slopes})
+
+
+def quantized():
+    nodes = [node("QuantizeLinear", "x scale", "q"), node("DequantizeLinear", "q scale", "d"), node("Add", "d x")]
+    return make_model(nodes, {"x": X}, {"scale": np.float32(0.1)})
+
+
+def resized():
+    return make_model([node("Resize", ["x", "", "scales"])], {"x": X}, {"scales": np.float32([2])})
+
+
+def indexed():
+    nodes = [node("Cast", "x", "n", to=TensorProto.INT32), node("Cast", "n", to=TensorProto.FLOAT)]
+    return make_model(nodes, {"x": X, "k": np.int32([1])})
+
+
+GIVEN = ["x=1,2,3", "other=1,2,3"]
+
+
+@pytest.mark.parametrize(
+    ("model", "words", "cause"),
+    [
+        (product(), [*GIVEN, *grad("y", "nothing")], "no input or weight 'nothing'"),
+        (product(), [*GIVEN, *grad("nothing", "x")], "no tensor 'nothing'"),
+        (product(), [*GIVEN, *grad("y", "w", "w")], "'w' is asked for twice"),
+        (product(), [*GIVEN, *grad("y", "count")], "weight 'count' is i64[1]"),
+        (product(), [*GIVEN, *grad("y", "x"), "--const", "x=1,2,3"], "'x' is constant"),
+        (product(), [*GIVEN, *grad("y", "x")], "no data is given for 'seed/y'"),
+        (product(), [*GIVEN, *grad("y", "x"), "seed/y=1,2"], "given as a list of 2"),
+        (product(), [*GIVEN, *grad("y", "x"), "seed/y=1,2,3", "seed/y=1,2,3"], "already given"),
+        (product(), [*GIVEN, *grad("z", "x"), "--output", "y"], "'z' depends on 'other'"),
+        (make_model([node("ReduceSum", "x")], {"x": X}), ["x=1,2,3", "seed/y=1", *grad("y", "x")], "takes no seed"),
+        (indexed(), ["x=1,2,3", "k=1", *grad("y", "k")], "input 'k' is i32[1]"),
+        (indexed(), ["x=1,2,3", "k=1", *grad("n", "x")], "output 'n' is i32[3]"),
+        (indexed(), ["x=1,2,3", "k=1", *grad("y", "x")], 'Cast "n" cannot be differentiated'),
+        (quantized(), ["x=1,2,3", *grad("y", "x")], 'QuantizeLinear "q" cannot be differentiated'),
+        (resized(), ["x=1,2,3", *grad("y", "scales")], "'scales' must be known"),
+        (looping([node("Identity", "small", "go")]), ["x=1,2,3", *grad("y", "x")], "nothing bounds"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refused(model, words, cause, tmp_path):
+    first, remedy = ingot("run", saved(model, tmp_path), *words, status=1).stderr.split("\n", 1)
+    assert cause in first
+    assert remedy.strip()
+
+
+@pytest.mark.parametrize("words", [["--grad", "y"], ["--wrt", "x"], [*grad("y", "x"), "--grad", "z"]])
+def test_bad_usage(words, tmp_path):
+    ingot("info", saved(product(), tmp_path), *words, status=2)
