@@ -133,7 +133,7 @@ static void add_gradients(const ingot_model *model, const ImportedEntry *entry, 
                    "Give --grad a tensor of floats that comes before it.");
     Values sources = find_sources(model, entry, request->sources);
 
-    stabilize_logarithms(function);
+    prepare_for_gradients(function);
     Builder builder = {block, block->last, NULL};
     Value *output = operand(block->last, index), *seed = add_seed(&builder, output, request->output);
     const Gradient *gradients = build_gradients(&builder, (Values){&output, 1, 1}, (Values){&seed, 1, 1}, sources);

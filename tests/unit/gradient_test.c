@@ -51,6 +51,16 @@ static const char *const rows[] = {
     "%z = atan %x",
     "%z = pow %p, %y",
     "%z = pow %x, 3",
+    "%s = sigmoid %x\n%z = mul %x, %s",
+    "%d = div %x, 1.5\n%e = erf %d\n%a = add %e, 1\n%g = mul %x, %a\n%h = mul %g, 0.5\n%z = fma %h, %y, %e",
+
+#define SCALED(sum, op) sum "\n%b: f64[2,3] = broadcast [(0)] %r\n%z = " op ", %b"
+#define SOFTMAX "%e = exp %x\n%s: f64[2] = reduce [add, (1)] %e\n%one: f64[2] = const 1\n"
+#define ROOT(mean) "%q = mul %x, %x\n%s: f64[2] = reduce [add, (1)] %q\n%v = " mean "\n%w = add %v, 0.25\n"
+    SCALED(SOFTMAX "%r = div %one, %s", "mul %e"),
+    SCALED(SOFTMAX "%r: f64[2] = reshape %s", "div %e"),
+    SCALED(ROOT("div %s, 3") "%r = sqrt %w", "div %x"),
+    SCALED(ROOT("mul %s, 0.5") "%t = sqrt %w\n%one: f64[2] = const 1\n%r = div %one, %t", "mul %x"),
 
     "%z: f64[3,2] = reshape %x",
     "%z: f64[5,2,6,4] = transpose [(2, 0, 3, 1)] %m",
@@ -282,7 +292,7 @@ static void assert_gradient(Module *outer, const char *row, const double x[6], c
     Module *module = module_create(outer->session);
     module->relaxed = true;
     Function *function = parse_row(module, row);
-    stabilize_logarithms(function);
+    prepare_for_gradients(function);
     Value *end = function->first->last, *z = operand(end, 0);
     Builder builder = builder_before(end);
     Value *seed = build_float(&builder, z->type, 1);

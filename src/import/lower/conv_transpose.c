@@ -151,15 +151,25 @@ Value *lower_conv_transpose(Builder *builder, Value *x, Value *weights, Value *b
     return tensor_slice(builder, y, kept.starts, kept.steps, kept.sizes);
 }
 
-// The batch and the channels change roles, and so do the strides and the dilations.
+// The gradient is the window, and strides and dilations change places. The batch becomes the first axis of that window,
+// and a group's input channels the batch, so both operands are read with their channels innermost, as they lie.
 Value *lower_conv_weight_gradient(Builder *builder, Value *x, Value *gradient, int64_t groups, const Sliding *sliding,
                                   const int64_t *sizes) {
-    Sliding swapped = *sliding;
-    memcpy(swapped.strides, sliding->dilations, sizeof swapped.strides);
-    memcpy(swapped.dilations, sliding->strides, sizeof swapped.dilations);
+    Sliding swapped = {.strides = {1}, .dilations = {1}};
+    for (int axis = 0; axis < tensor_rank(x) - 2; axis++) {
+        int64_t reach = (tensor_dimension(gradient, axis + 2) - 1) * sliding->strides[axis] +
+                        (sizes[axis] - 1) * sliding->dilations[axis] + 1 - sliding->low[axis];
+        int64_t used = smaller(larger(reach, 0), tensor_dimension(x, axis + 2));
+        x = lower_part(builder, x, axis + 2, 0, used);
+        swapped.strides[axis + 1] = sliding->dilations[axis];
+        swapped.dilations[axis + 1] = sliding->strides[axis];
+        swapped.low[axis + 1] = sliding->low[axis] + smaller(reach, 0);
+        swapped.high[axis + 1] = larger(reach - used, 0);
+    }
     x = lower_split_axis(builder, x, 1, groups, tensor_dimension(x, 1) / groups);
-    x = lower_merge_axes(builder, lower_move_axis(builder, lower_move_axis(builder, x, 0, 2), 0, 1), 1);
-    Value *y = tensor_conv(builder, x, lower_move_axis(builder, gradient, 0, 1), groups, &swapped);
-    for (int axis = 2; axis < tensor_rank(y); axis++) y = lower_part(builder, y, axis, 0, sizes[axis - 2]);
-    return lower_move_axis(builder, y, 0, 1);
+    x = lower_move_axis(builder, lower_move_axis(builder, x, 0, 2), 1, 0);
+    gradient = lower_move_axis(builder, gradient, 0, 1);
+    gradient = lower_split_axis(builder, gradient, 0, tensor_dimension(gradient, 0), 1);
+    Value *y = tensor_conv(builder, x, gradient, groups, &swapped);
+    return lower_move_axis(builder, lower_merge_axes(builder, y, 1), 0, 1);
 }

@@ -34,7 +34,7 @@ static Value **inline_body(Builder *builder, const Function *body, Value *const 
 // body's results if `with_results`, and then the gradient of each parameter that is `wanted`.
 static Function *draft_gradient(Function *body, Value *const *seeds, const bool *wanted, bool with_results) {
     Module *module = body->module;
-    stabilize_logarithms(body);
+    prepare_for_gradients(body);
     Function *draft = module_add_function(module, module_fresh_name(module, "draft"), LINKAGE_LOCAL);
     Builder builder = builder_at_end(function_entry(draft));
     Values sources = {0}, outputs = {0}, given = {0}, results = {0};
@@ -143,7 +143,7 @@ typedef struct Role {
     bool changes; // from round to round
     bool needed;  // on the way back
     bool stacked, summed;
-    Value *stack; // over the rounds, the last first
+    Value *stack; // over the rounds, in the order of the forward loop
     Value *sum;
 } Role;
 
@@ -280,8 +280,7 @@ static void build_forward(Reversal *reversal, Value *const *arguments, Values sa
         Value *parameter = block->parameters.items[i];
         bool changes = i <= parts.carried + parts.scanned;
         cloner.copies[parameter->id] = changes ? loop.body.block->parameters.items[i] : arguments[i];
-        if (changes && i > parts.carried)
-            role_of(reversal, parameter)->stack = lower_reverse(reversal->builder, arguments[i], 0);
+        if (changes && i > parts.carried) role_of(reversal, parameter)->stack = arguments[i];
     }
     EACH_VALUE (value, block)
         if (role_of(reversal, value)->primal) clone_value(&cloner, value)->origin = value->origin;
@@ -299,8 +298,7 @@ static void build_forward(Reversal *reversal, Value *const *arguments, Values sa
     Value **results = NEW_ARRAY(reversal->scratch, Value *, outputs.count);
     tensor_loop_end(&builder, &loop, NULL, outputs.items, outputs.count - parts.carried, results);
     for (size_t i = 0; i < kept.count; i++)
-        role_of(reversal, kept.items[i])->stack =
-            lower_reverse(reversal->builder, results[parts.body->results.count + i], 0);
+        role_of(reversal, kept.items[i])->stack = results[parts.body->results.count + i];
     take_place_of(reversal->loop);
 }
 
@@ -320,7 +318,8 @@ static Value **build_backward(Reversal *reversal, Value *const *arguments, Value
     }
     for (size_t i = 0; i < reversal->sums.count; i++)
         ARRAY_PUSH(scratch, &initial, zeros_like(builder, reversal->sums.items[i]));
-    for (size_t i = 0; i < saved.count; i++) ARRAY_PUSH(scratch, &scanned, role_of(reversal, saved.items[i])->stack);
+    for (size_t i = 0; i < saved.count; i++)
+        ARRAY_PUSH(scratch, &scanned, lower_reverse(builder, role_of(reversal, saved.items[i])->stack, 0));
     TensorLoop loop =
         tensor_loop_begin(builder, arguments[0], initial.items, initial.count, scanned.items, scanned.count);
 
@@ -352,7 +351,8 @@ static Value **build_backward(Reversal *reversal, Value *const *arguments, Value
     tensor_loop_end(builder, &loop, NULL, outputs.items, kept.count, results);
     for (size_t i = 0; i < reversal->sums.count; i++)
         role_of(reversal, reversal->sums.items[i])->sum = results[gradients.count + i];
-    for (size_t i = 0; i < kept.count; i++) role_of(reversal, kept.items[i])->stack = results[initial.count + i];
+    for (size_t i = 0; i < kept.count; i++)
+        role_of(reversal, kept.items[i])->stack = lower_reverse(builder, results[initial.count + i], 0);
     return results;
 }
 
@@ -393,7 +393,7 @@ static void sweep_fixed_loop(Sweep *sweep, Builder *builder, Value *z, Value **s
         if (!wanted[i]) continue;
         sweep_add(sweep, arguments[i],
                   i <= parts.carried ? last[next++]
-                  : i < first_other  ? lower_reverse(builder, stack_of(&reversal, shares[i]), 0)
+                  : i < first_other  ? stack_of(&reversal, shares[i])
                                      : sum_of(&reversal, shares[i], 0));
     }
     discard_draft(draft);

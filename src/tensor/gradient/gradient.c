@@ -6,13 +6,19 @@
 
 #include "gradient_rules.h"
 #include "logarithm_rules.h"
+#include "pooling_rules.h"
 
 #include <stdlib.h>
+
+enum { DEEPEST_FORMULA = 12 };
 
 typedef struct Adjoint {
     bool varies; // with a source
     Values shares;
     const Value *obstacle; // the earliest op known to turn it into integers that reach an output
+    // Of a formula of one tensor: that tensor, how many ops lie between, and the derivative once it is built.
+    Value *variable, *slope;
+    int depth;
 } Adjoint;
 
 struct Sweep {
@@ -22,7 +28,11 @@ struct Sweep {
     uint32_t count;
 };
 
-void stabilize_logarithms(Function *function) { rewrite_function(function, &logarithm_rules); }
+void prepare_for_gradients(Function *function) {
+    rewrite_function(function, &logarithm_rules);
+    rewrite_function(function, &pooling_rules);
+}
+
 void expand_gradients(Function *function) { rewrite_function(function, &gradient_rules); }
 
 void refuse_gradient(const Value *value, const char *cause, const char *remedy) {
@@ -118,6 +128,49 @@ static Value *gradient_of(Sweep *sweep, const Value *x) {
     return sum;
 }
 
+// ---- Activations
+//
+// A product such as `x * f(x)` is differentiated forward. Its slope then needs only `x`, so it is computed beside the
+// product, and is the one tensor that the way back has to keep.
+
+static void find_variable(const Sweep *sweep, Value *z) {
+    // The gradients of these are plain multiples of that of their result.
+    static const bool smooth[OP_COUNT] = {[OP_ADD] = true, [OP_SUB] = true,  [OP_MUL] = true, [OP_DIV] = true,
+                                          [OP_NEG] = true, [OP_TANH] = true, [OP_ERF] = true, [OP_SIGMOID] = true};
+    if (!smooth[z->op->code] || (value_is(z, OP_DIV) && !value_is(operand(z, 1), OP_CONST))) return;
+    Value *variable = NULL;
+    int depth = 0;
+    for (size_t i = 0; i < z->operand_count; i++) {
+        Value *x = operand(z, i);
+        const Adjoint *adjoint = &sweep->adjoints[x->id];
+        if (value_is(x, OP_CONST)) continue;
+        Value *own = adjoint->variable ? adjoint->variable : x;
+        if ((variable && own != variable) || adjoint->depth == DEEPEST_FORMULA) return;
+        variable = own;
+        if (adjoint->depth > depth) depth = adjoint->depth;
+    }
+    sweep->adjoints[z->id].variable = variable;
+    sweep->adjoints[z->id].depth = depth + 1;
+}
+
+// The derivative of an element-wise op is the same factor in both directions, so its pullback serves.
+static Value *slope_of(Sweep *sweep, Value *z) {
+    Adjoint *adjoint = &sweep->adjoints[z->id];
+    if (!adjoint->variable) return build_float(sweep->builder, z->type, 1);
+    if (adjoint->slope) return adjoint->slope;
+    for (size_t i = 0; i < z->operand_count; i++) {
+        if (value_is(operand(z, i), OP_CONST)) continue;
+        Value *term = primitive_gradient(sweep->builder, z, i, slope_of(sweep, operand(z, i)));
+        adjoint->slope = adjoint->slope ? tensor_binary(sweep->builder, OP_ADD, adjoint->slope, term) : term;
+    }
+    return adjoint->slope;
+}
+
+static bool is_activation(const Sweep *sweep, const Value *z) {
+    return sweep->adjoints[z->id].depth > 2 || (sweep->adjoints[z->id].depth == 2 && value_is(z, OP_MUL) &&
+                                                sweep_wants(sweep, operand(z, 0)) && sweep_wants(sweep, operand(z, 1)));
+}
+
 // ---- The sweep
 
 static void sweep_control_flow(Sweep *sweep, Value *z) {
@@ -158,6 +211,12 @@ static void sweep_value(Sweep *sweep, Value *z) {
     if (dz && value_is(z, OP_BITCAST))
         refuse_gradient(z, "it makes floats from bits",
                         "Export the model with plain arithmetic there, or cut the graph after it with --input.");
+    if (dz && sweep_normalization(sweep, sweep->builder, z, dz)) return;
+    if (dz && is_activation(sweep, z)) {
+        sweep_add(sweep, sweep->adjoints[z->id].variable,
+                  tensor_binary(sweep->builder, OP_MUL, dz, slope_of(sweep, z)));
+        return;
+    }
     for (size_t i = 0; dz && i < z->operand_count; i++)
         if (sweep_wants(sweep, operand(z, i)))
             sweep_add(sweep, operand(z, i), primitive_gradient(sweep->builder, z, i, dz));
@@ -174,6 +233,7 @@ Gradient *build_gradients(Builder *builder, Values outputs, Values seeds, Values
         bool found = false;
         for (size_t i = 0; i < value->operand_count; i++) found |= varies(&sweep, operand(value, i));
         if (found) ARRAY_PUSH(module->scratch, &varying, value);
+        if (found && !varies(&sweep, value)) find_variable(&sweep, value); // a source is its own
         sweep.adjoints[value->id].varies |= found;
     }
 

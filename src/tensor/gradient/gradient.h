@@ -1,15 +1,15 @@
 // Reverse-mode differentiation of tensor functions. docs/gradients.md states the conventions at ties and kinks.
 //
-// To differentiate a function: stabilize it, build gradients before its `return`, make the `return` use them, and
+// To differentiate a function: prepare it, build gradients before its `return`, make the `return` use them, and
 // expand them.
 #ifndef INGOT_TENSOR_GRADIENT_GRADIENT_H
 #define INGOT_TENSOR_GRADIENT_GRADIENT_H
 
 #include "ir/builder.h"
 
-// Under `--fp fast`, takes the logarithms of softmax and sigmoid in a form whose gradient survives large inputs. Like
-// `expand_gradients`, it removes every value that nothing uses.
-void stabilize_logarithms(Function *function);
+// Under `--fp fast`, takes the logarithms of softmax and sigmoid in a form whose gradient survives large inputs, and
+// pools before a bias and a ReLU. Like `expand_gradients`, it removes every value that nothing uses.
+void prepare_for_gradients(Function *function);
 
 typedef struct Gradient {
     Value *value; // null if none arrives, or if a part of it would pass a quantized tensor

@@ -194,8 +194,22 @@ static Value *scan_gradient(Builder *builder, Value *z, size_t index, Value *dz)
     return lower_scatter_elements(builder, OP_ADD, zeros_like(builder, x), places, dz, axis);
 }
 
+static Value *transposed(Builder *builder, Value *x) {
+    return lower_move_axis(builder, x, tensor_rank(x) - 1, tensor_rank(x) - 2);
+}
+
+// Whether the rows of a matrix, which may have been scaled since, were the last axis before.
+static bool is_transposed(const Value *x) {
+    if (value_is(x, OP_MUL) && operand(x, 1)->known) x = operand(x, 0);
+    return value_is(x, OP_TRANSPOSE) &&
+           x->attributes[TRANSPOSE_PERMUTATION].list->items[tensor_rank(x) - 2] == tensor_rank(x) - 1;
+}
+
 static Value *matmul_gradient(Builder *builder, Value *z, size_t index, Value *dz) {
-    Value *other = lower_move_axis(builder, operand(z, 1 - index), tensor_rank(z) - 1, tensor_rank(z) - 2);
+    // This way round, the gradient comes to lie as the weights or keys do.
+    if (index && is_transposed(operand(z, 1)))
+        return transposed(builder, tensor_matmul(builder, transposed(builder, dz), operand(z, 0)));
+    Value *other = transposed(builder, operand(z, 1 - index));
     return index ? tensor_matmul(builder, other, dz) : tensor_matmul(builder, dz, other);
 }
 

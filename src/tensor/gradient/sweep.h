@@ -20,6 +20,9 @@ void sweep_add(Sweep *sweep, const Value *x, Value *gradient);
 // primitives.c. The gradient of operand `index` of `z`, or null if it is zero.
 Value *primitive_gradient(Builder *builder, Value *z, size_t index, Value *dz);
 
+// normalize.c. If `z` ends a softmax or a normalization, adds the gradient of its input to the sweep.
+bool sweep_normalization(Sweep *sweep, Builder *builder, Value *z, Value *dz);
+
 // windows.c
 // Zeros of length `size` along `axis`, but for the elements of `x` from `start` in steps. Those outside are dropped.
 Value *spread_along(Builder *builder, Value *x, int axis, int64_t start, int64_t step, int64_t size);

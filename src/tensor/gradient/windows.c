@@ -1,11 +1,12 @@
 // The gradients of `window` and `conv`.
 //
-// A window is taken one axis at a time. Along one, each tap is a strided slice, and the taps that leave the same
-// remainder by the stride add up to one phase of the result, so nothing is scattered.
+// Each tap of a window is a strided slice, and the taps that leave the same remainder by the stride add up to one phase
+// of the result, so nothing is scattered. Small windows that do not overlap take one pass, and others one for each
+// axis.
 #include "base/integer.h"
 #include "tensor/gradient/sweep.h"
 
-enum { MOST_TAPS = 1 << 14 };
+enum { MOST_TAPS = 1 << 14, FEW_PHASES = 16 };
 
 static Value *pad_along(Builder *builder, Value *x, int axis, int64_t start, int64_t size, double fill) {
     int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
@@ -35,84 +36,115 @@ static Sliding sliding_of(const Value *z) {
     return sliding;
 }
 
-// The part of the window `z` that lies along one spatial axis, applied to `x`.
-static Value *window_along(Builder *builder, const Value *z, Value *x, int axis) {
-    Sliding whole = sliding_of(z), sliding = {0};
-    int64_t sizes[MAX_RANK];
-    for (int i = 0; i < MAX_RANK; i++) sizes[i] = sliding.strides[i] = sliding.dilations[i] = 1;
-    sizes[axis] = z->attributes[WINDOW_SIZES].list->items[axis];
-    sliding.strides[axis] = whole.strides[axis];
-    sliding.dilations[axis] = whole.dilations[axis];
-    sliding.low[axis] = whole.low[axis];
-    sliding.high[axis] = whole.high[axis];
-    return tensor_window(builder, (Opcode)z->attributes[WINDOW_COMBINE].integer, x, sizes, &sliding);
+// The taps of a window along some of its spatial axes. The input is cut into `rows` of `strides` phases along each.
+typedef struct Taps {
+    int first, end; // among all axes
+    Opcode combine;
+    Sliding sliding;
+    int64_t sizes[MAX_RANK], rows[MAX_RANK];
+    int64_t count, phases;
+} Taps;
+
+static Taps taps_along(const Value *z, int first, int end) {
+    Sliding whole = sliding_of(z);
+    Taps taps = {first, end, (Opcode)z->attributes[WINDOW_COMBINE].integer, .count = 1, .phases = 1};
+    for (int i = 0; i < MAX_RANK; i++) taps.sizes[i] = taps.sliding.strides[i] = taps.sliding.dilations[i] = 1;
+    for (int i = first - 2; i < end - 2; i++) {
+        taps.sizes[i] = z->attributes[WINDOW_SIZES].list->items[i];
+        int64_t count = tensor_dimension(z, i + 2), reach = (taps.sizes[i] - 1) * whole.dilations[i];
+        taps.sliding.strides[i] = count == 1 ? reach + 1 : whole.strides[i];
+        taps.sliding.dilations[i] = whole.dilations[i];
+        taps.sliding.low[i] = whole.low[i];
+        taps.sliding.high[i] =
+            count == 1 ? larger(reach + 1 - whole.low[i] - tensor_dimension(operand(z, 0), i + 2), 0) : whole.high[i];
+        taps.rows[i] = count + reach / taps.sliding.strides[i];
+        taps.count = smaller(taps.count * smaller(taps.sizes[i], MOST_TAPS + 1), MOST_TAPS + 1);
+        taps.phases = smaller(taps.phases * smaller(taps.sliding.strides[i], MOST_TAPS + 1), MOST_TAPS + 1);
+    }
+    return taps;
 }
 
-// The gradient of `x`, from which `window_along` has made `y`. The first extreme of a window takes all.
-static Value *gradient_along(Builder *builder, const Value *z, int spatial, Value *x, Value *y, Value *dy) {
-    Sliding sliding = sliding_of(z);
-    int axis = spatial + 2;
-    int64_t taps = z->attributes[WINDOW_SIZES].list->items[spatial], dilation = sliding.dilations[spatial];
-    int64_t count = tensor_dimension(dy, axis), reach = (taps - 1) * dilation, low = sliding.low[spatial];
-    int64_t stride = count == 1 ? reach + 1 : sliding.strides[spatial], rows = count + reach / stride;
-    if (larger(taps, stride) > MOST_TAPS)
-        refuse_gradient(z, "its window is too long", "Export the model with a reduction in its place.");
-    bool picks = z->attributes[WINDOW_COMBINE].integer != OP_ADD;
+// From the phases in row-major order to the tensor that has them interleaved.
+static Value *interleave(Builder *builder, const Taps *taps, Value **phases) {
+    int64_t count = taps->phases;
+    for (int axis = taps->end; axis-- > taps->first;) {
+        int64_t stride = taps->sliding.strides[axis - 2];
+        count /= stride;
+        for (int64_t i = 0; i < count; i++)
+            phases[i] =
+                lower_merge_axes(builder, lower_stack(builder, &phases[i * stride], (size_t)stride, axis + 1), axis);
+    }
+    return phases[0];
+}
+
+// The gradient of `x`, from which the taps have made `y`. The first extreme of a window takes all.
+static Value *gradient_of_taps(Builder *builder, const Taps *taps, Value *x, Value *y, Value *dy) {
+    const Sliding *sliding = &taps->sliding;
+    Value *padded = x;
     // Padding never wins, since a NaN equals nothing.
-    Value *padded = pad_along(builder, x, axis, low, rows * stride, (double)__builtin_nanf(""));
-    Value **phases = NEW_ARRAY(builder_module(builder)->scratch, Value *, (size_t)stride);
+    for (int i = taps->first - 2; i < taps->end - 2; i++)
+        padded = pad_along(builder, padded, i + 2, sliding->low[i], taps->rows[i] * sliding->strides[i],
+                           (double)__builtin_nanf(""));
+    Value **shares = NEW_ARRAY(builder_module(builder)->scratch, Value *, (size_t)taps->count);
     Value *left = dy, *zeros = zeros_like(builder, dy);
-    for (int64_t offset = 0; offset <= reach; offset += dilation) {
-        Value *share = left;
-        if (picks) {
-            Value *tap = lower_slice_along(builder, padded, axis, offset, stride, count);
-            Value *wins = tensor_binary(builder, OP_EQ, tap, y);
-            share = lower_select(builder, wins, left, zeros);
-            left = lower_select(builder, wins, zeros, left);
+    for (int64_t tap = 0; tap < taps->count; tap++) {
+        shares[tap] = left;
+        if (taps->combine == OP_ADD) continue;
+        Slice slice = slice_of_all(dy);
+        for (int64_t i = taps->end - 2, rest = tap; i-- > taps->first - 2; rest /= taps->sizes[i]) {
+            slice.starts[i + 2] = rest % taps->sizes[i] * sliding->dilations[i];
+            slice.steps[i + 2] = sliding->strides[i];
         }
-        share = pad_along(builder, share, axis, offset / stride, rows, 0);
-        Value **phase = &phases[offset % stride];
+        Value *wins =
+            tensor_binary(builder, OP_EQ, tensor_slice(builder, padded, slice.starts, slice.steps, slice.sizes), y);
+        shares[tap] = lower_select(builder, wins, left, zeros);
+        left = lower_select(builder, wins, zeros, left);
+    }
+    Value **phases = NEW_ARRAY(builder_module(builder)->scratch, Value *, (size_t)taps->phases);
+    for (int64_t tap = 0; tap < taps->count; tap++) {
+        Value **phase = phases, *share = shares[tap];
+        for (int64_t i = taps->end - 2, rest = tap, step = 1; i-- > taps->first - 2; rest /= taps->sizes[i]) {
+            int64_t offset = rest % taps->sizes[i] * sliding->dilations[i];
+            share = pad_along(builder, share, (int)i + 2, offset / sliding->strides[i], taps->rows[i], 0);
+            phase += offset % sliding->strides[i] * step;
+            step *= sliding->strides[i];
+        }
         *phase = *phase ? tensor_binary(builder, OP_ADD, *phase, share) : share;
     }
-    for (int64_t i = 1; i < stride; i++)
+    for (int64_t i = 1; i < taps->phases; i++)
         if (!phases[i]) phases[i] = zeros_like(builder, phases[0]);
-    Value *all = lower_merge_axes(builder, lower_stack(builder, phases, (size_t)stride, axis + 1), axis);
-    return pad_along(builder, all, axis, -low, tensor_dimension(x, axis), 0);
+    Value *all = interleave(builder, taps, phases);
+    for (int axis = taps->first; axis < taps->end; axis++)
+        all = pad_along(builder, all, axis, -sliding->low[axis - 2], tensor_dimension(x, axis), 0);
+    return all;
 }
 
 Value *window_gradient(Builder *builder, Value *z, size_t index, Value *dz) {
-    int count = tensor_rank(z) - 2;
-    Value *stages[MAX_RANK] = {z};
-    stages[count] = operand(z, index);
-    for (int axis = count - 1; axis > 0; axis--) stages[axis] = window_along(builder, z, stages[axis + 1], axis);
-    for (int axis = 0; axis < count; axis++) dz = gradient_along(builder, z, axis, stages[axis + 1], stages[axis], dz);
+    int rank = tensor_rank(z);
+    Taps all = taps_along(z, 2, rank);
+    bool overlaps = false;
+    for (int axis = 2; axis < rank; axis++) overlaps |= all.rows[axis - 2] > tensor_dimension(z, axis);
+    if (!overlaps && all.phases <= FEW_PHASES) return gradient_of_taps(builder, &all, operand(z, index), z, dz);
+
+    Taps taps[MAX_RANK];
+    Value *stages[MAX_RANK + 1] = {[2] = z};
+    stages[rank] = operand(z, index);
+    for (int axis = rank; axis-- > 2;) {
+        Taps *own = &taps[axis];
+        *own = taps_along(z, axis, axis + 1);
+        if (larger(own->count, own->phases) > MOST_TAPS)
+            refuse_gradient(z, "its window is too long", "Export the model with a reduction in its place.");
+        if (axis > 2) stages[axis] = tensor_window(builder, own->combine, stages[axis + 1], own->sizes, &own->sliding);
+    }
+    for (int axis = 2; axis < rank; axis++)
+        dz = gradient_of_taps(builder, &taps[axis], stages[axis + 1], stages[axis], dz);
     return dz;
 }
 
-// The weights' gradient is a convolution too: the batch takes the part of the input channels, `dz` that of the weights,
-// and strides and dilations change places.
-static Value *weights_gradient(Builder *builder, Value *z, Value *dz) {
-    Value *x = operand(z, 0), *weights = operand(z, 1);
-    int64_t groups = z->attributes[CONV_GROUPS].integer;
-    Sliding forward = sliding_of(z), sliding = forward;
-    for (int axis = 0; axis < tensor_rank(z) - 2; axis++) {
-        sliding.strides[axis] = forward.dilations[axis];
-        sliding.dilations[axis] = forward.strides[axis];
-        int64_t span = (tensor_dimension(z, axis + 2) - 1) * forward.strides[axis] +
-                       (tensor_dimension(weights, axis + 2) - 1) * forward.dilations[axis] + 1;
-        sliding.high[axis] = larger(span - forward.low[axis] - tensor_dimension(x, axis + 2), 0);
-    }
-    x = lower_split_axis(builder, x, 1, groups, tensor_dimension(weights, 1));
-    x = lower_merge_axes(builder, lower_move_axis(builder, lower_move_axis(builder, x, 2, 0), 2, 1), 1);
-    Value *sums = tensor_conv(builder, x, lower_move_axis(builder, dz, 1, 0), groups, &sliding);
-    Slice all = slice_of_all(weights);
-    return tensor_slice(builder, lower_move_axis(builder, sums, 1, 0), all.starts, all.steps, all.sizes);
-}
-
 Value *conv_gradient(Builder *builder, Value *z, size_t index, Value *dz) {
-    if (index) return weights_gradient(builder, z, dz);
     Sliding sliding = sliding_of(z);
-    Shape shape = shape_of(operand(z, 0)->type);
-    return lower_conv_transpose(builder, dz, operand(z, 1), NULL, z->attributes[CONV_GROUPS].integer, &sliding,
-                                shape.sizes + 2);
+    int64_t groups = z->attributes[CONV_GROUPS].integer;
+    const int64_t *sizes = operand(z, index)->type->shape->items + 2;
+    return index ? lower_conv_weight_gradient(builder, operand(z, 0), dz, groups, &sliding, sizes)
+                 : lower_conv_transpose(builder, dz, operand(z, 1), NULL, groups, &sliding, sizes);
 }
