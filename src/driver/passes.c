@@ -21,6 +21,7 @@ enum { NOT_GENERATED = 2 << STAGE_ALLOCATED };
 
 const Pass passes[] = {
     FUNCTION_PASS("surrogates", TENSOR, drop_surrogates, "Remove what only a gradient would use"),
+    MODULE_PASS("hoist-tensors", hoist_tensors, "Move invariant tensors out of loops"),
     FUNCTION_PASS("channels-first", TENSOR, put_channels_first, "Cancel the transposes between convolutions"),
     FUNCTION_PASS("integer-products", TENSOR, use_integer_products, "Multiply quantized tensors as integers"),
     FUNCTION_PASS("simplify-graph", TENSOR, simplify_graph, "Compose views, and fold scales and pads into weights"),

@@ -27,12 +27,13 @@ typedef struct Contraction {
     Kernel *kernel;
     Opcode combine;
     bool has_weights;
-    size_t input, weights; // streams
-    size_t ahead;          // the stream that prefetches weights, or 0
-    Axes outer;            // never empty
+    size_t input, weights;     // streams
+    size_t ahead, ahead_count; // the first of the streams that prefetch, or 0
+    Axes outer;                // never empty
     Axis column;
     Axes taps;          // in the order of the sum; never empty
     int steps_per_load; // of the last tap, whose inputs are loaded as one vector and used lane by lane
+    bool resumes;       // the sums go on from those that an earlier pass has stored
     Tile tile;
 } Contraction;
 

@@ -10,6 +10,25 @@ enum {
 
 static int64_t steps_of_task(Axis axis) { return axis.range ? divide_up(axis.size, axis.range->parts) : axis.size; }
 
+static size_t add_ahead(Contraction *contraction, size_t source, int64_t distance) {
+    Kernel *kernel = contraction->kernel;
+    size_t stream = kernel_add_stream(kernel, &(View){.storage = kernel->streams[source].storage}, ELEMENT_U8);
+    kernel->streams[stream].weight = kernel->streams[source].weight;
+    kernel->streams[stream].offset = kernel->streams[source].offset + distance;
+    if (!contraction->ahead_count++) contraction->ahead = stream;
+    return stream;
+}
+
+// Moves the stream by `pace` bytes in each step of a tile, and returns how far that is for all rows of a block.
+static int64_t set_pace(const Contraction *contraction, size_t stream, Axis panel, int64_t pace) {
+    for (size_t i = contraction->taps.count; i--; pace *= contraction->taps.items[i].size)
+        contraction->taps.items[i].strides[stream] = pace;
+    panel.strides[stream] = pace;
+    Axis row = contraction->outer.items[contraction->tile.row_axis];
+    row.strides[stream] = divide_up(pace * contraction->tile.panels_per_block, contraction->tile.rows);
+    return row.strides[stream] * steps_of_task(row);
+}
+
 void plan_prefetch(Contraction *contraction, Axis panel, Axis block) {
     Kernel *kernel = contraction->kernel;
     const Stream *weights = &kernel->streams[contraction->weights];
@@ -28,16 +47,8 @@ void plan_prefetch(Contraction *contraction, Axis panel, Axis block) {
     if (bytes < kernel->module->traits.level1_bytes || tiles < FEWEST_TILES || tiles > MOST_TILES) return;
     for (size_t i = 0; i < contraction->taps.count; i++) steps *= contraction->taps.items[i].size;
 
-    size_t stream = contraction->ahead = kernel_add_stream(kernel, &(View){.storage = weights->storage}, ELEMENT_U8);
-    kernel->streams[stream].weight = weights->weight;
-    kernel->streams[stream].offset = weights->offset + distance;
-    int64_t pace = divide_up(panel.strides[contraction->weights], steps * tiles);
-    for (size_t i = contraction->taps.count; i--; pace *= contraction->taps.items[i].size)
-        contraction->taps.items[i].strides[stream] = pace;
-    panel.strides[stream] = pace;
-    pace *= tile->panels_per_block;
-    row.strides[stream] = divide_up(pace, tile->rows);
-    pace = row.strides[stream] * steps_of_task(row);
+    size_t stream = add_ahead(contraction, contraction->weights, distance);
+    int64_t pace = set_pace(contraction, stream, panel, divide_up(panel.strides[contraction->weights], steps * tiles));
     for (size_t i = contraction->outer.count; i--;) {
         Axis axis = contraction->outer.items[i];
         if (i == tile->row_axis) continue;
@@ -45,6 +56,27 @@ void plan_prefetch(Contraction *contraction, Axis panel, Axis block) {
         if (!axis.strides[contraction->weights]) pace *= steps_of_task(axis);
     }
     block.strides[stream] = block.strides[contraction->weights];
+}
+
+void plan_pass_prefetch(Contraction *contraction, Axis panel, Axis pass) {
+    const Tile *tile = &contraction->tile;
+    if (contraction->kernel->range_count || tile->panels_per_block != panel.size || !panel.size) return;
+    int64_t steps = panel.size;
+    for (size_t i = 0; i < contraction->taps.count; i++) steps *= contraction->taps.items[i].size;
+    for (size_t i = 0; i < contraction->outer.count; i++)
+        steps *= divide_up(contraction->outer.items[i].size, i == tile->row_axis ? tile->rows : 1);
+    for (size_t source = contraction->input; source <= contraction->weights; source++) {
+        int64_t bytes = pass.strides[source], pace = divide_up(bytes, steps);
+        if (bytes <= 0 || pace > CACHE_LINE / 4) continue;
+        size_t stream = add_ahead(contraction, source, bytes);
+        pace = set_pace(contraction, stream, panel, pace);
+        for (size_t i = contraction->outer.count; i--;) {
+            if (i == tile->row_axis) continue;
+            contraction->outer.items[i].strides[stream] = pace;
+            pace *= contraction->outer.items[i].size;
+        }
+        pass.strides[stream] = bytes;
+    }
 }
 
 Cursor prefetch_rewind(const Contraction *contraction, Cursor cursor) {
@@ -61,9 +93,10 @@ Cursor prefetch_rewind(const Contraction *contraction, Cursor cursor) {
 }
 
 void prefetch_share(const Contraction *contraction, Cursor cursor, int64_t steps) {
-    if (!contraction->ahead) return;
-    Pointer pointer = cursor[contraction->ahead];
-    int64_t end = pointer.offset + steps * ARRAY_LAST(&contraction->taps).strides[contraction->ahead];
-    for (; pointer.offset < end; pointer.offset += CACHE_LINE)
-        build_unary(&contraction->kernel->builder, OP_PREFETCH, pointer_address(contraction->kernel, pointer));
+    for (size_t stream = contraction->ahead; stream < contraction->ahead + contraction->ahead_count; stream++) {
+        Pointer pointer = cursor[stream];
+        int64_t end = pointer.offset + steps * ARRAY_LAST(&contraction->taps).strides[stream];
+        for (; pointer.offset < end; pointer.offset += CACHE_LINE)
+            build_unary(&contraction->kernel->builder, OP_PREFETCH, pointer_address(contraction->kernel, pointer));
+    }
 }

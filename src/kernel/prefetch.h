@@ -11,6 +11,8 @@
 // Adds the stream, if it pays, and its strides to the contraction's axes, to `panel` and to `block`, the steps between
 // panels and between their blocks. Call it once the weights are packed and the axes have their ranges.
 void plan_prefetch(Contraction *contraction, Axis panel, Axis block);
+// The same for both operands of the next `pass` of a sum that takes several, where one task does all the work.
+void plan_pass_prefetch(Contraction *contraction, Axis panel, Axis pass);
 
 // Tasks that share their weights each fetch all of them, and so start at the same place. Call it on the first cursor.
 Cursor prefetch_rewind(const Contraction *contraction, Cursor cursor);

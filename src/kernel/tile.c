@@ -243,6 +243,22 @@ static Value *sum_sets(TileWriter *writer, int row, int vector) {
     return *accumulator(writer, 0, row, vector);
 }
 
+static Piece piece_at(const TileWriter *writer, Cursor cursor, int row, int vector) {
+    Kernel *kernel = writer->kernel;
+    cursor = cursor_advance(kernel, cursor, writer->row, row);
+    return (Piece){cursor_advance(kernel, cursor, writer->contraction->column, (int64_t)vector * kernel->lanes),
+                   lanes_in(writer, vector)};
+}
+
+static void resume_sums(TileWriter *writer, Cursor cursor) {
+    size_t stream = writer->kernel->group->members.items[0].stores.items[0];
+    writer->kernel->loaded.count = 0;
+    for (int i = 0; i < writer->rows * writer->vectors; i++) {
+        Piece piece = piece_at(writer, cursor, i / writer->vectors, i % writer->vectors);
+        writer->accumulators[i] = load_lanes(writer->kernel, stream, piece.cursor[stream], piece.count);
+    }
+}
+
 static void finish(TileWriter *writer, Cursor cursor) {
     Kernel *kernel = writer->kernel;
     const Group *group = kernel->group;
@@ -256,10 +272,7 @@ static void finish(TileWriter *writer, Cursor cursor) {
         int count = (int)smaller(together, total - first);
         for (int k = 0; k < count; k++) {
             int row = (first + k) / writer->vectors, vector = (first + k) % writer->vectors;
-            Cursor start = cursor_advance(kernel, cursor, writer->row, row);
-            strands[k].piece =
-                (Piece){cursor_advance(kernel, start, writer->contraction->column, (int64_t)vector * kernel->lanes),
-                        lanes_in(writer, vector)};
+            strands[k].piece = piece_at(writer, cursor, row, vector);
             strands[k].values[0] = sum_sets(writer, row, vector);
         }
         // While the accumulators fill the registers, a bias is better read again as a memory operand.
@@ -303,6 +316,7 @@ void generate_tile(const Contraction *contraction, Cursor cursor, int64_t first_
     for (size_t i = 0; i < writer.accumulator_count; i++)
         writer.accumulators[i] = build_bits(&kernel->builder, kernel_vector_type(kernel, value->type->element),
                                             combine_identity(contraction->combine, value->type->element).bits);
+    if (contraction->resumes) resume_sums(&writer, cursor);
     sum_taps(&writer, 0, cursor, (Rows){0, rows});
     finish(&writer, cursor);
 }

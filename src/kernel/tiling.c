@@ -8,6 +8,8 @@
 //
 // Tiles that meet a border or an end get code of their own, and all the others share a loop. A task takes a range of
 // the outer axes, the tiles of rows or the panels.
+//
+// A group that accumulates goes through all this several times, with the next stretch of the sum in each pass.
 #include "base/integer.h"
 #include "kernel/generators.h"
 #include "kernel/members.h"
@@ -15,6 +17,11 @@
 #include "kernel/tasks.h"
 #include "kernel/tile.h"
 #include "kernel/weights.h"
+
+#include <stdlib.h>
+
+// In steps, beside which it costs little to load and store the sums: in the outer cache, and beyond it.
+enum { SHORTEST_PASS = 32, SHORTEST_FAR_PASS = 128 };
 
 typedef struct Tiling {
     Contraction contraction;
@@ -145,22 +152,11 @@ static void divide_loops(Tiling *tiling) {
             i == contraction->tile.row_axis ? tiling->tiles.range : tiling->others.items[other++].range;
 }
 
-void generate_contraction_kernel(Kernel *kernel) {
-    Tiling tiling = {.contraction = contraction_describe(kernel), .kernel = kernel};
+// The tiling is a copy, since a task's panels get another range here.
+static void generate_pass(Tiling tiling, Cursor cursor, Axis blocks) {
+    Kernel *kernel = tiling.kernel;
     const Contraction *contraction = &tiling.contraction;
-    Tile tile = tiling.contraction.tile = choose_tile(contraction);
-    tiling.row = contraction->outer.items[tile.row_axis];
-    tiling.width = (int64_t)tile.vectors * kernel->lanes;
-    for (size_t i = 0; i < contraction->outer.count; i++)
-        if (i != tile.row_axis) ARRAY_PUSH(kernel->arena, &tiling.others, contraction->outer.items[i]);
-    pack_weights(&tiling);
-    divide_loops(&tiling);
-    Axis blocks =
-        axis_scaled(kernel, tiling.panel, tile.panels_per_block, tiling.panel.size / larger(tile.panels_per_block, 1));
-    plan_prefetch(&tiling.contraction, tiling.panel, blocks);
-    track_positions(&tiling);
-
-    Cursor cursor = prefetch_rewind(contraction, kernel_bind(kernel));
+    Tile tile = contraction->tile;
     int64_t panels = tiling.panel.size, rest = contraction->column.size % tiling.width;
     if (tile.panels_per_block == panels) {
         generate_block(&tiling, cursor, panels, rest);
@@ -184,4 +180,57 @@ void generate_contraction_kernel(Kernel *kernel) {
     generate_block(&tiling, loop_open(kernel, &loop, cursor, blocks), tile.panels_per_block, 0);
     loop_close(kernel, &loop);
     if (rest) generate_block(&tiling, cursor_advance(kernel, cursor, tiling.panel, panels), 0, rest);
+}
+
+// The steps of the first tap in one pass: about as many as keep both operands in the inner cache.
+static int64_t count_steps_per_pass(const Contraction *contraction) {
+    const Group *group = contraction->kernel->group;
+    const Traits *traits = &contraction->kernel->module->traits;
+    Axis tap = contraction->taps.items[0];
+    if (!group->accumulates || !group->accesses.count || tap.border) return tap.size;
+    int64_t bytes = llabs(tap.strides[contraction->input]) + llabs(tap.strides[contraction->weights]), inner = 1;
+    for (size_t i = 1; i < contraction->taps.count; i++) inner *= contraction->taps.items[i].size;
+    bool cached = (int64_t)type_bytes(group->members.items[0].value->type) <= traits->level2_bytes / 2;
+    int64_t steps = larger(traits->level1_bytes / 2 / larger(bytes, 1),
+                           divide_up(cached ? SHORTEST_PASS : SHORTEST_FAR_PASS, inner));
+    return divide_up(tap.size, divide_up(tap.size, steps));
+}
+
+void generate_contraction_kernel(Kernel *kernel) {
+    Tiling tiling = {.contraction = contraction_describe(kernel), .kernel = kernel};
+    const Contraction *contraction = &tiling.contraction;
+    Axis *tap = contraction->taps.items, whole = *tap;
+    int64_t steps = tap->size = count_steps_per_pass(contraction);
+    Tile tile = tiling.contraction.tile = choose_tile(contraction);
+    tap->size = whole.size;
+    tiling.row = contraction->outer.items[tile.row_axis];
+    tiling.width = (int64_t)tile.vectors * kernel->lanes;
+    for (size_t i = 0; i < contraction->outer.count; i++)
+        if (i != tile.row_axis) ARRAY_PUSH(kernel->arena, &tiling.others, contraction->outer.items[i]);
+    pack_weights(&tiling);
+    divide_loops(&tiling);
+    Axis blocks =
+        axis_scaled(kernel, tiling.panel, tile.panels_per_block, tiling.panel.size / larger(tile.panels_per_block, 1));
+    // The first pass takes the steps that the others leave over.
+    int64_t later = (whole.size - 1) / steps, first = whole.size - later * steps;
+    Axis passes = axis_scaled(kernel, whole, steps, later);
+    tap->size = steps;
+    if (later)
+        plan_pass_prefetch(&tiling.contraction, tiling.panel, passes);
+    else
+        plan_prefetch(&tiling.contraction, tiling.panel, blocks);
+    track_positions(&tiling);
+
+    Cursor cursor = prefetch_rewind(contraction, kernel_bind(kernel));
+    tap->size = first;
+    generate_pass(tiling, cursor, blocks);
+    if (!later) return;
+    Loop loop = {0};
+    Axis step = axis_create(kernel, 1);
+    for (size_t i = 0; i < kernel->stream_count; i++) step.strides[i] = passes.strides[i] / steps;
+    cursor = loop_open(kernel, &loop, cursor_advance(kernel, cursor, step, first), passes);
+    tap->size = steps;
+    tiling.contraction.resumes = true;
+    generate_pass(tiling, cursor, blocks);
+    loop_close(kernel, &loop);
 }

@@ -9,6 +9,7 @@
 #include "ir/tensor_builder.h"
 #include "ir/tensor_shape.h"
 #include "tensor/passes.h"
+#include "tensor/schedule.h"
 
 enum { MAX_VIEWS = 8, NOWHERE = -1 };
 
@@ -19,7 +20,9 @@ typedef struct Frame {
     bool adjacent; // only views stand between the value and the convolution
 } Frame;
 
-static bool slides(const Value *value) { return value_is(value, OP_CONV) || value_is(value, OP_WINDOW); }
+static bool slides(const Value *value) {
+    return (value_is(value, OP_CONV) && !correlates_images(value)) || value_is(value, OP_WINDOW);
+}
 
 static Frame plain_frame(const Value *x) {
     Frame frame = {.rank = tensor_rank(x), .adjacent = true};

@@ -14,8 +14,10 @@
 
 #include <string.h>
 
-// A contraction repeats its members for each vector of a tile, and more pointers than these would spill.
-enum { MAX_ROW_MEMBERS = 384, MAX_TILE_MEMBERS = 96, MAX_POINTERS = 12, MIXED_WIDTHS = -1 };
+// A contraction repeats its members for each vector of a tile, and has no register to spare. A row kernel may spill a
+// few pointers, which costs less than a second kernel.
+enum { MAX_ROW_MEMBERS = 384, MAX_TILE_MEMBERS = 96, MAX_ROW_POINTERS = 20, MAX_TILE_POINTERS = 12 };
+enum { FURTHEST_PARTNER = 6, MIXED_WIDTHS = -1 };
 
 // How a value relates to the group that computes it.
 typedef struct Trace {
@@ -180,6 +182,7 @@ static bool join(Fusion *fusion, size_t number, Value *value, Trace trace) {
     trace.group = group;
     trace.member = group->members.count;
     fusion->traces[value->id] = trace;
+    group->accumulates |= placement->accumulates;
     ARRAY_PUSH(fusion->arena, &group->members, member);
     return true;
 }
@@ -187,9 +190,11 @@ static bool join(Fusion *fusion, size_t number, Value *value, Trace trace) {
 // Null if there is room.
 static const char *lack_of_room(const Group *group, const Value *value) {
     int bits = lane_bits_of(value);
+    if (group->accumulates) return "the kernel before it sums in several passes";
     if (group->members.count >= (group->kind == GROUP_ROW ? MAX_ROW_MEMBERS : MAX_TILE_MEMBERS))
         return "the kernel before it has too many ops";
-    if (group->pointer_count >= MAX_POINTERS) return "the kernel before it reads and writes too many tensors";
+    if (group->pointer_count >= (group->kind == GROUP_ROW ? MAX_ROW_POINTERS : MAX_TILE_POINTERS))
+        return "the kernel before it reads and writes too many tensors";
     if (bits && (bits == MIXED_WIDTHS ? 0 : bits) != group->lane_bits)
         return "the kernel before it works on numbers of another width";
     return NULL;
@@ -215,15 +220,58 @@ static bool join_sibling(Fusion *fusion, Value *reduce) {
                 (Trace){.numbering = numbering_row_major(last->domain)});
 }
 
-// An op whose only user is going to join the last group goes there first, and so is never stored.
-static bool join_user(Fusion *fusion, Value *value) {
-    const Value *user = value_has_one_use(value) ? value->uses->user : NULL;
-    const Group *last = ARRAY_LAST(&fusion->schedule->groups);
-    for (size_t i = 0; user && value_has(user, OP_FLAG_ELEMENTWISE) && i < user->operand_count; i++) {
-        const Trace *partner = &fusion->traces[operand(user, i)->id];
-        if (partner->group == last)
-            return !lack_of_room(last, value) && join(fusion, fusion->schedule->groups.count, value, *partner);
+// A comparison of numbers that a `select` takes.
+static bool is_mask(const Value *value) {
+    return value->type->element == ELEMENT_BOOL && operand(value, 0)->type->element != ELEMENT_BOOL && value->uses &&
+           value_is(value->uses->user, OP_SELECT);
+}
+
+// An operand of the element-wise ops that `value` leads to, which a group after the one numbered `latest` computes.
+static const Value *find_partner(const Fusion *fusion, const Value *value, size_t latest) {
+    for (int depth = 0; depth < FURTHEST_PARTNER && value->uses; depth++) {
+        if (!value_has_one_use(value) && value->type->element != ELEMENT_BOOL) return NULL;
+        value = value->uses->user;
+        if (!value_has(value, OP_FLAG_ELEMENTWISE)) return NULL;
+        const Value *partner = NULL;
+        for (size_t i = 0; i < value->operand_count; i++) {
+            size_t ready = home_of(fusion, operand(value, i))->storage->ready;
+            if (ready <= latest || !fusion->traces[operand(value, i)->id].group) continue;
+            partner = operand(value, i);
+            latest = ready;
+        }
+        if (partner) return partner;
     }
+    return NULL;
+}
+
+// An op whose user is going to join a later group goes there first, and so is never stored.
+static bool join_user(Fusion *fusion, Value *value, size_t latest) {
+    const Value *partner = find_partner(fusion, value, latest);
+    const Trace *trace = partner ? &fusion->traces[partner->id] : NULL;
+    return trace && !lack_of_room(trace->group, value) &&
+           join(fusion, home_of(fusion, partner)->storage->ready, value, *trace);
+}
+
+// Whether an op that comes after other kernels is better computed where it is used, as the masks and slopes of a
+// gradient are: its operands are in memory anyway, or it would store bools, which go one by one.
+static bool belongs_with_user(const Fusion *fusion, const Value *value) {
+    bool stored = true;
+    for (size_t i = 0; i < value->operand_count; i++) {
+        const Storage *storage = home_of(fusion, operand(value, i))->storage;
+        stored &= storage->read || storage->kind != STORAGE_CONTEXT;
+    }
+    return value_has(value, OP_FLAG_ELEMENTWISE) && (stored || is_mask(value));
+}
+
+// An op that only a reduction takes would be stored by a contraction, beside an operand that is stored anyway.
+static bool belongs_with_reduction(const Fusion *fusion, const Value *value, const Trace *source) {
+    if (!source->group || source->group->kind != GROUP_CONTRACTION || !value_has_one_use(value) ||
+        !value_is(value->uses->user, OP_REDUCE) || !value_is(value, OP_MUL))
+        return false;
+    for (size_t i = 0; i < value->operand_count; i++)
+        for (const Use *use = operand(value, i)->uses; use && &fusion->traces[use->value->id] == source;
+             use = use->next)
+            if (use->user != value) return true;
     return false;
 }
 
@@ -241,10 +289,15 @@ static const char *join_existing(Fusion *fusion, Value *value) {
     const char *obstacle = !source          ? "no kernel computes its operands"
                            : !source->group ? "its operand is rearranged on the way"
                                             : lack_of_room(source->group, value);
+    if (!obstacle && belongs_with_reduction(fusion, value, source)) return "it is computed where it is reduced";
+    if (latest != fusion->schedule->groups.count && belongs_with_user(fusion, value)) {
+        if (join_user(fusion, value, latest)) return NULL;
+        if (is_mask(value)) obstacle = "it is computed where it is used";
+    }
     if (!obstacle && join(fusion, latest, value, *source)) return NULL;
     if (latest != fusion->schedule->groups.count &&
         (value_is(value, OP_REDUCE) ? join_sibling(fusion, value)
-                                    : join_user(fusion, value) || join_neighbour(fusion, value)))
+                                    : join_user(fusion, value, latest) || join_neighbour(fusion, value)))
         return NULL;
     return obstacle ? obstacle : "it goes through its elements in another way than the kernel before it";
 }

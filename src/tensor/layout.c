@@ -7,13 +7,14 @@
 // A `concat` computes nothing, and neither does an output: each is a place into which other ops write. So a backward
 // walk carries that place back through reshapes and transposes, and hands it to the op that computes the elements as
 // one more destination. Only where there is no such op does a `copy` come in.
+
 #include "ir/control_flow.h"
 #include "tensor/passes.h"
 #include "tensor/schedule.h"
 
 #include <stdlib.h>
 
-enum { MAX_DESTINATIONS = 4, FEW_CHANNELS = 4 };
+enum { MAX_DESTINATIONS = 4, FEW_CHANNELS = 4, LONG_SUM = 256 };
 
 static void set_home(Schedule *schedule, const Value *value, View home) {
     Arena *arena = schedule->function->module->arena;
@@ -146,6 +147,22 @@ static AxisOrder order_of_contraction(Schedule *schedule, Value *value) {
     return order_with_innermost(rank, 1);
 }
 
+// Whether each tile of the result would walk far through two computed tensors, as in the gradient of weights.
+static bool has_long_sum(const Schedule *schedule, const Value *product) {
+    if (value_is(product, OP_WINDOW) || !element_is_float(product->type->element)) return false;
+    const Value *x = operand(product, 0), *y = operand(product, 1);
+    if (x->known || y->known || is_absorbed(x) || is_absorbed(y)) return false;
+    int last = type_rank(x->type) - 1;
+    if (value_is(product, OP_MATMUL))
+        return type_dimension(x->type, last) >= LONG_SUM && llabs(home_of(schedule, x)->strides[last]) > 1;
+    return correlates_images(product) && y->type->element_count >= LONG_SUM * type_dimension(y->type, 0);
+}
+
+static void place_contraction(Schedule *schedule, Value *value) {
+    give_storage(schedule, value, order_of_contraction(schedule, value));
+    placement_of(schedule, value)->accumulates = has_long_sum(schedule, value);
+}
+
 // A tensor that a loop scans need only have dense slices. Control flow gets even a known operand in the context, but
 // for a constant condition or number of trips.
 static void require_dense(Schedule *schedule, Use *use, bool scanned) {
@@ -159,6 +176,21 @@ static void require_dense(Schedule *schedule, Use *use, bool scanned) {
         interpose(schedule, use, use->value->known ? OP_COPY : OP_CONCAT, order_row_major());
 }
 
+// A stack that is only read from its end is written from there, and so lies in order for its readers.
+static void reverse_stacks(const Schedule *schedule, const Value *loop, View *results) {
+    bool *forward = NEW_ARRAY(schedule->function->module->scratch, bool, loop->type->field_count);
+    EACH_USE (field, loop)
+        EACH_USE (use, field->user)
+            forward[field->user->attributes[FIELD_INDEX].integer] |=
+                !value_is(use->user, OP_SLICE) || !type_rank(use->user->type) ||
+                use->user->attributes[SLICE_STEPS].list->items[0] > 0;
+    for (size_t i = loop_parts(loop).carried; i < loop->type->field_count; i++) {
+        if (forward[i]) continue;
+        results[i].offset = (type_dimension(loop->type->fields[i], 0) - 1) * results[i].strides[0];
+        results[i].strides[0] = -results[i].strides[0];
+    }
+}
+
 static void place_whole(Schedule *schedule, Value *value) {
     LoopParts parts = value_is(value, OP_LOOP) ? loop_parts(value) : (LoopParts){0};
     for (size_t i = 0; i < value->operand_count; i++)
@@ -170,6 +202,7 @@ static void place_whole(Schedule *schedule, Value *value) {
                                            value, order_row_major());
         ARRAY_PUSH(schedule->function->module->arena, &results, result);
     }
+    if (parts.stacked) reverse_stacks(schedule, value, results.items);
     set_home(schedule, value, several ? (View){0} : results.items[0]);
     placement_of(schedule, value)->results = results;
 }
@@ -187,7 +220,7 @@ static void place(Schedule *schedule, Value *value) {
     else if (runs_whole(value))
         place_whole(schedule, value);
     else if (is_contraction(value))
-        give_storage(schedule, value, order_of_contraction(schedule, value));
+        place_contraction(schedule, value);
     else if (value_is(value, OP_REDUCE))
         give_storage(schedule, value, order_of_reduction(schedule, value));
     else if (value_is(value, OP_GATHER))
@@ -206,6 +239,7 @@ static void deliver(Schedule *schedule, Use *use, View destination) {
     while (view_back_through(writer, &view)) writer = operand(writer, 0);
     if (writer->known || value_has(writer, OP_FLAG_VIEW) || value_is(writer, OP_PARAMETER) ||
         value_is(writer, OP_FIELD) || is_absorbed(writer) || runs_whole(writer) ||
+        placement_of(schedule, writer)->accumulates ||
         placement_of(schedule, writer)->destinations.count == MAX_DESTINATIONS) {
         writer = interpose(schedule, use, OP_COPY, order_of_strides(destination.strides, type_rank(use->value->type)));
         view = destination;

@@ -6,6 +6,8 @@
 
 // Removes what only a gradient would use, before it can pass for a reader of a tensor.
 void drop_surrogates(Function *function);
+// Moves what is the same in every round out of the bodies of loops.
+void hoist_tensors(Module *module);
 // Cancels the transposes and reshapes between convolutions.
 void put_channels_first(Function *function);
 // Multiplies the integers of quantized tensors, and scales afterwards.

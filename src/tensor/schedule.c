@@ -22,6 +22,13 @@ bool is_absorbed(const Value *value) {
            (value->type->element == ELEMENT_I32 || value->type->element == ELEMENT_F32);
 }
 
+bool correlates_images(const Value *value) {
+    if (!value_is(value, OP_CONV) || operand(value, 1)->known || type_dimension(operand(value, 1)->type, 1) != 1)
+        return false;
+    return type_rank(value->type) > 3 && type_dimension(value->type, 2) == 1 &&
+           !value->attributes[CONV_LOW].list->items[0] && !value->attributes[CONV_HIGH].list->items[0];
+}
+
 View schedule_add_storage(Schedule *schedule, StorageKind kind, const Type *type, Value *value, AxisOrder order) {
     Arena *arena = schedule->function->module->arena;
     View view = {.storage = NEW(arena, Storage)};

@@ -11,6 +11,7 @@ typedef struct Placement {
     View home;          // where its users find it
     Views destinations; // where else it is written: its part of an output or of a `concat`
     Views results;      // of an op with several
+    bool accumulates;   // a contraction that keeps partial sums at home, and so has a kernel to itself
 } Placement;
 
 enum { MAX_MEMBER_INPUTS = 3 };
@@ -45,8 +46,9 @@ typedef struct Group {
     const List *domain;
     unsigned reduced_axes; // a bit for each axis of the domain that is longer than 1
     bool reduces;
-    int lane_axis; // the axis whose index picks a reduction's lane; -1 if its size is 1
-    int lane_bits; // the width that all its numbers have; 0 if they differ, or if there are only bools
+    bool accumulates; // as its one member does
+    int lane_axis;    // the axis whose index picks a reduction's lane; -1 if its size is 1
+    int lane_bits;    // the width that all its numbers have; 0 if they differ, or if there are only bools
     ARRAY(Member) members;
     Views accesses;       // what the members load and store, with strides along the domain
     size_t pointer_count; // accesses that keep their distance share one
@@ -79,6 +81,9 @@ static inline bool is_contraction(const Value *value) {
 // Whether the value is its operand's memory as it is: an `opaque`, or a widening `convert` that its users do as they
 // load.
 bool is_absorbed(const Value *value);
+
+// Whether the value is a `conv` of two computed images, with few results: the gradient of a convolution's weights.
+bool correlates_images(const Value *value);
 
 // Whether the op has a kernel to itself, which takes dense tensors.
 static inline bool runs_whole(const Value *value) {

@@ -14,6 +14,7 @@
 #include "ir/tensor_builder.h"
 #include "ir/tensor_shape.h"
 #include "tensor/passes.h"
+#include "tensor/schedule.h"
 
 // Rounding errors grow quickly with the number of points.
 enum { MAX_AXIS_POINTS = 8, MAX_POINTS = 36, MAX_AXES = 3 };
@@ -180,6 +181,7 @@ static bool choose_plan(const Traits *traits, const Value *conv, Plan *best) {
         Plan plan;
         if (!make_plan(conv, choice, &plan)) continue;
         double cycles = plan_cycles(traits, &plan, inputs, outputs);
+        if (!weights->known) cycles += product_cycles(traits, 1, plan.points, plan.taps, inputs * outputs);
         if (cycles >= best_cycles) continue;
         best_cycles = cycles;
         *best = plan;
@@ -195,7 +197,7 @@ static void cut_into_bands(const Traits *traits, const Value *conv, Plan *plan) 
     int64_t rows = plan->cuts[0].tiles, row_tiles = plan->tiles / rows;
     int64_t tallest = divide_up(larger(fitting, FEWEST_BAND_TILES), row_tiles), best = tallest;
     bool in_body = conv->block->function->symbol.linkage != LINKAGE_EXPORTED; // which may be nested to the limit
-    if (in_body || tensor_dimension(conv, 0) > 1 || rows <= 2 * tallest) return;
+    if (in_body || !operand(conv, 1)->known || tensor_dimension(conv, 0) > 1 || rows <= 2 * tallest) return;
     for (int64_t height = tallest; 2 * height >= tallest; height--)
         if (round_up(rows, height) < round_up(rows, best)) best = height;
     plan->bands = divide_up(rows, best);
@@ -208,9 +210,12 @@ static int64_t covered(const Plan *plan, int axis) {
     return (axis ? 1 : plan->bands) * plan->cuts[axis].tiles * plan->cuts[axis].outputs;
 }
 
+// Those that are widened as they are loaded are meant to stay narrow.
+static bool has_float_weights(const Value *conv) { return !is_absorbed(operand(conv, 1)) && !correlates_images(conv); }
+
 static bool is_candidate(const Value *value) {
     if (!value_is(value, OP_CONV) || value->known || value->type->element != ELEMENT_F32 ||
-        value->attributes[CONV_GROUPS].integer != 1 || !operand(value, 1)->known || tensor_rank(value) > 2 + MAX_AXES ||
+        value->attributes[CONV_GROUPS].integer != 1 || !has_float_weights(value) || tensor_rank(value) > 2 + MAX_AXES ||
         !value->type->element_count || !operand(value, 0)->type->element_count)
         return false;
     for (int axis = 0; axis < tensor_rank(value) - 2; axis++)

@@ -7,7 +7,7 @@
 #include "ir/meaning.h"
 #include "output/description.h"
 #include "output/loader.h"
-#include "random_graph.h"
+#include "random_backward.h"
 #include "runner.h"
 #include "support.h"
 #include "target/targets.h"
@@ -173,6 +173,8 @@ GRAPH_TESTS(random_indexing, 240)
 GRAPH_TESTS(random_quantized_product, 200)
 GRAPH_TESTS(random_narrow_chain, 200)
 GRAPH_TESTS(random_mixture, 320)
+GRAPH_TESTS(random_backward, 160)
+GRAPH_TESTS(random_trained_layer, 64)
 
 typedef struct Layer {
     int64_t size, inputs, outputs, window, stride, groups;
@@ -297,6 +299,10 @@ int main(int count, char **arguments) {
         cmocka_unit_test(random_cache_on_other_vector_units),
         cmocka_unit_test(random_indexing_as_machine_code),
         cmocka_unit_test(random_indexing_on_other_vector_units),
+        cmocka_unit_test(random_backward_as_machine_code),
+        cmocka_unit_test(random_backward_on_other_vector_units),
+        cmocka_unit_test(random_trained_layer_as_machine_code),
+        cmocka_unit_test(random_trained_layer_on_other_vector_units),
         MODULE_TEST(inner_loops_have_no_spill_and_no_move),
     };
     if (count > 1) cmocka_set_test_filter(arguments[1]);
