@@ -6,6 +6,7 @@
 #include "import/onnx/cut.h"
 #include "import/onnx/onnx.h"
 #include "import/tensorflow/graphdef.h"
+#include "import/tensorflow/order.h"
 #include "import/tensorflow/saved_model.h"
 #include "import/tensorflow/tensorflow.h"
 #include "import/tflite/tflite.h"
@@ -69,6 +70,7 @@ static void read_graph(void *context) {
     const OnnxModel *model = read ? NULL : onnx_cut(job->session, onnx_read(job->session, &source), job->cut);
     *job->survey = read ? tf_survey(part) : onnx_survey(job->session, model);
     if (!job->module) return;
+    if (part && part->obstacle) session_fail(job->session, "%s", part->obstacle);
     for (size_t i = 0, count = variant_count(job->session, job->request); i < count; i++) {
         Variant variant = variant_at(job->session, job->request, i);
         Inputs inputs = inputs_settle(job->module, job->survey, &variant.request);

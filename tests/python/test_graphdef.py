@@ -161,7 +161,7 @@ SWITCH = placeholder() + placeholder("p", "BOOL") + node("s", "Switch", "x", "p"
         (placeholder("y") * 2, "two nodes have the name 'y'"),
         (node("y", "PartitionedCall", f="func { name: 'f' }"), "the library has no function 'f'"),
         (SWITCH + node("y", "Add", "s:0", "s:1"), "different branches"),
-        (SWITCH + node("y", "Merge", "s:1", "x"), "not the two branches"),
+        (SWITCH + node("y", "Merge", "s:1", "x"), "not the branches"),
         (SWITCH + node("y", "Exit", "s"), "not a variable of a loop"),
         (SWITCH + node("y", "Merge", "s", "y"), "its own output"),
         (constant("p", "BOOL", [], "") + node("s", "Switch", "p", "p") + node("y", "Identity", "s:1"), "never taken"),
@@ -191,3 +191,44 @@ def test_a_frameworks_own_file_gets_the_line_that_exports_it(tmp_path, member, r
     with zipfile.ZipFile(tmp_path / "model", "w") as archive:
         archive.writestr(member, "")
     assert remedy.format(tmp_path / "model") in ingot("info", tmp_path / "model", status=1).stderr
+
+
+def test_the_first_top_k_has_its_count_as_an_attribute(text):
+    graph = text(placeholder() + node("top", "TopK", "x", k="i: 2"))
+    outputs = run_model(graph, {"x": X}, "--output", "top:0", "--output", "top:1")
+    assert_close(outputs, {"top:0": np.float32([[3, 1], [4, 0.5]]), "top:1": np.int32([[2, 0], [1, 0]])})
+
+
+def test_depth_moves_with_the_channels_first(text):
+    """TensorFlow has no kernel for this on a CPU."""
+    options = {"block_size": "i: 2", "data_format": "s: 'NCHW'"}
+    graph = placeholder() + node("y", "SpaceToDepth", "x", **options) + node("z", "DepthToSpace", "y", **options)
+    x = np.arange(72, dtype=np.float32).reshape(1, 3, 4, 6)
+    y = x.reshape(1, 3, 2, 2, 3, 2).transpose(0, 3, 5, 1, 2, 4).reshape(1, 12, 2, 3)
+    assert_close(run_model(text(graph), {"x": x}, "--output", "y", "--output", "z"), {"y": y, "z": x})
+
+
+def test_a_partition_by_data_is_refused_as_a_tensor(text):
+    parts = node("parts", "DynamicPartition", "x", "x", num_partitions="i: 2")
+    graph = text(placeholder(dtype="INT32") + parts + node("y", "Neg", "parts"))
+    assert (
+        "size depends on data"
+        in ingot("build", graph, "--shape", "x=3", "-o", graph.with_suffix(".o"), status=1).stderr
+    )
+
+
+@pytest.mark.parametrize(("index", "taken"), [(0, 0), (1, 1), (2, 2), (3, 2), (-1, 2)])
+@pytest.mark.parametrize("is_known", [False, True])
+def test_a_switch_of_many_ways(text, index, taken, is_known):
+    graph = placeholder() + (constant("i", "INT32", [], f"int_val: {index}") if is_known else placeholder("i", "INT32"))
+    graph += node("s", "_SwitchN", "x", "i", num_outs="i: 3") + node("a", "Neg", "s:0") + node("b", "Square", "s:1")
+    graph += node("m", "Merge", "b", "s:2", "a")
+    inputs = {"x": X} if is_known else {"x": X, "i": np.int32(index)}
+    outputs = run_model(text(graph), inputs, "--output", "m:0", "--output", "m:1")
+    assert_close(outputs, {"m:0": [-X, X * X, X][taken], "m:1": np.array([2, 0, 1][taken], np.int32)})
+
+
+def test_a_reference_passes_through_a_switch(text):
+    graph = node("x", "PlaceholderV2") + constant("yes", "BOOL", [], "bool_val: true") + node("v", "VariableV2")
+    graph += node("s", "RefSwitch", "v", "yes") + node("r", "RefIdentity", "s:1") + node("set", "Assign", "r", "x")
+    assert_close(run_model(text(graph + node("y", "Neg", "set")), {"x": X}, "--output", "y")["y"], -X)

@@ -109,9 +109,15 @@ def test_other_formats_have_no_signatures(tmp_path):
     assert "it has no signatures" in refusal(model, "--signature", "serve")[0]
 
 
+def test_missing_variables_matter_only_if_one_is_used(models):
+    shutil.rmtree(models / "session" / "variables")
+    assert info(models / "session", "--input", "hidden", "--shape", "hidden=1x2", "--output", "hidden")["compiles"]
+    assert not info(models / "session")["compiles"]
+
+
 def test_missing_variables(models):
     shutil.rmtree(models / "module" / "variables")
-    cause, remedy = refusal(models / "module")
+    cause, remedy = refusal(models / "module", models / "mix_inputs.npz")
     assert INDEX in cause and "`variables` folder" in remedy
 
 
@@ -124,7 +130,7 @@ def test_a_damaged_checkpoint_is_named(models, name, damage):
     )
     if damage == "No such file":
         path.unlink()
-    cause, _ = refusal(models / "module")
+    cause, _ = refusal(models / "module", models / "mix_inputs.npz")
     assert name in cause and damage in cause
 
 

@@ -11,9 +11,10 @@ TESTED_ELSEWHERE = """
     HostConst IsVariableInitialized NoOp PlaceholderV2 Print PrintV2 ReadVariableOp ResourceApplyAdam
     ResourceApplyGradientDescent ResourceApplyKerasMomentum ResourceApplyMomentum ResourceGather ResourceGatherNd
     ResourceScatterAdd ResourceScatterMax ResourceScatterMin ResourceScatterMul ResourceScatterNdAdd
-    ResourceScatterNdSub ResourceScatterNdUpdate ResourceScatterSub ResourceScatterUpdate ScatterAdd ScatterSub ScatterUpdate
-    StatefulPartitionedCall Case TPUCompilationResult TPUReplicateMetadata TPUReplicatedInput TPUReplicatedOutput
-    TensorArrayCloseV3 VarHandleOp VarIsInitializedOp Variable VariableShape VariableV2 XlaSharding
+    ResourceScatterNdSub ResourceScatterNdUpdate ResourceScatterSub ResourceScatterUpdate ScatterAdd ScatterSub
+    ScatterUpdate RefIdentity StatefulPartitionedCall Case TPUCompilationResult TPUReplicateMetadata
+    TPUReplicatedInput TPUReplicatedOutput TensorArrayCloseV3 VarHandleOp VarIsInitializedOp Variable VariableShape
+    VariableV2 XlaSharding
 """.split()  # noqa: SIM905
 
 
@@ -110,6 +111,14 @@ def asserted(x):
         return tf.debugging.check_numerics(x, "x")
 
 
+def cond_gradient(c, x):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y, z = (tf.cond(b, lambda: tf.sin(x * x), lambda: tf.tanh(-x) * x) for b in (c, ~c))
+        y = y * 2.0 + z
+    return tape.gradient(y, x)
+
+
 def switch(index, x):
     return [tf.switch_case(i, [lambda: x + 1.0, lambda: x * x, lambda: -x]) for i in tf.unstack(index)]
 
@@ -130,6 +139,9 @@ CASES = {
         lambda c, x: [tf.cond(b, lambda: (x * 2.0, x), lambda: (-x, x)) for b in (c, ~c)], booleans(), floats(3)
     ),
     "cond_known": Case(lambda x: tf.cond(tf.size(x) > 2, lambda: x[:2], lambda: x), floats(3)),
+    "cond_gradient": Case(cond_gradient, booleans(), floats(3)),
+    "to_bool": Case(lambda x, y: [raw.ToBool(input=z) for z in (x, x * 0, y * 0)], np.int32(3), floats(2)),
+    "asserted_loop": Case(lambda x: repeat(3, lambda i, y: [asserted(y) * 0.5], x), floats(2)),
     "switch": Case(switch, np.int32([0, 1, 2, 7, -1]), floats(2)),
     "counted": Case(lambda x: running_sums(x, count=5), floats(5, 3)),
     "counted_part": Case(lambda x: running_sums(x, count=4, start=1), floats(6, 3)),

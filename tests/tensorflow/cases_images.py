@@ -40,7 +40,7 @@ CASES = {
         for title, mode in MODES.items()
     },
     "bilinear_bytes": Case(
-        lambda x: raw.ResizeBilinear(images=x, size=[3, 3]), integers(1, 2, 2, 1, low=0, dtype="uint8"), skip=["tflite"]
+        lambda x: raw.ResizeBilinear(images=x, size=[3, 3]), integers(1, 2, 2, 1, low=0, dtype="uint8")
     ),
     "nearest_rounding": Case(
         lambda x: [raw.ResizeNearestNeighbor(images=x, size=[1, n]) for n in (41, 46, 82)], floats(1, 1, 14, 1)
@@ -61,7 +61,7 @@ CASES = {
     "dilated_depthwise": dilated(lambda x: tf.nn.depthwise_conv2d(x, weights(3, 2, 2, 2), [1, 1, 1, 1], "VALID")),
     # The converter gets this one wrong: LiteRT and Ingot agree on its file, but not with TensorFlow.
     "dilated_1d": Case(lambda x, y: [causal(x, 7), causal(y, 3)], floats(1, 7, 2), floats(1, 3, 2), skip=["tflite"]),
-    "not_dilated_same": Case(dilated(lambda x: conv(x, "SAME")).function, floats(2, 3, 5, 2), skip=["tflite"]),
+    "not_dilated_same": Case(dilated(lambda x: conv(x, "SAME")).function, floats(2, 3, 5, 2)),
     "not_dilated_by_place": dilated(lambda x: conv(x) * weights(2, 1)),
     "complex_parts": Case(lambda x, y: tf.math.conj(raw.Complex(real=x, imag=y)), floats(2, 3), floats(3)),
     "complex_abs": Case(lambda x: [tf.abs(pair(x)), tf.abs(tf.complex(x * 1e30, x * 0.0))], floats(5)),

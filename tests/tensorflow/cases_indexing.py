@@ -3,6 +3,7 @@
 import numpy as np
 from case import Case, floats, integers, pair, raw, tf
 
+TESTED_ELSEWHERE = {"TopK"}
 POINTS = np.int32([[1, 2], [0, 0], [1, 2]])
 ALIGNMENTS = ["RIGHT_LEFT", "RIGHT_RIGHT", "LEFT_LEFT", "LEFT_RIGHT"]
 
@@ -18,6 +19,13 @@ def segments(op):
 def unsorted(op, source):
     ids = np.int32([[2, -1], [0, 2]])
     return Case(lambda x, i: getattr(raw, op)(data=x, segment_ids=i, num_segments=3)[::2], source, ids)
+
+
+def partitioned(rule):
+    def look_up(i, *parts):
+        return tf.compat.v1.nn.embedding_lookup(list(parts), i, rule)
+
+    return Case(look_up, np.int32([[6, 0, 4], [2, 5, 2]]), floats(3, 2), floats(2, 2), floats(2, 2))
 
 
 def matrix(y, k, rows, columns, op="MatrixDiagV3", **options):
@@ -39,9 +47,10 @@ CASES = {
     "one_hot": Case(lambda i: [tf.one_hot(i, 3), tf.one_hot(i, 2, 5, -1, axis=0)], np.int32([0, -1, 2, 3])),
     "one_hot_bytes": Case(lambda i: tf.one_hot(i, 3, axis=1), integers(2, 2, low=0, high=4, dtype="uint8")),
     "top_k_v2": Case(lambda x: list(tf.math.top_k(x, 3)), floats(2, 7)),
-    "top_k_ties": Case(
-        lambda x: list(tf.math.top_k(x, 4, index_type=tf.int64)), np.int32([1, 3, 1, 3, 0]), skip=["tflite"]
-    ),
+    "top_k_ties": Case(lambda x: list(tf.math.top_k(x, 4)), np.int32([1, 3, 1, 3, 0])),
+    "top_k_wide": Case(lambda x: list(tf.math.top_k(x, 4, index_type=tf.int64)), np.int32([1, 3, 1, 3, 0])),
+    "partition": Case(lambda x: tf.dynamic_partition(x, [[2, 0], [2, 2]], 3)[::2], floats(2, 2, 3)),
+    **{f"partitioned_{rule}": partitioned(rule) for rule in ("mod", "div")},
     "scatter_nd": Case(lambda i, y: tf.scatter_nd(i, y, [2, 3]), POINTS, floats(3)),
     "scatter_nd_vector": Case(lambda i, y: tf.scatter_nd(i[:, None], y, [3, 2]), np.int32([2, 0]), floats(2, 2)),
     "scatter_update": Case(lambda x, i, y: tf.tensor_scatter_nd_update(x, i, y), floats(2, 3), POINTS[:2], floats(2)),

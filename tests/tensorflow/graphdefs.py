@@ -23,6 +23,10 @@ def branches(x, n):
     inner = lambda scale: tf.cond(n > 2, lambda: x * scale, lambda: tf.cond(positive, lambda: x + scale, lambda: -x))  # noqa: E731
     yield "nested", tf.cond(positive, lambda: inner(2.0), lambda: inner(3.0))
     yield "case", tf.case([(n < 1, lambda: x), (n > 4, lambda: x * x)], default=lambda: -x, exclusive=True)
+    for name, predicate in (("index", positive), ("known_index", tf.constant(False))):
+        otherwise, then = tf.raw_ops.Switch(data=x, pred=predicate)
+        merged, index = tf.raw_ops.Merge(inputs=[then * 2, otherwise])
+        yield name, merged + tf.cast(index, tf.float32)
     with tf.control_dependencies([tf.Assert(n >= 0, ["negative", x])]):
         yield "asserted", x + 1
 
@@ -117,9 +121,12 @@ def export_lowered(root):
     def model(x, n):
         step = lambda i, y: tf.cond(i % 2 > 0, lambda: count(i, lambda _, z: z + x, y), lambda: y * scale)  # noqa: E731
         rows = tf.map_fn(lambda row: row * scale, x)
-        return tf.cond(n > 0, lambda: count(n, step, rows), lambda: -x)
+        ways = [lambda: x + 1, lambda: tf.constant(X), lambda: tf.cond(n > 2, lambda: x * scale, lambda: x)]
+        chosen = sum(tf.switch_case(i, ways) * (k + 1) for k, i in enumerate((n, n - 1)))
+        return tf.cond(n > 0, lambda: count(n, step, rows), lambda: -x) + chosen
 
     frozen = convert_to_constants.convert_variables_to_constants_v2(model.get_concrete_function())
+    assert any(op.type == "_SwitchN" for op in frozen.graph.get_operations())
     (root / "lowered.pb").write_bytes(frozen.graph.as_graph_def().SerializeToString())
     for size, inputs in INPUTS.items():
         np.savez(root / f"inputs_{size}.npz", **inputs)

@@ -25,6 +25,7 @@ from case import tf
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 INGOT = os.environ.get("INGOT", ROOT / "build" / "ingot")
+CACHE = ROOT / "build" / "tensorflow-cases"
 SUFFIXES = {"tensorflow": ".pb", "mlir": ".mlir", "tflite": ".tflite"}
 
 
@@ -172,20 +173,23 @@ def run_area(name, form, options, covered):
     return failed
 
 
-def supported_ops():
-    sources = "".join(path.read_text() for path in (ROOT / "src" / "import" / "tensorflow").glob("*.c"))
+def supported_ops(paths=None):
+    sources = "".join(path.read_text() for path in paths or (ROOT / "src" / "import" / "tensorflow").glob("*.c"))
     tables = "".join(re.findall(r"TfOperator \w+\[\] = \{.*?\};", sources, re.DOTALL))
     return set(re.findall(r'\{\s*"(\w+)"', tables))
 
 
+def areas():
+    return sorted(path.stem.removeprefix("cases_") for path in HERE.glob("cases_*.py"))
+
+
 def main():
-    areas = sorted(path.stem.removeprefix("cases_") for path in HERE.glob("cases_*.py"))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--area", action="append", choices=areas, help="repeatable; by default all")
+    parser.add_argument("--area", action="append", choices=areas(), help="repeatable; by default all")
     parser.add_argument("--case", action="append", help="a name, with wildcards; repeatable")
     parser.add_argument("--format", action="append", choices=SUFFIXES, help="repeatable; tensorflow is a GraphDef")
     parser.add_argument("--flags", type=shlex.split, default=[], help="for `ingot run`, as in --flags='--fp strict'")
-    parser.add_argument("--cache", type=Path, default=ROOT / "build" / "tensorflow-cases")
+    parser.add_argument("--cache", type=Path, default=CACHE)
     parser.add_argument("--pack", action="store_true", help="write each area's fixture, by default as a GraphDef")
     options = parser.parse_args()
     if options.pack and options.case:
@@ -193,7 +197,7 @@ def main():
 
     covered = set()
     forms = options.format or (["tensorflow"] if options.pack else SUFFIXES)
-    failed = sum(run_area(name, form, options, covered) for form in forms for name in options.area or areas)
+    failed = sum(run_area(name, form, options, covered) for form in forms for name in options.area or areas())
     is_whole = "tensorflow" in forms and not options.area and not options.case
     missing = sorted(supported_ops() - covered) if is_whole else []
     if missing:

@@ -199,9 +199,22 @@ def lstms(m):
         m.graph.operators[-1].intermediates = [*(m.tensor((), np.float32) for _ in range(4)), hidden]
 
 
+def svdfs(m):
+    """Two layers share each state, so the second sees what the first remembered."""
+    x = m.input(m.size, 7)
+    for rank in (1, 2):
+        state = m.tensor((m.size, 6 * 3), np.int16, m.about(1e-4))
+        m.graph.tensors[state].isVariable = True
+        for _ in range(2):
+            times = m.constant(m.integers((6, 3), np.int16) // 4, m.about(2e-4))
+            bias = m.constant(m.integers(6 // rank, np.int32) // 64, m.scale(state) * m.scale(times))
+            inputs = [x, m.weights(x, (6, 7), 0, False)[0], times, bias, state]
+            m.op("SVDF", inputs, "SVDF", rank=rank, fusedActivationFunction=RELU)
+
+
 def models(seed, size):
-    for fill in (products, elements, lstms):
-        for dtype in ("int8", "uint8", "int16")[: 1 if fill is lstms else 3]:
+    for fill in (products, elements, lstms, svdfs):
+        for dtype in ("int8", "uint8", "int16")[: 1 if fill in (lstms, svdfs) else 3]:
             model = Model(dtype, seed, size)
             fill(model)
             content = model.pack()

@@ -50,8 +50,9 @@ static TfItem with_content(const TfStep *step, TfItem item, Value *x) {
 
 // Whether only their tensors' elements differ, or one is a list that has no buffer yet.
 static bool are_alike(TfItem left, TfItem right) {
-    if (left.variable != right.variable || !left.list != !right.list || !left.tensor != !right.tensor ||
-        left.is_complex != right.is_complex || (left.list && left.list->length != right.list->length))
+    if (left.variable != right.variable || left.partition != right.partition || !left.list != !right.list ||
+        !left.tensor != !right.tensor || left.is_complex != right.is_complex ||
+        (left.list && left.list->length != right.list->length))
         return false;
     return !content(left) || !content(right) || content(left)->type == content(right)->type;
 }

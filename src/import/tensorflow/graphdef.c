@@ -22,6 +22,7 @@ enum {
 };
 
 // A function refers to an output by name. These ops have several names; the outputs of any other share one.
+// tests/tensorflow/registry.py checks that no supported op is left out.
 static const struct {
     const char *ops, *outputs;
 } named_outputs[] = {
@@ -63,7 +64,9 @@ typedef struct Definition {
     GraphDef *graphdef;
     Message message, signature;
     bool takes_attributes;
-    TfNode bound; // holds the attributes
+    bool is_indexed;
+    Table outputs, values; // by name: positions, and the defaults of attributes as messages
+    Table bound;           // the attributes of an instance
 } Definition;
 
 // Reads the nodes of one graph or function.
@@ -106,13 +109,40 @@ static int64_t integer_field(Message message, uint64_t field) {
 
 static void read_attributes(const Reader *reader, Message message, uint64_t field, TfNode *node);
 
+static void index_signature(Definition *definition) {
+    if (definition->is_indexed) return;
+    Arena *arena = &definition->graphdef->session->arena;
+    definition->is_indexed = true;
+    definition->outputs.arena = definition->values.arena = definition->bound.arena = arena;
+    size_t position = 0;
+    for (Message field = definition->signature; protobuf_next(&field);) {
+        if (field.field != SIGNATURE_OUTPUT && field.field != SIGNATURE_ATTRIBUTE) continue;
+        Message declared = protobuf_message(&field);
+        Data name = bytes_field(declared, ARGUMENT_NAME);
+        if (field.field == SIGNATURE_OUTPUT) {
+            map_set(&definition->outputs, name.bytes, name.size, arena_copy(arena, &position, 1, sizeof position));
+            position++;
+            continue;
+        }
+        Message value = protobuf_field(declared, DECLARED_DEFAULT);
+        if (value.next != value.end)
+            map_set(&definition->values, name.bytes, name.size, arena_copy(arena, &value, 1, sizeof value));
+    }
+}
+
 static TfFunction *instantiate(const Reader *reader, Definition *definition, Message message, uint64_t field) {
+    index_signature(definition);
     if (!definition->takes_attributes) return &definition->function;
     if (++reader->graphdef->instances > MAX_INSTANCES)
         refuse(reader->session, "the function", data_of(definition->function.name), " has too many instances");
     Definition *instance = arena_copy(&reader->session->arena, definition, 1, sizeof *definition);
     instance->function = (TfFunction){definition->function.name, NULL, definition->function.read, instance};
-    read_attributes(reader, message, field, &instance->bound);
+    TfNode given = {0};
+    read_attributes(reader, message, field, &given);
+    for (size_t i = 0; i < given.attributes.count; i++) {
+        TfAttribute *attribute = &given.attributes.items[i];
+        map_set(&instance->bound, attribute->name, strlen(attribute->name), attribute);
+    }
     return &instance->function;
 }
 
@@ -175,16 +205,11 @@ static TfAttribute read_value(const Reader *reader, Message value);
 static TfAttribute bound_value(const Reader *reader, Data name) {
     const Definition *definition = reader->definition;
     if (!definition) refuse(reader->session, "only a function can have the parameter", name, "");
-    const char *text = keep_name(reader->session, name);
-    const TfAttribute *bound = tf_attribute(&definition->bound, text);
+    const TfAttribute *bound = look_up(&definition->bound, name);
     if (bound) return *bound;
-    for (Message field = definition->signature; protobuf_next(&field);) {
-        if (field.field != SIGNATURE_ATTRIBUTE) continue;
-        Message declared = protobuf_message(&field), value = protobuf_field(declared, DECLARED_DEFAULT);
-        if (value.next != value.end && !strcmp(keep_name(reader->session, bytes_field(declared, ENTRY_KEY)), text))
-            return read_value(&(Reader){reader->graphdef, .session = reader->session}, value);
-    }
-    refuse(reader->session, "the caller gives no attribute", name, "");
+    const Message *value = look_up(&definition->values, name);
+    if (!value) refuse(reader->session, "the caller gives no attribute", name, "");
+    return read_value(&(Reader){reader->graphdef, .session = reader->session}, *value);
 }
 
 // One that holds nothing is an empty list.
@@ -246,14 +271,10 @@ static bool find_word(const char *words, Data word, size_t *position) {
 static size_t first_output(const Reader *reader, const TfNode *node, Data name) {
     size_t position = 0;
     if (node->kind) {
-        const Definition *callee = look_up(&reader->graphdef->definitions, data_of(node->kind));
-        for (Message field = callee->signature; protobuf_next(&field);) {
-            if (field.field != SIGNATURE_OUTPUT) continue;
-            Data output = bytes_field(protobuf_message(&field), ARGUMENT_NAME);
-            if (output.size == name.size && !memcmp(output.bytes, name.bytes, name.size)) break;
-            position++;
-        }
-        return position;
+        Definition *callee = look_up(&reader->graphdef->definitions, data_of(node->kind));
+        index_signature(callee);
+        const size_t *declared = look_up(&callee->outputs, name);
+        return declared ? *declared : MAX_OUTPUT;
     }
     for (size_t i = 0; i < COUNT_OF(named_outputs); i++)
         if (find_word(named_outputs[i].ops, data_of(node->op), &position))

@@ -2,6 +2,7 @@
 #include "base/integer.h"
 #include "import/lower/arrange.h"
 #include "import/lower/index.h"
+#include "import/lower/math.h"
 #include "import/tensorflow/item.h"
 #include "ir/evaluate.h"
 
@@ -27,7 +28,41 @@ static void expect_shared_axes(const TfStep *step, TfItem x, const Value *indice
                      lower_type_text(x.tensor));
 }
 
+// An output of DynamicPartition whose size depends on data. It keeps all the rows, of which only those count whose
+// number is its own. It can serve as the indices of a gather, and be stitched together with the others.
+typedef struct TfPartition {
+    Value *rows, *numbers;
+    size_t own, count;
+} TfPartition;
+
+static Value *flattened(Builder *builder, Value *x) {
+    return lower_reshape(builder, x, (Shape){1, {x->type->element_count}});
+}
+
+static Value *give_partition(const TfStep *step, size_t index, TfPartition partition) {
+    tf_set_item(step, index,
+                (TfItem){.partition = arena_copy(&step->session->scratch, &partition, 1, sizeof partition)});
+    return NULL;
+}
+
+// Its own rows, and `others` in the place of the rest.
+static Value *own_rows(Builder *builder, const TfPartition *partition, Value *others) {
+    // Picking the numbers makes one that is out of range a status.
+    Value *all = lower_positions(builder, ELEMENT_I32, 0, (Shape){1, {(int64_t)partition->count}});
+    Value *numbers = tensor_gather(builder, all, flattened(builder, partition->numbers), 0);
+    Value *is_own = lower_with_number(builder, OP_EQ, numbers, (double)partition->own);
+    return lower_select(builder, lower_along(builder, is_own, 0, shape_of(partition->rows->type)), partition->rows,
+                        others);
+}
+
 // ---- Gathering
+
+static Value *gather_partition(const TfStep *step, TfPartition partition) {
+    Value *x = tf_input_of_rank(step, 0, 1, MAX_RANK);
+    Value *indices = own_rows(step->builder, &partition, build_bits(step->builder, partition.rows->type, 0));
+    partition.rows = tensor_gather(step->builder, x, indices, 0);
+    return give_partition(step, 0, partition);
+}
 
 static Value *gather_in_batches(Builder *builder, Value *x, Value *indices, int axis, int batch_rank) {
     int rank = tensor_rank(x);
@@ -48,8 +83,10 @@ static Value *gather_in_batches(Builder *builder, Value *x, Value *indices, int 
 // The parameter says whether there is an input for the axis.
 static Value *gather(const TfStep *step) {
     TfItem x = tf_numbers_of_rank(step, 0, 1);
-    Value *indices = tf_indices_input(step, 1);
     int axis = step->parameter ? tf_axis_input(step, 2, tf_item_rank(x)) : 0;
+    const TfPartition *partition = tf_item(step, 1).partition;
+    if (partition && !axis && !tf_integer(step, "batch_dims", 0)) return gather_partition(step, *partition);
+    Value *indices = tf_indices_input(step, 1);
     int64_t given = tf_integer(step, "batch_dims", 0), batch_rank = given < 0 ? given + tensor_rank(indices) : given;
     if (!batch_rank) return tf_give(step, 0, x, tensor_gather(step->builder, x.tensor, indices, axis));
     if (batch_rank < 0 || batch_rank > axis)
@@ -85,10 +122,11 @@ static Value *one_hot(const TfStep *step) {
     return lower_one_hot(step->builder, indices, axis, depth, on, off);
 }
 
+// The parameter says whether there is an input for the count.
 static Value *top_k(const TfStep *step) {
     Value *x = tf_input_of_rank(step, 0, 1, MAX_RANK);
     int axis = tensor_rank(x) - 1;
-    int64_t count = tf_known_integer(step, 1, "k");
+    int64_t count = step->parameter ? tf_known_integer(step, 1, "k") : tf_integer(step, "k", 0);
     if (count < 0 || count > tensor_dimension(x, axis))
         session_fail(step->session, "cannot take the %" PRId64 " largest of each row of %s", count, lower_type_text(x));
     Value *positions = lower_sort(step->builder, x, axis, count, true);
@@ -130,10 +168,6 @@ static Value *scatter_into_zeros(const TfStep *step) {
 
 // ---- Rows that each have an index
 
-static Value *flattened(Builder *builder, Value *x) {
-    return lower_reshape(builder, x, (Shape){1, {x->type->element_count}});
-}
-
 // Joins the axes that `x` shares with the indices.
 static Value *rows_for(const TfStep *step, TfItem x, const Value *indices) {
     expect_shared_axes(step, x, indices, tensor_rank(indices));
@@ -161,7 +195,58 @@ static int64_t rows_reached(const TfStep *step, size_t index, const char *name) 
     return count;
 }
 
+static Value *partition_rows(const TfStep *step) {
+    enum { MAX_PARTITIONS = 4096 };
+    Builder *builder = step->builder;
+    Value *numbers = tf_indices_input(step, 1), *rows = rows_for(step, (TfItem){.tensor = tf_input(step, 0)}, numbers);
+    int64_t count = tf_integer(step, "num_partitions", 0);
+    if (count < 1 || count > MAX_PARTITIONS) session_fail(step->session, "'num_partitions' cannot be %" PRId64, count);
+    if (!numbers->known) {
+        for (size_t i = 0; i < (size_t)count; i++)
+            give_partition(step, i, (TfPartition){rows, numbers, i, (size_t)count});
+        return NULL;
+    }
+    if (rows_reached(step, 1, "partitions") > count)
+        session_fail(step->session, "'partitions' holds a number that is too large");
+    List known = tf_known_integers(step, 1, "partitions");
+    ARRAY(int64_t) *picked = arena_allocate(&step->session->scratch, (size_t)count, sizeof *picked);
+    for (size_t i = 0; i < known.count; i++) ARRAY_PUSH(&step->session->scratch, &picked[known.items[i]], (int64_t)i);
+    for (size_t i = 0; i < (size_t)count; i++)
+        tf_set_output(
+            step, i,
+            tensor_gather(builder, rows, lower_indices(builder, picked[i].items, (int64_t)picked[i].count), 0));
+    return NULL;
+}
+
+// The rows of all the partitions that go by `like`'s numbers, which are the inputs from `first` on.
+static Value *united_rows(const TfStep *step, size_t first, const TfPartition *like) {
+    Value *rows = NULL;
+    for (size_t i = 0; i < like->count; i++) {
+        const TfPartition *part = tf_item(step, first + i).partition;
+        if (!part || part->numbers != like->numbers || part->own != i || tf_input_count(step) != 2 * like->count ||
+            (rows && rows->type != part->rows->type))
+            session_fail(step->session, "its inputs are not all the parts of one partition, in their order");
+        rows = !rows || rows == part->rows ? part->rows : own_rows(step->builder, part, rows);
+    }
+    return rows;
+}
+
+static Value *stitch(const TfStep *step);
+
+// The same as stitching the whole indices and the whole data.
+static Value *stitch_partitions(const TfStep *step, const TfPartition *like) {
+    TfItem inputs[2] = {{.tensor = united_rows(step, 0, like)}};
+    inputs[1].tensor = united_rows(step, like->count, like);
+    TfNode node = *step->node;
+    node.inputs.count = 2;
+    TfStep whole = *step;
+    whole.node = &node;
+    whole.inputs = inputs;
+    return stitch(&whole);
+}
+
 static Value *stitch(const TfStep *step) {
+    if (tf_item(step, 0).partition) return stitch_partitions(step, tf_item(step, 0).partition);
     Builder *builder = step->builder;
     size_t count = tf_input_count(step) / 2;
     TfItem x = tf_numbers_input(step, count);
@@ -250,6 +335,7 @@ static Value *bucketize(const TfStep *step) {
 
 const TfOperator tf_indexing_operators[] = {
     {"Bucketize", bucketize, 0},
+    {"DynamicPartition", partition_rows, 0},
     {"DynamicStitch", stitch, 0},
     {"Gather", gather, false},
     {"GatherNd", gather_points, 0},
@@ -268,7 +354,8 @@ const TfOperator tf_indexing_operators[] = {
     {"TensorScatterMin", scatter_into_tensor, OP_MIN},
     {"TensorScatterSub", scatter_into_tensor, OP_SUB},
     {"TensorScatterUpdate", scatter_into_tensor, OP_COPY},
-    {"TopKV2", top_k, 0},
+    {"TopK", top_k, false},
+    {"TopKV2", top_k, true},
     {"UnsortedSegmentMax", unsorted_segments, OP_MAX},
     {"UnsortedSegmentMin", unsorted_segments, OP_MIN},
     {"UnsortedSegmentProd", unsorted_segments, OP_MUL},

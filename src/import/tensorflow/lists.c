@@ -241,6 +241,17 @@ static Value *close_array(const TfStep *step) {
     return NULL;
 }
 
+// ---- Optionals, which carry a branch's inner values to its gradient. Each is a list of one element.
+
+static Value *wrap(const TfStep *step) {
+    if (tf_input_count(step) > 1) session_fail(step->session, "it holds more than one tensor");
+    return give(step, &(TfList){1, .shape = unknown_shape}, tf_input_count(step) ? row_input(step, 0) : NULL);
+}
+
+static Value *unwrap(const TfStep *step) {
+    return lower_element(step->builder, buffer_of(step, own_list(step), unknown_shape), 0, 0);
+}
+
 // ---- Tensors or lists
 
 // A balanced tree.
@@ -281,6 +292,9 @@ const TfOperator tf_list_operators[] = {
     {"AccumulateNV2", add_all, 0},
     {"AddN", add_all, 0},
     {"EmptyTensorList", create_empty, 0},
+    {"OptionalFromValue", wrap, 0},
+    {"OptionalGetValue", unwrap, 0},
+    {"OptionalNone", wrap, 0},
     {"TensorArrayCloseV3", close_array, 0},
     {"TensorArrayConcatV3", concatenate, 1},
     {"TensorArrayGatherV3", gather, 2},

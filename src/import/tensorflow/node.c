@@ -19,6 +19,7 @@ TfItem tf_read_item(const TfStep *step, TfItem item) {
 
 const char *tf_item_text(TfItem item) {
     if (item.tensor) return item.is_complex ? "complex" : lower_type_text(item.tensor);
+    if (item.partition) return "a partition whose size depends on data";
     return item.variable ? "a variable" : item.list ? "a list" : "text";
 }
 

@@ -12,6 +12,7 @@ typedef struct TfItem {
     bool is_complex; // the tensor has one more axis, for the real and the imaginary part
     struct TfVariable *variable;
     const struct TfList *list;
+    const struct TfPartition *partition;
 } TfItem;
 
 typedef struct TfStep {

@@ -6,6 +6,7 @@
 // clang-format off
 #define EACH_AREA(AREA) \
     AREA(activation) \
+    AREA(cell) \
     AREA(basic) \
     AREA(control) \
     AREA(list) \
@@ -33,6 +34,7 @@
     AREA(quantized_curve) \
     AREA(quantized_lstm) \
     AREA(quantized_product) \
+    AREA(quantized_svdf) \
     // The end of the list
 // clang-format on
 
@@ -82,7 +84,7 @@ size_t tf_read_count(const TfNode *node) {
 
 TfType tf_fixed_type(const char *op, size_t output) {
     if (is_among(op, "Equal NotEqual Less* Greater* Logical* IsNan IsInf IsFinite All Any InTopK*")) return TF_BOOL;
-    if (is_among(op, "Shape ShapeN Size Rank") || (output == 1 && is_among(op, "TopK* DecodeWav Unique*")))
+    if (is_among(op, "Shape ShapeN Size Rank") || (output == 1 && is_among(op, "TopK* DecodeWav Unique* Merge")))
         return TF_INT32;
     if (is_among(op, "ArgMax ArgMin Where LookupTableSize* StringToHashBucket*")) return TF_INT64;
     if (is_among(op, "DecodeJpeg DecodeAndCropJpeg DecodePng DecodeGif DecodeBmp DecodeImage")) return TF_UINT8;
@@ -100,7 +102,7 @@ const char *tf_obstacle(const char *op) {
         {"it is a custom op, whose code is not in the file", "Lite.Custom"},
         {"it runs Python", "PyFunc* EagerPyFunc"},
         {"its result is random", "Random* Multinomial TruncatedNormal StatelessRandom*"},
-        {"its output's shape depends on data", "Where Unique* NonMaxSuppression* DynamicPartition"},
+        {"its output's shape depends on data", "Where Unique*  NonMaxSuppression*"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (is_among(op, kinds[i].ops)) return kinds[i].cause;

@@ -87,6 +87,7 @@ static void mark_needed(Sorter *sorter, TfEdges pending) {
         Visit *visit = &sorter->visits[node->index];
         if (visit->progress == NEEDED) continue;
         *visit = (Visit){NEEDED, .needs = needs_of(sorter, node)};
+        if (node->obstacle && sorter->order != &sorter->part->start) sorter->part->obstacle = node->obstacle;
         sorter->order->has_effects |= has_effects(sorter, node);
         for (size_t i = 0; i < visit->needs.count; i++)
             ARRAY_PUSH(&sorter->part->session->scratch, &pending, visit->needs.items[i]);

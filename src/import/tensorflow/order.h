@@ -21,6 +21,7 @@ struct TfPart {
     Table by_graph;
     ARRAY(TfOrder *) functions; // each after those that it calls
     size_t node_count;
+    const char *obstacle; // of a node that is needed, or null
 };
 
 // Stands for the output in an edge that only orders its node first.

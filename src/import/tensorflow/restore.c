@@ -13,6 +13,7 @@ typedef struct Loader {
     const Source *source;
     const Trainables *trainables;
     Checkpoint *checkpoint; // opened for the first variable
+    const char *obstacle;   // why that failed, or null
     Table met;              // nodes
     Table sources;          // for a node that only passes a value on, the edge that it comes from
     Table lists;            // for a constant, its strings
@@ -91,6 +92,22 @@ static void keep_apart(Loader *loader, TfNode *variable) {
     }
 }
 
+static void open_checkpoint(void *context) {
+    Loader *loader = context;
+    loader->checkpoint = checkpoint_open(loader->session, loader->source, "variables/variables");
+}
+
+// One that cannot be opened matters only to a part of the graph that uses a variable.
+static bool has_checkpoint(Loader *loader, TfNode *variable) {
+    Session *session = loader->session;
+    if (!loader->checkpoint && !loader->obstacle && !session_attempt(session, open_checkpoint, loader)) {
+        if (session->failure != FAILURE_REFUSED) session_fail_again(session);
+        loader->obstacle = arena_format(&session->arena, "%s", session->message);
+    }
+    variable->obstacle = loader->obstacle;
+    return !loader->obstacle;
+}
+
 static void restore_assignment(Loader *loader, const TfNode *assignment) {
     enum { KEYS = 1, SLICES = 2 };
     Session *session = loader->session;
@@ -100,7 +117,7 @@ static void restore_assignment(Loader *loader, const TfNode *assignment) {
     const char *key = listed_text(loader, read, KEYS), *slice = listed_text(loader, read, SLICES);
     if (!key || !slice || tf_attribute(variable, "initial_value")) return;
 
-    if (!loader->checkpoint) loader->checkpoint = checkpoint_open(session, loader->source, "variables/variables");
+    if (!has_checkpoint(loader, variable)) return;
     const TfTensor *tensor = checkpoint_tensor(loader->checkpoint, key, slice);
     if (!tensor) return;
     if (tensor->type != variable_type(variable))

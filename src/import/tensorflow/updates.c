@@ -55,7 +55,7 @@ static Value *assign_with(const TfStep *step) {
 // Lowers the node as the op `name`, which takes the variable's value, the node's second input, and perhaps a third.
 static Value *lower_as(const TfStep *step, const char *name, Value *third) {
     const TfOperator *row = map_get(step->scope->operators, name, strlen(name));
-    TfItem inputs[] = {{.tensor = value_of(step, 0)}, {.tensor = tf_input(step, 1)}, {.tensor = third}};
+    TfItem inputs[] = {{.tensor = value_of(step, 0)}, tf_item(step, 1), {.tensor = third}};
     TfEdge edge = step->node->inputs.items[0], edges[] = {edge, edge, edge};
     TfNode node = *step->node;
     node.inputs = (TfEdges){edges, third ? 3 : 2, 3};

@@ -18,4 +18,9 @@ Window lite_window(const TfStep *step, const Value *x, const int64_t *sizes);
 // `x` as a matrix with a column for each of the `weights`, which are [units, columns].
 Value *lite_rows(const TfStep *step, Value *x, const Value *weights);
 
+// An SVDF's filters each remember their last responses, and weigh them over time. A unit is the sum of `rank` filters.
+// The first of these takes in [batch, filter], sets the next state, and gives that as [batch, filter, time].
+Value *lite_svdf_remember(const TfStep *step, Value *responses);
+Value *lite_svdf_weigh(const TfStep *step, Value *state, Value *times);
+
 #endif

@@ -44,9 +44,12 @@ static Quantized activated(Quantized output, int64_t activation) {
     return result;
 }
 
+Quantized quantized_plain_output(const TfStep *step) {
+    return describe(step, lite_output_quantization(step, 0), "output");
+}
+
 Quantized quantized_output(const TfStep *step) {
-    return activated(describe(step, lite_output_quantization(step, 0), "output"),
-                     tf_integer(step, "fused_activation_function", LITE_NONE));
+    return activated(quantized_plain_output(step), tf_integer(step, "fused_activation_function", LITE_NONE));
 }
 
 Value *quantized_centered(Builder *builder, Quantized x) {

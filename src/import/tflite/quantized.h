@@ -18,6 +18,8 @@ typedef struct Quantized {
 // These refuse any other tensor.
 Quantized quantized_input(const TfStep *step, size_t index);
 Quantized quantized_output(const TfStep *step);
+// Without the fused activation.
+Quantized quantized_plain_output(const TfStep *step);
 
 static inline bool has_16_bits(Quantized x) { return x.element == ELEMENT_I16; }
 // The largest magnitude of `q - zero`.

@@ -144,24 +144,36 @@ static Value *bidirectional(const TfStep *step) {
     return results[0];
 }
 
-// Each filter remembers its last responses, and weighs them over time. A unit is the sum of `rank` filters.
-static Value *svdf(const TfStep *step) {
+Value *lite_svdf_remember(const TfStep *step, Value *responses) {
     Builder *builder = step->builder;
-    Value *features = tf_input_of_rank(step, 1, 2, 2), *times = tf_input_of_rank(step, 2, 2, 2);
-    Value *x = lite_rows(step, tf_input(step, 0), features), *bias = optional(step, 3);
-    int64_t batch = tensor_dimension(x, 0), filters = tensor_dimension(features, 0);
-    int64_t length = tensor_dimension(times, 1), rank = tf_integer(step, "rank", 0);
-    if (rank < 1 || filters % rank || !length) session_fail(step->session, "its rank does not fit its weights");
-    Value *state = lower_reshape(builder, tf_input(step, 4), (Shape){3, {batch, filters, length}});
-    Value *responses = tensor_matmul(builder, x, lower_move_axis(builder, features, 0, 1));
-    Value *parts[2] = {lower_part(builder, state, 2, 1, length - 1)};
+    Shape shape = shape_of(responses->type);
+    int64_t length = tensor_dimension(tf_input_of_rank(step, 2, 2, 2), 1);
+    if (!length) session_fail(step->session, "its memory is empty");
+    shape_append(&shape, length);
+    Value *parts[2] = {lower_part(builder, lower_reshape(builder, tf_input(step, 4), shape), 2, 1, length - 1)};
     parts[1] = lower_stack(builder, &responses, 1, 2);
-    state = tensor_concat(builder, parts, 2, 2);
+    Value *state = tensor_concat(builder, parts, 2, 2);
     set_state(step, &(size_t){1}, 4, state);
-    Value *terms = tensor_binary(builder, OP_MUL, state, times);
-    terms = lower_reshape(builder, terms, (Shape){3, {batch, filters / rank, rank * length}});
+    return state;
+}
+
+Value *lite_svdf_weigh(const TfStep *step, Value *state, Value *times) {
+    Builder *builder = step->builder;
+    Value *terms = tensor_binary(builder, OP_MUL, state, times), *bias = optional(step, 3);
+    Shape shape = shape_of(terms->type);
+    int64_t rank = tf_integer(step, "rank", 0);
+    if (rank < 1 || rank > shape.sizes[1] || shape.sizes[1] % rank)
+        session_fail(step->session, "its rank does not fit its weights");
+    terms = lower_reshape(builder, terms, (Shape){3, {shape.sizes[0], shape.sizes[1] / rank, rank * shape.sizes[2]}});
     Value *y = tensor_reduce(builder, OP_ADD, terms, (int64_t[]){2}, 1);
     return bias ? tensor_binary(builder, OP_ADD, y, bias) : y;
+}
+
+static Value *svdf(const TfStep *step) {
+    Value *features = tf_input_of_rank(step, 1, 2, 2), *x = lite_rows(step, tf_input(step, 0), features);
+    Value *responses = tensor_matmul(step->builder, x, lower_move_axis(step->builder, features, 0, 1));
+    Value *state = lite_svdf_remember(step, responses);
+    return lite_svdf_weigh(step, state, tf_input(step, 2));
 }
 
 const TfOperator tf_lite_recurrent_operators[] = {
