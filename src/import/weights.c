@@ -94,6 +94,7 @@ static Value *build_given(Builder *builder, const WeightRequest *given, const Ty
 
 // One number is a weight only as the bias of a layer with one output.
 static bool is_trainable(const Weights *weights, const Weight *weight) {
+    if (weight->kind == WEIGHT_VARIABLE) return !weight->is_fixed;
     bool is_kind = weight->kind == WEIGHT_STORED || (weight->kind == WEIGHT_CONSTANT && weights->trains_constants);
     return is_kind && !weight->is_fixed && (weight->first->type->element_count > 1 || tensor_rank(weight->first) == 1);
 }
@@ -190,7 +191,8 @@ bool weights_review(Weights *weights, const Function *function) {
     bool stores = false, learnt = false;
     for (size_t i = 0; i < weights->all.count; i++) {
         const Weight *weight = weights->all.items[i];
-        stores |= weight->first && (weight->kind == WEIGHT_FROZEN || (weight->kind == WEIGHT_STORED && weight->value));
+        stores |=
+            weight->first && (weight->kind == WEIGHT_FROZEN || (weight->kind != WEIGHT_CONSTANT && weight->value));
     }
     if (!stores && !weights->trains_constants) return weights->trains_constants = true;
 

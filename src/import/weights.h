@@ -9,7 +9,8 @@
 #include "ir/builder.h"
 
 typedef enum WeightKind {
-    WEIGHT_STORED,   // an initializer or a variable
+    WEIGHT_STORED,   // an initializer
+    WEIGHT_VARIABLE, // trainable whatever its size
     WEIGHT_FROZEN,   // a variable that the file marks as not trainable
     WEIGHT_CONSTANT, // a node, which is taken for part of the code unless the model stores no weights
     WEIGHT_WRITTEN,  // a variable that is state, and so is never free

@@ -28,7 +28,8 @@ def command(*arguments, status=0, timeout=300, **options):
     """Runs a program, asserts its exit status (0 or 1 for None), and returns the finished process, with text output."""
     words = [str(argument) for argument in arguments]
     result = subprocess.run(words, capture_output=True, text=True, errors="replace", timeout=timeout, **options)
-    assert result.returncode in ((0, 1) if status is None else (status,)), f"{' '.join(words)}\n{result.stdout}{result.stderr}"
+    allowed = (0, 1) if status is None else (status,)
+    assert result.returncode in allowed, f"{' '.join(words)}\n{result.stdout}{result.stderr}"
     return result
 
 

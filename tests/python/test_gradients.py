@@ -5,6 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
+import test_graphdef as graphdef
 from onnx import TensorProto, helper, numpy_helper
 from support import assert_close, ingot, make_model, node, run_model
 
@@ -86,7 +87,7 @@ def test_ir_text(tmp_path):
     assert_close(results["grad/other"], -SEED)
 
 
-def looping(condition, trips=()):
+def looping(condition, trips=None):
     """Multiplies `x` by the body's own constant while `condition` holds. `count` is 1 after the first round."""
     nodes = [constant("w", W), constant("one", np.int64(1)), constant("three", np.int64(3))]
     nodes += [constant("limit", np.float32(1e6)), node("Mul", "v w", "next"), node("Add", "before one", "count")]
@@ -98,12 +99,12 @@ def looping(condition, trips=()):
     loop = node(
         "Loop", ["trips" if trips else "", "", "x", "zero"], "y total", body=helper.make_graph(nodes, "body", *ports)
     )
-    return make_model([loop], {"x": X}, {"zero": np.int64(0), **{"trips": np.int64(n) for n in trips}}, ["y"])
+    return make_model([loop], {"x": X}, {"zero": np.int64(0), "trips": np.int64(trips or 0)}, ["y"])
 
 
 LOOPS = {
-    "a trip count": looping([node("Identity", "small", "go")], [3]),
-    "a counter": looping([node("Less", "count three", "early"), node("And", "small early", "go")], [2**63 - 1]),
+    "a trip count": looping([node("Identity", "small", "go")], 3),
+    "a counter": looping([node("Less", "count three", "early"), node("And", "small early", "go")], 2**63 - 1),
     "the index": looping([node("LessOrEqual", "i one", "early"), node("And", "early small", "go")]),
 }
 
@@ -165,3 +166,40 @@ def test_refused(model, words, cause, tmp_path):
 @pytest.mark.parametrize("words", [["--grad", "y"], ["--wrt", "x"], [*grad("y", "x"), "--grad", "z"]])
 def test_bad_usage(words, tmp_path):
     ingot("info", saved(product(), tmp_path), *words, status=2)
+
+
+def tensorflow_gradient(folder, nodes, *names):
+    """Of the sum of `y`, at x = -3, 0, 3."""
+    last = [graphdef.constant("axis", "INT32", [], "int_val: 0"), graphdef.node("sum", "Sum", "y", "axis")]
+    (folder / "graph.pbtxt").write_text("".join([graphdef.placeholder(), *nodes, *last]))
+    results = run_model(folder / "graph.pbtxt", {"x": np.float32([-3, 0, 3])}, *grad("sum:0", *names))
+    return [results[f"grad/{name}"].tolist() for name in names]
+
+
+def number(name, value):
+    return graphdef.constant(name, "FLOAT", [], f"float_val: {value}")
+
+
+def test_stop_gradient(tmp_path):
+    nodes = [graphdef.node("held", "StopGradient", "x"), graphdef.node("y", "Mul", "x", "held")]
+    assert tensorflow_gradient(tmp_path, nodes, "x:0") == [[-3, 0, 3]]
+
+
+def test_fake_quantization_passes_the_gradient_straight_through(tmp_path):
+    nodes = [number("low", -1), number("high", 5), graphdef.node("y", "FakeQuantWithMinMaxVars", "x", "low", "high")]
+    assert tensorflow_gradient(tmp_path, nodes, "x", "low:0", "high") == [[0, 1, 1], 1, 0]
+
+
+def test_the_first_operand_of_maximum_wins_a_tie(tmp_path):
+    nodes = [number("zero", 0), number("unused", 1), graphdef.node("y", "Maximum", "x", "zero")]
+    assert tensorflow_gradient(tmp_path, nodes, "x", "zero", "unused") == [[0, 1, 1], 1, 0]
+
+
+def test_a_variable_that_the_model_writes(tmp_path):
+    first = "tensor { dtype: DT_FLOAT tensor_shape { dim { size: 3 } } float_val: 2 }"
+    nodes = [graphdef.placeholder(), graphdef.node("v", "VarHandleOp", dtype="type: DT_FLOAT", initial_value=first)]
+    nodes += [graphdef.node("old", "ReadVariableOp", "v"), graphdef.node("next", "Mul", "old", "x")]
+    nodes += [graphdef.node("write", "AssignVariableOp", "v", "next"), graphdef.node("y", "Identity", "next", "^write")]
+    (tmp_path / "graph.pbtxt").write_text("".join(nodes))
+    results = run_model(tmp_path / "graph.pbtxt", {"x": X, "seed/y": SEED}, "--repeat", 2, *grad("y", "x", "v"))
+    assert_close(results, {"y:0": 2 * X * X, "grad/x": 2 * X * SEED, "grad/v": X * SEED})

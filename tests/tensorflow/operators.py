@@ -121,7 +121,7 @@ def check(model, flags):
     saved = model.with_name("actual.npz")
     words = [INGOT, "run", model, model.with_name("inputs.npz"), "--save", saved, *flags]
     if model.suffix == ".pb":
-        words += [word for name in expected for word in ("--output", name)]
+        words += [word for name in expected if not name.startswith("grad/") for word in ("--output", name)]
     result = subprocess.run(words, capture_output=True, text=True, errors="replace", timeout=120)
     if result.returncode:
         return result.stderr.strip() or f"exit status {result.returncode}"

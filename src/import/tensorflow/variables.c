@@ -18,7 +18,7 @@ static Builder main_builder(const TfScope *scope, const TfVariable *variable) {
 static void set_first(const TfScope *scope, TfVariable *variable, Value *first) {
     variable->first = variable->value = first;
     if (!first || variable->is_temporary || scope->variables->are_starting) return;
-    WeightKind kind = variable->is_state ? WEIGHT_WRITTEN : variable->is_frozen ? WEIGHT_FROZEN : WEIGHT_STORED;
+    WeightKind kind = variable->is_state ? WEIGHT_WRITTEN : variable->is_frozen ? WEIGHT_FROZEN : WEIGHT_VARIABLE;
     variable->value = weights_pass(scope->walk->inputs.weights, variable, variable->name, kind, first);
     if (!variable->is_state) return;
     variable->first = variable->value;
