@@ -32,6 +32,7 @@ static void release_file(void *resource) {
 }
 
 static _Noreturn void fail_to_read(Session *session, const char *path) {
+    if (errno == ENOMEM) session_fail_out_of_memory(session);
     session_fail(session, "%s: cannot read the file: %s", path, strerror(errno));
 }
 
@@ -87,9 +88,15 @@ static const char *folder_of(Session *session, const char *path) {
     return slash ? arena_string(&session->arena, path, (size_t)(slash + 1 - path)) : "./";
 }
 
-static bool lies_in(const char *real_path, const char *folder) {
+static bool find_real_path(Session *session, const char *path, char real[PATH_MAX]) {
+    if (realpath(path, real)) return true;
+    if (errno == ENOMEM) session_fail_out_of_memory(session);
+    return false;
+}
+
+static bool lies_in(Session *session, const char *real_path, const char *folder) {
     char real[PATH_MAX];
-    if (!realpath(folder, real)) return false;
+    if (!find_real_path(session, folder, real)) return false;
     size_t length = strlen(real);
     return !strncmp(real_path, real, length) && (length == 1 || real_path[length] == '/');
 }
@@ -110,9 +117,10 @@ static const char *resolve_neighbor(Session *session, const Source *source, cons
     const char *folder = folder_of(session, source->path);
     char real[PATH_MAX], model[PATH_MAX];
     struct stat status;
-    if (!realpath(arena_format(&session->arena, "%s%s", folder, name), real) || stat(real, &status))
+    if (!find_real_path(session, arena_format(&session->arena, "%s%s", folder, name), real) || stat(real, &status))
         refuse_neighbor(session, name, arena_format(&session->arena, "cannot be read: %s", strerror(errno)));
-    if (!lies_in(real, folder) && !(realpath(source->path, model) && lies_in(real, folder_of(session, model))))
+    if (!lies_in(session, real, folder) &&
+        !(find_real_path(session, source->path, model) && lies_in(session, real, folder_of(session, model))))
         refuse_neighbor(session, name, "is reached by a link that leaves the model's folder");
     if (!S_ISREG(status.st_mode)) refuse_neighbor(session, name, "is not a regular file");
     return arena_string(&session->arena, real, strlen(real));
