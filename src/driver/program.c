@@ -11,6 +11,7 @@
 #include "output/loader.h"
 #include "target/targets.h"
 
+#include <pthread.h>
 #include <string.h>
 
 typedef int32_t InitFunction(void *context);
@@ -33,6 +34,7 @@ struct ingot_program {
     Emulation *emulation; // null unless the code is for another machine
     ARRAY(ingot_entry) entries;
     KernelList kernels;
+    pthread_mutex_t *turn; // held by the call that works in the session, to interpret or emulate
 };
 
 static void add_entry(ingot_program *program, const char *name, const ModelEntry *model) {
@@ -137,6 +139,8 @@ static void compile_to_emulate(ingot_program *program, const Compilation *compil
     program->emulation = emulation_create(module, compilation->options, largest);
 }
 
+static void destroy_mutex(void *mutex) { pthread_mutex_destroy(mutex); }
+
 static void compile_program(Compilation *compilation) {
     const ingot_options *options = compilation->options;
     Session *session = compilation->session;
@@ -151,6 +155,8 @@ static void compile_program(Compilation *compilation) {
     Module *module = compilation_import(compilation, default_cpu, NULL);
     ingot_program *program = NEW(module->arena, ingot_program);
     *program = (ingot_program){.session = module->session, .path = compilation->model->source.path};
+    program->turn = session_defer(session, sizeof(pthread_mutex_t), destroy_mutex);
+    pthread_mutex_init(program->turn, NULL);
     program->has_graph = ingot_model_has_graph(compilation->model);
     if (!program->has_graph) add_function_entries(program, module);
     if (emulated)
@@ -195,6 +201,17 @@ static ingot_error *check_status(const ingot_program *program, int32_t status) {
     return status == MODEL_OK ? NULL : error_from_status(program->path, (ModelStatus)status);
 }
 
+// `status` is where `work` leaves the model's.
+static ingot_error *take_turn(const ingot_program *program, void (*work)(void *context), void *context,
+                              const int32_t *status) {
+    pthread_mutex_lock(program->turn);
+    ingot_error *error = session_attempt(program->session, work, context)
+                             ? check_status(program, *status)
+                             : error_from_failure(program->session, program->path);
+    pthread_mutex_unlock(program->turn);
+    return error;
+}
+
 typedef struct Errand {
     Emulation *emulation;
     RemoteCall call;
@@ -208,8 +225,7 @@ static void run_errand(void *context) {
 
 static ingot_error *call_emulated(const ingot_program *program, RemoteCall call) {
     Errand errand = {program->emulation, call, MODEL_OK};
-    if (session_attempt(program->session, run_errand, &errand)) return check_status(program, errand.status);
-    return error_from_failure(program->session, program->path);
+    return take_turn(program, run_errand, &errand, &errand.status);
 }
 
 static void start_states(const Function *graph, uint8_t *context) {
@@ -248,7 +264,8 @@ ingot_error *ingot_program_init(const ingot_program *program, void *context) {
     if (program->init)
         return call_emulated(program,
                              (RemoteCall){program->init, .context = context, .context_size = program->context_size});
-    return program->context_size ? attempt(program->session, start_interpreted, &(Start){program, context}) : NULL;
+    if (!program->context_size) return NULL;
+    return take_turn(program, start_interpreted, &(Start){program, context}, &(int32_t){MODEL_OK});
 }
 
 typedef struct Interpretation {
@@ -343,7 +360,5 @@ ingot_error *ingot_entry_run_parallel(const ingot_entry *entry, void *context, i
         return check_status(entry->program, entry->adapter(context, inputs, outputs, parallel_for, pool));
     if (entry->program->emulation) return call_emulated(entry->program, remote_call(entry, context, inputs, outputs));
     Interpretation call = {entry, context, inputs, outputs, MODEL_OK};
-    Session *session = entry->program->session;
-    if (session_attempt(session, interpret_entry, &call)) return check_status(entry->program, call.status);
-    return error_from_failure(session, entry->program->path);
+    return take_turn(entry->program, interpret_entry, &call, &call.status);
 }
