@@ -133,6 +133,85 @@ const char *ingot_model_operator_name(const ingot_model *model, size_t index);
 size_t ingot_model_operator_uses(const ingot_model *model, size_t index);
 bool ingot_model_operator_is_supported(const ingot_model *model, size_t index);
 
+// ---- Builders: a model made of IR, with no file. docs/ir.md describes the IR, and docs/op-reference.md its ops.
+//
+// A type is given as IR text writes it: "f32", "i32x4", "f32[2,3]", "{ptr, u8}", "$point". A symbol is given by its
+// name, without "@", and may be used before it is added. Each call says where it adds, so any order will do.
+//
+// The `_add_` functions give no error. After the first that fails, all do nothing and give id 0, and
+// `ingot_builder_finish` reports that failure. They accept a null builder in the same way.
+
+typedef struct ingot_builder ingot_builder;
+
+// These belong to the builder that gave them. Messages show value 7 as "%7", and block 7 as "b7".
+typedef struct ingot_value {
+    uint32_t id;
+} ingot_value;
+typedef struct ingot_block {
+    uint32_t id;
+} ingot_block;
+typedef struct ingot_data {
+    uint32_t id;
+} ingot_data;
+
+typedef enum ingot_linkage {
+    INGOT_LINKAGE_LOCAL = 0,
+    INGOT_LINKAGE_EXPORT = 1,
+    INGOT_LINKAGE_EXTERN = 2, // another object defines it
+} ingot_linkage;
+
+// The op decides what is read. Leave the rest zero.
+typedef struct ingot_attribute {
+    int64_t integer;
+    const char *name;     // of a symbol, an op or a struct's field
+    const int64_t *items; // of a list
+    size_t count;
+} ingot_attribute;
+
+// `name` stands for a file in messages.
+ingot_error *ingot_builder_create(const char *name, ingot_builder **builder);
+void ingot_builder_free(ingot_builder *builder);
+// Verifies all that has been added, and makes a model of it that needs the builder no longer. The builder stays as it
+// was, and may be added to and finished again.
+ingot_error *ingot_builder_finish(const ingot_builder *builder, ingot_model **model);
+
+// A named struct, such as "$point = {x: f32, y: f32}". Add it before its first use.
+void ingot_builder_add_type(ingot_builder *builder, const char *definition);
+
+// Gives the function's first block, which also stands for the function. That of an external one takes only parameters.
+ingot_block ingot_builder_add_function(ingot_builder *builder, const char *name, ingot_linkage linkage);
+// Any block of a function will do for `function`, here and for a result.
+ingot_block ingot_builder_add_block(ingot_builder *builder, ingot_block function);
+// Those of a first block are the function's, and `name` is what its callers see. It may be null. A last parameter of
+// type "..." makes an external function variadic.
+ingot_value ingot_builder_add_parameter(ingot_builder *builder, ingot_block block, const char *name, const char *type);
+void ingot_builder_add_result(ingot_builder *builder, ingot_block function, const char *name, const char *type);
+
+// Appends any op but a constant. `type` may be null where the operands decide it, or there is no result. Once a block
+// has its terminator, it takes only constants and ops that touch no memory, which go before that.
+ingot_value ingot_builder_add_op(ingot_builder *builder, ingot_block block, const char *op, const char *type,
+                                 const ingot_value *operands, size_t operand_count, const ingot_attribute *attributes,
+                                 size_t attribute_count);
+// The next edge of the terminator that `from` has. A branch's true edge is first, and a switch's default last.
+void ingot_builder_add_edge(ingot_builder *builder, ingot_block from, ingot_block to, const ingot_value *arguments,
+                            size_t count);
+
+// A scalar, or a vector or tensor with every element the same. The number is converted as by the op `convert`.
+ingot_value ingot_builder_add_integer(ingot_builder *builder, ingot_block block, const char *type, int64_t number);
+ingot_value ingot_builder_add_float(ingot_builder *builder, ingot_block block, const char *type, double number);
+// A vector or tensor of `count` elements. Here and in data, a `ptr` is given as a uint64_t.
+ingot_value ingot_builder_add_literal(ingot_builder *builder, ingot_block block, const char *type, const void *elements,
+                                      size_t count);
+
+// Data starts empty, and its parts follow each other without padding. An alignment of 0 suits its widest elements.
+ingot_data ingot_builder_add_data(ingot_builder *builder, const char *name, ingot_linkage linkage, bool writable,
+                                  size_t alignment);
+// `count` scalars of a type. Null `elements` are zeros.
+void ingot_builder_add_elements(ingot_builder *builder, ingot_data data, const char *type, const void *elements,
+                                size_t count);
+// A `ptr` to `offset` bytes past a symbol.
+void ingot_builder_add_address(ingot_builder *builder, ingot_data data, const char *symbol, int64_t offset);
+
 // ---- Options: how to compile. Wherever `const ingot_options *` is taken, null means the defaults.
 //
 // A setter replaces what was set before under the same name. One that fails changes nothing.
@@ -184,8 +263,8 @@ ingot_error *ingot_options_set_target(ingot_options *options, const char *target
 ingot_error *ingot_options_set_abi(ingot_options *options, const char *abi);
 // The prefix of the generated symbols: a C identifier. By default `ingot_build` makes one from the file's name.
 ingot_error *ingot_options_set_prefix(ingot_options *options, const char *prefix);
-// Makes `ingot_compile` keep the unoptimized graph for the reference interpreter, which is slow. Such a program serves
-// one thread at a time.
+// Makes `ingot_compile` keep the unoptimized graph for the reference interpreter, which is slow. Threads take turns
+// to run such a program.
 ingot_error *ingot_options_set_interpret(ingot_options *options, bool interpret);
 // Gives the address of a function or of data that IR text declares `extern`, or 0 if there is none.
 typedef uintptr_t ingot_resolver(void *context, const char *name);
@@ -197,8 +276,8 @@ ingot_error *ingot_options_set_resolver(ingot_options *options, ingot_resolver *
 // or -1. The library closes the socket when the program is freed, and the command then ends.
 typedef int ingot_launcher(void *context, const char *const *command, const void *program, size_t size);
 // Experimental. Lets `ingot_compile` take a target or a level that this machine cannot run. Such a program has
-// `launcher` start qemu-user at its first call. Its buffers are in the host's byte order as ever. It serves one thread
-// at a time, runs its tasks in turn, has no external symbols and calls no kernel handler. Both arguments are kept.
+// `launcher` start qemu-user at its first call. Its buffers are in the host's byte order as ever. Threads take turns
+// with it. It runs its tasks in turn, has no external symbols and calls no kernel handler. Both arguments are kept.
 ingot_error *ingot_options_set_launcher(ingot_options *options, ingot_launcher *launcher, void *context);
 // Verifies the IR after every pass, as checked builds always do.
 ingot_error *ingot_options_set_verify(ingot_options *options, bool verify);

@@ -10,6 +10,7 @@ const char *ingot_version(void) { return INGOT_VERSION; }
 typedef struct Opening {
     Session *session;
     Source source; // without bytes, the file is still to be mapped
+    bool copies;
     Cut cut;
     ingot_model **model;
 } Opening;
@@ -20,6 +21,12 @@ static const char *const *keep_names(Arena *arena, const char *const *names, siz
     return kept;
 }
 
+Module *module_for_any_target(Session *session) {
+    Module *module = module_create(session);
+    target_configure(module, target_at(0), target_at(0)->instructions->levels);
+    return module;
+}
+
 static void open_model(void *context) {
     const Opening *opening = context;
     Session *session = opening->session;
@@ -27,14 +34,14 @@ static void open_model(void *context) {
     Source source = opening->source;
     source.path = arena_string(arena, source.path, strlen(source.path));
     if (!source.bytes) source = source_open_model(session, source.path);
+    if (opening->copies) source.bytes = arena_copy(arena, source.bytes, source.size, 1);
 
     ingot_model *model = NEW(arena, ingot_model);
     *model = (ingot_model){.session = session, .source = source, .cut = opening->cut};
     model->cut.inputs = keep_names(arena, model->cut.inputs, model->cut.input_count);
     model->cut.outputs = keep_names(arena, model->cut.outputs, model->cut.output_count);
     if (model->cut.signature) model->cut.signature = *keep_names(arena, &opening->cut.signature, 1);
-    Module *module = module_create(session);
-    target_configure(module, target_at(0), target_at(0)->instructions->levels);
+    Module *module = module_for_any_target(session);
     model->survey = import_survey(module, &model->source, &model->cut);
     if (model->cut.signature && !model->survey.signatures.count)
         session_fail(session, "%s: it has no signatures\nLeave out --signature.", source.path);
@@ -43,24 +50,27 @@ static void open_model(void *context) {
     *opening->model = model;
 }
 
-static ingot_error *model_from_source(Source source, ingot_model **model) {
+static ingot_error *create_model(Opening opening, ingot_model **model) {
     *model = NULL;
-    Opening opening = {.source = source, .model = model};
+    opening.model = model;
     return attempt_in_new_session(&opening.session, open_model, &opening);
+}
+
+ingot_error *model_from_copy(Source source, ingot_model **model) {
+    return create_model((Opening){.source = source, .copies = true}, model);
 }
 
 ingot_error *ingot_model_from_file(const char *path, ingot_model **model) {
-    return model_from_source((Source){.path = path}, model);
+    return create_model((Opening){.source.path = path}, model);
 }
 
 ingot_error *ingot_model_from_memory(const void *bytes, size_t size, const char *name, ingot_model **model) {
-    return model_from_source((Source){.path = name ? name : "model", .bytes = size ? bytes : "", .size = size}, model);
+    Source source = {.path = name ? name : "model", .bytes = size ? bytes : "", .size = size};
+    return create_model((Opening){.source = source}, model);
 }
 
 static ingot_error *reopen_model(const ingot_model *model, Cut cut, ingot_model **part) {
-    *part = NULL;
-    Opening opening = {.source = model->source, .cut = cut, .model = part};
-    return attempt_in_new_session(&opening.session, open_model, &opening);
+    return create_model((Opening){.source = model->source, .cut = cut}, part);
 }
 
 ingot_error *ingot_model_cut(const ingot_model *model, const char *const *inputs, size_t input_count,

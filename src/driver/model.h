@@ -12,4 +12,10 @@ struct ingot_model {
     PortList inputs, outputs;
 };
 
+// For reading what does not depend on a target.
+Module *module_for_any_target(Session *session);
+
+// A model that keeps its own copy of the bytes.
+ingot_error *model_from_copy(Source source, ingot_model **model);
+
 #endif

@@ -197,6 +197,20 @@ void read_elements(Lexer *lexer, Element element, bool big_endian, Buffer *bytes
     }
 }
 
+void write_elements(Buffer *text, Element element, bool big_endian, const uint8_t *bytes, size_t count) {
+    size_t size = element_bytes(element);
+    buffer_append_byte(text, '(');
+    for (size_t i = 0; i < count; i++) {
+        if (i) buffer_append_string(text, ", ");
+        write_number(text, scalar_from_bits(element, read_integer(bytes + i * size, size, big_endian)));
+    }
+    buffer_append_byte(text, ')');
+}
+
+void write_list(Buffer *text, const List *list) {
+    write_elements(text, ELEMENT_I64, HOST_IS_BIG_ENDIAN, (const uint8_t *)list->items, list->count);
+}
+
 // ---- Strings
 
 static const char escaped_characters[] = "\"\\\n\r\t", escape_letters[] = "\"\\nrt";
@@ -221,6 +235,22 @@ void write_string(Buffer *text, const char *string) {
             buffer_append_byte(text, byte);
     }
     buffer_append_byte(text, '"');
+}
+
+void write_name(Buffer *text, const char *name) {
+    if (is_plain_name(name))
+        buffer_append_string(text, name);
+    else
+        write_string(text, name);
+}
+
+void write_symbol(Buffer *text, const char *name) {
+    buffer_append_byte(text, '@');
+    write_name(text, name);
+}
+
+void write_linkage(Buffer *text, Linkage linkage) {
+    if (linkage != LINKAGE_LOCAL) buffer_append_string(text, linkage == LINKAGE_EXPORTED ? "export " : "extern ");
 }
 
 static Place place_inside(const Token *token, const char *at) {
@@ -434,4 +464,10 @@ const Type *read_type_definition(Lexer *lexer) {
         lexer_fail(lexer, token.place, "%s is already defined", token_describe(lexer, &token));
     lexer_expect(lexer, "=");
     return read_struct(lexer, name, 0);
+}
+
+void write_type_definition(Buffer *text, const Type *type) {
+    buffer_print(text, "type %s = ", type->name);
+    type_print_fields(text, type);
+    buffer_append_byte(text, '\n');
 }

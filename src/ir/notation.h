@@ -12,10 +12,17 @@ Scalar token_to_number(const Lexer *lexer, const Token *token, Element element);
 int64_t read_integer_between(Lexer *lexer, int64_t lowest, int64_t highest, const char *what);
 // `(1, 2, 3)`, as dense elements.
 void read_elements(Lexer *lexer, Element element, bool big_endian, Buffer *bytes);
+void write_elements(Buffer *text, Element element, bool big_endian, const uint8_t *bytes, size_t count);
+void write_list(Buffer *text, const List *list);
 
 // Whether a name needs no quotes.
 bool is_plain_name(const char *name);
 void write_string(Buffer *text, const char *string);
+// In quotes if need be; a symbol after its `@`.
+void write_name(Buffer *text, const char *name);
+void write_symbol(Buffer *text, const char *name);
+// With a space after it, or nothing for a local symbol.
+void write_linkage(Buffer *text, Linkage linkage);
 void read_string(Lexer *lexer, Buffer *bytes);
 // The text of a word, value, symbol or string, without sigil or quotes, in the module's arena.
 const char *token_to_name(const Lexer *lexer, const Token *token);
@@ -31,6 +38,8 @@ const Type *read_type(Lexer *lexer);
 const Type *read_result_type(Lexer *lexer);
 // `$name = {x: f32, y: f32}`.
 const Type *read_type_definition(Lexer *lexer);
+// The whole statement, as a line.
+void write_type_definition(Buffer *text, const Type *type);
 // Refuses a struct that would be empty, too deep or too large, or hold a tensor.
 void check_fields(const Lexer *lexer, Place place, const Type *const *fields, size_t count);
 

@@ -18,23 +18,6 @@ typedef struct Printer {
     uint32_t *block_numbers;  // by id
 } Printer;
 
-static void print_name(Buffer *text, const char *name) {
-    if (is_plain_name(name))
-        buffer_append_string(text, name);
-    else
-        write_string(text, name);
-}
-
-static void print_symbol(Buffer *text, const Symbol *symbol) {
-    buffer_append_byte(text, '@');
-    print_name(text, symbol->name);
-}
-
-static void print_linkage(Buffer *text, const Symbol *symbol) {
-    if (symbol->linkage != LINKAGE_LOCAL)
-        buffer_append_string(text, symbol->linkage == LINKAGE_EXPORTED ? "export " : "extern ");
-}
-
 static void print_comma(Buffer *text, size_t index) {
     if (index) buffer_append_string(text, ", ");
 }
@@ -51,7 +34,7 @@ static void print_ports(Buffer *text, const Ports *ports, bool variadic) {
     for (size_t i = 0; i < ports->count; i++) {
         print_comma(text, i);
         if (ports->items[i].name) {
-            print_name(text, ports->items[i].name);
+            write_name(text, ports->items[i].name);
             buffer_append_string(text, ": ");
         }
         type_print(text, ports->items[i].type);
@@ -61,7 +44,7 @@ static void print_ports(Buffer *text, const Ports *ports, bool variadic) {
     buffer_append_byte(text, ')');
 }
 
-static void print_results(Buffer *text, const Ports *results) {
+void print_results(Buffer *text, const Ports *results) {
     if (!results->count) return;
     buffer_append_string(text, " -> ");
     if (results->count == 1 && !results->items[0].name)
@@ -76,23 +59,12 @@ static void print_data(const Printer *printer, const Type *type, const Data *dat
     Buffer *text = printer->text;
     size_t size = element_bytes(type->element), count = data->size / size;
     if (count <= MOST_LISTED_ELEMENTS) {
-        buffer_append_byte(text, '(');
-        for (size_t i = 0; i < count; i++) {
-            print_comma(text, i);
-            write_number(text, scalar_from_bits(type->element, read_integer(data->bytes + i * size, size, false)));
-        }
-        buffer_append_byte(text, ')');
+        write_elements(text, type->element, false, data->bytes, count);
     } else if (printer->with_weights) {
         write_hex(text, data->bytes, data->size);
     } else {
         buffer_append_string(text, "...");
     }
-}
-
-static void print_list(Buffer *text, const List *list) {
-    buffer_append_byte(text, '(');
-    for (size_t i = 0; i < list->count; i++) buffer_print(text, "%s%" PRId64, i ? ", " : "", list->items[i]);
-    buffer_append_byte(text, ')');
 }
 
 static void print_attributes(const Printer *printer, const Value *value) {
@@ -108,9 +80,9 @@ static void print_attributes(const Printer *printer, const Value *value) {
         switch (op->attributes[i].kind) {
         case ATTRIBUTE_INTEGER: buffer_print(text, "%" PRId64, attribute.integer); break;
         case ATTRIBUTE_NUMBER: write_number(text, scalar_from_bits(value->type->element, attribute.bits)); break;
-        case ATTRIBUTE_LIST: print_list(text, attribute.list); break;
+        case ATTRIBUTE_LIST: write_list(text, attribute.list); break;
         case ATTRIBUTE_DATA: print_data(printer, value->type, attribute.data); break;
-        case ATTRIBUTE_SYMBOL: print_symbol(text, attribute.symbol); break;
+        case ATTRIBUTE_SYMBOL: write_symbol(text, attribute.symbol->name); break;
         case ATTRIBUTE_OP: buffer_append_string(text, generic_ops[attribute.integer].name); break;
         }
     }
@@ -168,7 +140,7 @@ static void print_origin(Buffer *text, const Origin *origin) {
     }
     if (origin->kind) {
         buffer_append_string(text, " (");
-        print_name(text, origin->kind);
+        write_name(text, origin->kind);
         buffer_append_byte(text, ')');
     }
 }
@@ -245,9 +217,9 @@ static void print_parameters(const Printer *printer, const Block *block) {
 }
 
 static void print_definition(Buffer *text, const Function *function, bool with_weights) {
-    print_linkage(text, &function->symbol);
+    write_linkage(text, function->symbol.linkage);
     buffer_append_string(text, function->stage >= STAGE_MACHINE ? "machine function " : "function ");
-    print_symbol(text, &function->symbol);
+    write_symbol(text, function->symbol.name);
     if (!function->first || function->symbol.linkage == LINKAGE_EXTERNAL) {
         print_ports(text, &function->parameters, function->variadic);
         print_results(text, &function->results);
@@ -273,20 +245,15 @@ static void print_definition(Buffer *text, const Function *function, bool with_w
 void print_function(Buffer *text, const Function *function) { print_definition(text, function, true); }
 
 static void print_address(Buffer *text, const DataAddress *address) {
-    print_symbol(text, address->symbol);
+    write_symbol(text, address->symbol->name);
     if (address->addend)
         buffer_print(text, " %c %" PRId64, address->addend < 0 ? '-' : '+', larger(address->addend, -address->addend));
 }
 
 // Keeps the type of exported data, since the header declares it.
 static void print_numbers(Buffer *text, const Module *module, Element element, const uint8_t *bytes, size_t size) {
-    size_t step = element_bytes(element);
-    buffer_print(text, "%s (", element_name(element));
-    for (size_t at = 0; at < size; at += step) {
-        print_comma(text, at);
-        write_number(text, scalar_from_bits(element, read_integer(bytes + at, step, module->traits.big_endian)));
-    }
-    buffer_append_byte(text, ')');
+    buffer_print(text, "%s ", element_name(element));
+    write_elements(text, element, module->traits.big_endian, bytes, size / element_bytes(element));
 }
 
 static void print_contents(Buffer *text, const Module *module, const Global *global, bool with_weights) {
@@ -319,9 +286,9 @@ static void print_contents(Buffer *text, const Module *module, const Global *glo
 }
 
 static void print_global(Buffer *text, const Module *module, const Global *global, bool with_weights) {
-    print_linkage(text, &global->symbol);
+    write_linkage(text, global->symbol.linkage);
     buffer_append_string(text, global->writable ? "writable data " : "data ");
-    print_symbol(text, &global->symbol);
+    write_symbol(text, global->symbol.name);
     if (global->symbol.linkage != LINKAGE_EXTERNAL) {
         buffer_print(text, " align %zu = ", global->alignment);
         print_contents(text, module, global, with_weights);
@@ -331,11 +298,9 @@ static void print_global(Buffer *text, const Module *module, const Global *globa
 
 static void print_all(Buffer *text, const Module *module, bool with_weights) {
     buffer_print(text, "version %d\n\n", IR_VERSION);
-    for (size_t i = 0; i < module->defined_types.count; i++) {
-        buffer_print(text, "type %s = ", module->defined_types.items[i]->name);
-        type_print_fields(text, module->defined_types.items[i]);
-        buffer_append_string(text, i + 1 < module->defined_types.count ? "\n" : "\n\n");
-    }
+    for (size_t i = 0; i < module->defined_types.count; i++)
+        write_type_definition(text, module->defined_types.items[i]);
+    if (module->defined_types.count) buffer_append_byte(text, '\n');
     for (size_t i = 0; i < module->globals.count; i++)
         print_global(text, module, module->globals.items[i], with_weights);
     for (size_t i = 0; i < module->functions.count; i++) {
@@ -346,7 +311,7 @@ static void print_all(Buffer *text, const Module *module, bool with_weights) {
     for (size_t i = 0; i < module->entries.count; i++) {
         const ModelEntry *entry = &module->entries.items[i];
         buffer_append_string(text, "entry ");
-        print_symbol(text, &entry->function->symbol);
+        write_symbol(text, entry->function->symbol.name);
         print_ports(text, &entry->inputs, false);
         print_results(text, &entry->outputs);
         buffer_append_byte(text, '\n');

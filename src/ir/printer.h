@@ -11,4 +11,7 @@ void print_function(Buffer *text, const Function *function);
 // Writes `...` for large literals and data, which are then never computed. The parser refuses that.
 void print_module_without_weights(Buffer *text, const Module *module);
 
+// ` -> f32` or ` -> (a: f32, b: f32)`, or nothing.
+void print_results(Buffer *text, const Ports *results);
+
 #endif

@@ -1,34 +1,13 @@
 // The public API, as a program that embeds Ingot uses it.
-#include "ingot.h"
-#include "support.h"
+#include "api_support.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char source[] = "export function @main(%x: f32[2,2], %y: f32[2,2]) -> (sum: f32[2,2]) {\n"
                              "    %sum = add %x, %y\n"
                              "    return %sum\n"
                              "}\n";
-
-// The linker sends the library's allocations here. The one that brings the count to 0 fails.
-static long allocations_left;
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__wrap_malloc(size_t size) { return --allocations_left ? __real_malloc(size) : NULL; }
-void *__wrap_calloc(size_t count, size_t size) { return --allocations_left ? __real_calloc(count, size) : NULL; }
-
-static void assert_success(ingot_error *error) {
-    if (error) fail_msg("%s", ingot_error_message(error));
-}
-
-static void assert_error(ingot_error *error, ingot_error_kind kind, const char *expected) {
-    assert_non_null(error);
-    if (!strstr(ingot_error_message(error), expected)) fail_msg("%s", ingot_error_message(error));
-    assert_int_equal(ingot_error_get_kind(error), kind);
-    ingot_error_free(error);
-}
 
 static ingot_model *open_text(const char *text) {
     ingot_model *model;
@@ -39,7 +18,7 @@ static ingot_model *open_text(const char *text) {
 static void assert_adds(const ingot_program *program) {
     const float x[] = {1, 2, 3, 4}, y[] = {10, 20, 30, 40}, expected[] = {11, 22, 33, 44};
     float sum[4];
-    void *context = __real_malloc(ingot_program_context_size(program));
+    void *context = malloc(ingot_program_context_size(program));
     assert_success(ingot_program_init(program, context));
     assert_success(ingot_entry_run(ingot_program_entry(program, 0), context, (const void *[]){x, y}, (void *[]){sum}));
     assert_memory_equal(sum, expected, sizeof sum);
@@ -122,49 +101,12 @@ static void tells_kinds_of_error_apart(void **state) {
     ingot_model_free(model);
 }
 
-static ingot_error *use_everything(const char *object) {
-    ingot_model *model = NULL;
-    ingot_options *options = NULL;
-    ingot_program *program = NULL;
-    char *text = NULL;
-    ingot_error *error = ingot_model_from_memory(source, strlen(source), "text.ir", &model);
-    if (!error) error = ingot_options_create(&options);
-    if (!error) error = ingot_options_set_target(options, NULL, "native");
-    if (!error) error = ingot_ir_after(model, options, NULL, 0, &text);
-    if (!error) error = ingot_compile(model, options, &program);
-    if (!error) assert_adds(program);
-    if (!error) error = ingot_build(model, options, object);
-    ingot_text_free(text);
-    ingot_program_free(program);
-    ingot_options_free(options);
-    ingot_model_free(model);
-    return error;
-}
-
-// A build with sanitizers also sees whether anything leaks.
-static void survives_each_failed_allocation(void **state) {
-    char folder[] = "api_test.XXXXXX", object[64], header[64];
-    assert_non_null(mkdtemp(folder));
-    snprintf(object, sizeof object, "%s/m.o", folder);
-    snprintf(header, sizeof header, "%s/m.h", folder);
-    long failures = 0;
-    for (ingot_error *error; allocations_left = failures + 1, (error = use_everything(object)); failures++)
-        assert_error(error, INGOT_ERROR_MEMORY, "out of memory");
-    assert_true(allocations_left > 0);
-    allocations_left = 0;
-    assert_true(failures >= 10);
-    assert_int_equal(remove(object), 0);
-    assert_int_equal(remove(header), 0);
-    assert_int_equal(rmdir(folder), 0);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(describes_a_model),
         cmocka_unit_test(runs_compiled_and_interpreted),
         cmocka_unit_test(reports_a_status),
         cmocka_unit_test(tells_kinds_of_error_apart),
-        cmocka_unit_test(survives_each_failed_allocation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
