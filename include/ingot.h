@@ -307,11 +307,28 @@ typedef struct ingot_entry ingot_entry;
 ingot_error *ingot_compile(const ingot_model *model, const ingot_options *options, ingot_program **program);
 void ingot_program_free(ingot_program *program);
 
+// Lets programs share packed weights that are equal, as those of one model are when it is compiled for several shapes.
+// A cache only grows. It serves one compilation at a time, during which its earlier programs may run, and must outlive
+// them all.
+typedef struct ingot_weight_cache ingot_weight_cache;
+
+ingot_error *ingot_weight_cache_create(ingot_weight_cache **cache);
+void ingot_weight_cache_free(ingot_weight_cache *cache);
+size_t ingot_weight_cache_bytes(const ingot_weight_cache *cache);
+// `cache` is kept, and null asks for none. Files, and programs that are interpreted or emulated, are not affected.
+ingot_error *ingot_options_set_weight_cache(ingot_options *options, ingot_weight_cache *cache);
+
 // A context is all the memory that a run writes, outputs and stack aside. The caller allocates it, aligned as by
 // `malloc`. It serves one caller at a time, holds no pointers, and may be moved or copied between calls.
 size_t ingot_program_context_size(const ingot_program *program);
 // Takes uninitialized memory, and resets all state.
 ingot_error *ingot_program_init(const ingot_program *program, void *context);
+
+// The tensors that a context keeps from call to call: paired inputs, and variables that the model writes. Each lies at
+// its offset in the context, in the target's byte order, where the caller may read or write it between calls.
+size_t ingot_program_state_count(const ingot_program *program);
+const ingot_port *ingot_program_state(const ingot_program *program, size_t index);
+size_t ingot_program_state_offset(const ingot_program *program, size_t index);
 
 // There is at least one entry. The first runs the model. With several sizes there is one for each combination, the
 // last dimension varying fastest, and they share a context.

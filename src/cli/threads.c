@@ -74,7 +74,7 @@ static void take_part(Team *team, size_t thread, size_t size, void (*work)(Team 
 }
 
 void lead_team(int threads, void (*work)(Team *team, void *context), void *context) {
-    static Team team;
+    Team team = {0};
 #ifdef _OPENMP
     if (threads > MAX_TEAM) threads = MAX_TEAM;
     if (threads > 1 && omp_get_num_procs() > 1) {

@@ -1,4 +1,5 @@
-// The threads that the command gives to a model. They come from OpenMP; built without it, a team has one thread.
+// The threads that the command and the Python module give to a model. They come from OpenMP; built without it, a team
+// has one thread.
 #ifndef INGOT_CLI_THREADS_H
 #define INGOT_CLI_THREADS_H
 

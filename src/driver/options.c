@@ -238,6 +238,11 @@ ingot_error *ingot_options_set_resolver(ingot_options *options, ingot_resolver *
     return NULL;
 }
 
+ingot_error *ingot_options_set_weight_cache(ingot_options *options, ingot_weight_cache *cache) {
+    options->weight_cache = cache;
+    return NULL;
+}
+
 ingot_error *ingot_options_set_launcher(ingot_options *options, ingot_launcher *launcher, void *context) {
     options->launcher = launcher;
     options->launcher_context = context;

@@ -13,6 +13,7 @@ struct ingot_options {
     const char *target, *cpu, *abi, *prefix;
     ingot_resolver *resolver;
     void *resolver_context;
+    ingot_weight_cache *weight_cache;
     ingot_launcher *launcher;
     void *launcher_context;
     ingot_remark_handler *on_remark;

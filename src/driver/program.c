@@ -6,6 +6,7 @@
 #include "driver/error.h"
 #include "driver/passes.h"
 #include "driver/profile.h"
+#include "driver/weight_cache.h"
 #include "ir/interpreter.h"
 #include "output/description.h"
 #include "output/loader.h"
@@ -35,6 +36,8 @@ struct ingot_program {
     ARRAY(ingot_entry) entries;
     KernelList kernels;
     pthread_mutex_t *turn; // held by the call that works in the session, to interpret or emulate
+    const ModelState *states;
+    PortList state_ports;
 };
 
 static void add_entry(ingot_program *program, const char *name, const ModelEntry *model) {
@@ -69,8 +72,12 @@ static void add_graph_entry(ingot_program *program, Function *graph, const char 
     entry.outputs.count -= graph->state_count;
     add_entry(program, name, &entry);
     program->context_size = 0;
-    for (size_t i = entry.inputs.count; i < graph->parameters.count; i++)
+    size_t first_named = entry.inputs.count + graph->asserts;
+    for (size_t i = entry.inputs.count; i < graph->parameters.count; i++) {
+        if (i >= first_named && i - first_named < graph->module->states.count)
+            graph->module->states.items[i - first_named].offset = program->context_size;
         program->context_size += state_bytes(&graph->parameters.items[i]);
+    }
 }
 
 // IR text may hold a model that is already lowered.
@@ -108,15 +115,27 @@ static void lower(ingot_program *program, const Compilation *compilation, Module
     if (program->has_graph) program->init = find_model_function(module, "init");
 }
 
+static bool has_open_shape(const PortList *ports) {
+    for (const ingot_port *port = ports->items; port != ports->items + ports->count; port++)
+        for (int axis = 0; axis != ingot_port_rank(port); axis++)
+            if (ingot_port_dimension(port, axis) < 0) return true;
+    return false;
+}
+
 static void compile_and_load(ingot_program *program, const Compilation *compilation, Module *module) {
     const ingot_options *options = compilation->options;
     module->soft_abi = false; // whatever was asked, the code meets that of this process
+    module->external_weights = options->weight_cache;
+    module->shapes_vary = options->weight_cache && has_open_shape(&compilation->model->inputs);
     request_profile(module, options);
     lower(program, compilation, module);
     announce_step(module, "emit", NULL);
     const Image *image = emit_module(module, false);
     announce_step(module, "load", NULL);
-    const LoadedImage *loaded = load_image(image, options->resolver, options->resolver_context);
+    const LoadedImage *loaded =
+        options->weight_cache
+            ? load_image_with_cache(image, options->weight_cache, options->resolver, options->resolver_context)
+            : load_image(image, options->resolver, options->resolver_context);
     for (ingot_entry *entry = program->entries.items; entry != program->entries.items + program->entries.count; entry++)
         entry->adapter = (AdapterFunction *)loaded_function(loaded, &entry->function->symbol);
     if (program->init) program->loaded_init = (InitFunction *)loaded_function(loaded, &program->init->symbol);
@@ -140,6 +159,13 @@ static void compile_to_emulate(ingot_program *program, const Compilation *compil
 }
 
 static void destroy_mutex(void *mutex) { pthread_mutex_destroy(mutex); }
+
+static void list_states(ingot_program *program, const Module *module) {
+    Ports ports = {0};
+    for (size_t i = 0; i < module->states.count; i++) ARRAY_PUSH(module->arena, &ports, module->states.items[i].port);
+    program->states = module->states.items;
+    program->state_ports = ports_from_ir(module->arena, &ports);
+}
 
 static void compile_program(Compilation *compilation) {
     const ingot_options *options = compilation->options;
@@ -165,6 +191,7 @@ static void compile_program(Compilation *compilation) {
         compile_and_load(program, compilation, module);
     else if (program->has_graph)
         prepare_to_interpret(program, module);
+    list_states(program, module);
     arena_destroy(module->scratch);
     *(ingot_program **)compilation->request = program;
 }
@@ -183,6 +210,16 @@ size_t ingot_program_entry_count(const ingot_program *program) { return program-
 
 const ingot_entry *ingot_program_entry(const ingot_program *program, size_t index) {
     return index < program->entries.count ? &program->entries.items[index] : NULL;
+}
+
+size_t ingot_program_state_count(const ingot_program *program) { return program->state_ports.count; }
+
+const ingot_port *ingot_program_state(const ingot_program *program, size_t index) {
+    return port_at(&program->state_ports, index);
+}
+
+size_t ingot_program_state_offset(const ingot_program *program, size_t index) {
+    return index < program->state_ports.count ? program->states[index].offset : 0;
 }
 
 size_t ingot_program_kernel_count(const ingot_program *program) { return program->kernels.count; }
@@ -229,12 +266,9 @@ static ingot_error *call_emulated(const ingot_program *program, RemoteCall call)
 }
 
 static void start_states(const Function *graph, uint8_t *context) {
-    size_t offset =
-        graph->asserts ? state_bytes(&graph->parameters.items[graph->parameters.count - graph->state_count]) : 0;
     for (size_t i = 0; i < graph->module->states.count; i++) {
         const ModelState *state = &graph->module->states.items[i];
-        if (state->first) memcpy(context + offset, state->first, type_bytes(state->port.type));
-        offset += state_bytes(&state->port);
+        if (state->first) memcpy(context + state->offset, state->first, type_bytes(state->port.type));
     }
 }
 

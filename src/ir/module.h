@@ -65,6 +65,7 @@ typedef struct ModelState {
     Port port;
     const void *first; // its elements after `init`, in the host's byte order; null for zeros
     bool is_variable;  // and not an input that is paired with an output
+    size_t offset;     // in the context, once that is laid out
 } ModelState;
 
 // What a generated function returns. A status keeps its number for good.
@@ -98,12 +99,14 @@ struct Module {
     Arena *arena;   // the session's
     Arena *scratch; // the session's
 
-    const char *prefix; // of a model's exported symbols
-    bool relaxed;       // `--fp fast`
-    bool no_winograd;   // `--no-winograd`
-    bool soft_float;    // `--soft-float`
-    bool soft_abi;      // and other objects pass floats and vectors as integers too
-    int threads;        // the most tasks of one kernel; below 2, a model has no parallel entries
+    const char *prefix;    // of a model's exported symbols
+    bool relaxed;          // `--fp fast`
+    bool no_winograd;      // `--no-winograd`
+    bool external_weights; // large ones lie outside the image, wherever the loader is told
+    bool shapes_vary;      // and programs for other shapes are to share them
+    bool soft_float;       // `--soft-float`
+    bool soft_abi;         // and other objects pass floats and vectors as integers too
+    int threads;           // the most tasks of one kernel; below 2, a model has no parallel entries
     Traits traits;
     const Traits *hardware;      // under `soft_float`, the traits without it
     const struct Target *target; // only code generation and output look inside

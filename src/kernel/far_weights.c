@@ -1,11 +1,16 @@
 // Code reaches a symbol by a 32-bit distance. So weights that may not all start within that are joined into one last
-// symbol, and each is found by adding an offset of full width to its address.
+// symbol, and each is found by adding an offset of full width to its address. An external weight may lie anywhere,
+// since its address is loaded.
 #include "kernel/passes.h"
 
 #include "base/integer.h"
 #include "ir/builder.h"
 
-enum { NEAR_BYTES = 1 << 30 };
+enum { NEAR_BYTES = 1 << 30, LEAST_EXTERNAL_BYTES = 4096 };
+
+static bool is_own_weight(const Global *global) {
+    return global->produce && global->symbol.linkage != LINKAGE_EXTERNAL;
+}
 
 typedef struct Joined {
     ARRAY(const Global *) parts;
@@ -27,7 +32,7 @@ static void redirect_addresses(Function *function, const Joined *joined, Global 
     EACH_BLOCK (block, function) {
         EACH_VALUE (value, block) {
             const Symbol *symbol = value_is(value, OP_ADDRESS) ? value->attributes[0].symbol : NULL;
-            if (!symbol || !symbol->global || !symbol->global->produce) continue;
+            if (!symbol || !symbol->global || !is_own_weight(symbol->global)) continue;
             Builder builder = {.block = block, .before = value, .origin = value->origin};
             Value *start = build_address(&builder, &whole->symbol);
             value_replace(value, build_offset(&builder, start, (int64_t)joined->offsets[symbol->id]));
@@ -41,8 +46,10 @@ void join_far_weights(Module *module) {
     joined->offsets = NEW_ARRAY(module->arena, size_t, module->symbol_count);
     int64_t size = 0, alignment = 1;
     for (size_t i = 0; i < module->globals.count; i++) {
-        const Global *global = module->globals.items[i];
-        if (!global->produce) continue;
+        Global *global = module->globals.items[i];
+        if (module->external_weights && global->produce && global->size >= LEAST_EXTERNAL_BYTES)
+            global->symbol.linkage = LINKAGE_EXTERNAL;
+        if (!is_own_weight(global)) continue;
         ARRAY_PUSH(module->arena, &joined->parts, global);
         alignment = larger(alignment, (int64_t)global->alignment);
         size = round_up(size, (int64_t)global->alignment);

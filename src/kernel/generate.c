@@ -150,9 +150,9 @@ static Global *add_first_state(Module *module, const Function *graph) {
     Buffer bytes = {.arena = module->arena};
     size_t offset = (size_t)state_offset(graph, graph->asserts);
     for (size_t i = 0; i < module->states.count; i++) {
-        const ModelState *state = &module->states.items[i];
+        ModelState *state = &module->states.items[i];
         size_t size = type_bytes(state->port.type), width = element_bytes(state->port.type->element);
-        size_t start = offset;
+        size_t start = state->offset = offset;
         offset += (size_t)round_up((int64_t)size, STATE_ALIGNMENT);
         if (!state->first) continue;
         size_t added = offset - bytes.size;

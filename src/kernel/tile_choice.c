@@ -107,28 +107,23 @@ static int64_t count_panels_per_block(const Estimator *estimator, Tile tile) {
     return count;
 }
 
-Tile choose_tile(const Contraction *contraction) {
+typedef struct Choice {
+    Tile tile;
+    double cycles; // negative if no tile fits
+} Choice;
+
+// `outer` stands for the contraction's outer axes. A `required` width of 0 allows any.
+static Choice search(Estimator estimator, const Axis *outer, int64_t required) {
+    const Contraction *contraction = estimator.contraction;
     const Kernel *kernel = contraction->kernel;
     Element element = kernel->streams[contraction->input].loaded_as;
-    Estimator estimator = {.contraction = contraction, .traits = &kernel->module->traits, .steps = 1};
-    for (size_t i = 0; i < contraction->taps.count; i++) estimator.steps *= contraction->taps.items[i].size;
-    estimator.column_bytes =
-        contraction->has_weights
-            ? estimator.steps * (int64_t)element_bytes(kernel->streams[contraction->weights].element)
-            : 0;
-    for (size_t i = 0; i < kernel->group->members.count; i++)
-        estimator.epilogue += member_cost(&kernel->group->members.items[i]);
     int registers =
         kernel->lanes > 1 || element_is_float(element) ? estimator.traits->vector_registers : INTEGER_REGISTERS;
     int64_t vectors = divide_up(contraction->column.size, kernel->lanes);
-    // Entry points for several sizes share one copy of the weights, and so the width of their tiles.
-    int64_t required = contraction->has_weights ? earlier_panel_width(kernel, contraction->weights) / kernel->lanes : 0;
-    if (required > vectors) required = 0;
-
     Tile best = {.row_axis = contraction->outer.count - 1, .rows = 1, .vectors = 1, .sets = 1};
     double best_cycles = -1;
     for (size_t axis = contraction->outer.count; axis--;) {
-        estimator.row = contraction->outer.items[axis];
+        estimator.row = outer[axis];
         if (contraction->has_weights && estimator.row.strides[contraction->weights]) continue;
         estimator.shared_taps = count_shared_taps(contraction, estimator.row);
         bool may_split = kernel->module->relaxed && !contraction_has_vector_input(contraction);
@@ -150,6 +145,42 @@ Tile choose_tile(const Contraction *contraction) {
             }
         }
     }
-    best.panels_per_block = count_panels_per_block(&estimator, best);
-    return best;
+    return (Choice){best, best_cycles};
+}
+
+// Programs for other shapes share a packed matrix only if their tiles are as wide. So each takes the width that suits
+// many rows, unless that is much slower.
+static Choice prefer_common_width(Estimator estimator, Choice own) {
+    enum { MANY_ROWS = 120, MOST_PERCENT = 125 };
+    const Contraction *contraction = estimator.contraction;
+    const Axis *outer = contraction->outer.items;
+    if (!contraction->has_weights ||
+        contraction->kernel->streams[contraction->weights].storage->kind != STORAGE_KNOWN ||
+        contraction->outer.count > 2)
+        return own;
+    Axis many[] = {outer[0], ARRAY_LAST(&contraction->outer)};
+    many[0].size = MANY_ROWS;
+    Choice common = search(estimator, outer, search(estimator, many, 0).tile.vectors);
+    return common.cycles >= 0 && common.cycles * 100 <= own.cycles * MOST_PERCENT ? common : own;
+}
+
+Tile choose_tile(const Contraction *contraction) {
+    const Kernel *kernel = contraction->kernel;
+    Estimator estimator = {.contraction = contraction, .traits = &kernel->module->traits, .steps = 1};
+    for (size_t i = 0; i < contraction->taps.count; i++) estimator.steps *= contraction->taps.items[i].size;
+    estimator.column_bytes =
+        contraction->has_weights
+            ? estimator.steps * (int64_t)element_bytes(kernel->streams[contraction->weights].element)
+            : 0;
+    for (size_t i = 0; i < kernel->group->members.count; i++)
+        estimator.epilogue += member_cost(&kernel->group->members.items[i]);
+    int64_t vectors = divide_up(contraction->column.size, kernel->lanes);
+    // Entry points for several sizes share one copy of the weights, and so the width of their tiles.
+    int64_t required = contraction->has_weights ? earlier_panel_width(kernel, contraction->weights) / kernel->lanes : 0;
+    if (required > vectors) required = 0;
+
+    Choice choice = search(estimator, contraction->outer.items, required);
+    if (!required && kernel->module->shapes_vary) choice = prefer_common_width(estimator, choice);
+    choice.tile.panels_per_block = count_panels_per_block(&estimator, choice.tile);
+    return choice.tile;
 }

@@ -78,7 +78,9 @@ void tf_variables_finish(const TfScope *scope, Values *results) {
         function_add_result(function, variable->name, type);
         if (variable != &variables->failed)
             ARRAY_PUSH(module->arena, &module->states,
-                       (ModelState){{variable->name, .type = type}, first_elements(module, variable->first), true});
+                       (ModelState){{variable->name, .type = type},
+                                    first_elements(module, variable->first),
+                                    .is_variable = true});
     }
 }
 
