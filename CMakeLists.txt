@@ -5,6 +5,7 @@ option(INGOT_CHECKED "Verify the IR after every pass and check every register al
 option(INGOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(INGOT_WERROR "Treat warnings as errors" OFF)
 option(INGOT_ZLIB "Read and write .npz files, which needs zlib" ON)
+option(INGOT_PYTHON "Build the Python package, which needs Python's headers" OFF)
 option(INGOT_TESTS "Build the tests, which need cmocka" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -53,6 +54,11 @@ set_source_files_properties(src/ir/strided.c src/ir/reference.c ${PROJECT_BINARY
 if(NOT SKBUILD)
   add_subdirectory(packaging)
 endif()
+
+if(INGOT_PYTHON)
+  add_subdirectory(python)
+endif()
+
 if(INGOT_TESTS)
   enable_testing()
   add_subdirectory(tests)
