@@ -19,6 +19,7 @@ enum {
 typedef struct Estimator {
     const Contraction *contraction;
     const Traits *traits;
+    const Axis *outer; // the contraction's, or what they might be
     Axis row;
     int64_t steps;        // of the sum
     int64_t shared_taps;  // unrolled ones, whose inputs neighbouring rows share
@@ -81,7 +82,7 @@ static double estimate(const Estimator *estimator, Tile tile) {
         for (int k = 0; k < 2; k++)
             cycles += (double)(row_tiles[i] * panels[k]) * tile_cycles(estimator, heights[i], widths[k], tile.sets);
     for (size_t i = 0; i < contraction->outer.count; i++)
-        if (i != tile.row_axis) cycles *= (double)contraction->outer.items[i].size;
+        if (i != tile.row_axis) cycles *= (double)estimator->outer[i].size;
     int64_t written_rows = smaller(rows, (estimator->row.border ? 3 : 1) * heights[0] + heights[1]);
     return cycles + (double)(written_rows * (widths[0] + widths[1]) *
                              (estimator->epilogue + 2 * estimator->shared_taps * tile.sets));
@@ -112,8 +113,8 @@ typedef struct Choice {
     double cycles; // negative if no tile fits
 } Choice;
 
-// `outer` stands for the contraction's outer axes. A `required` width of 0 allows any.
-static Choice search(Estimator estimator, const Axis *outer, int64_t required) {
+// A `required` width of 0 allows any.
+static Choice search(Estimator estimator, int64_t required) {
     const Contraction *contraction = estimator.contraction;
     const Kernel *kernel = contraction->kernel;
     Element element = kernel->streams[contraction->input].loaded_as;
@@ -123,7 +124,7 @@ static Choice search(Estimator estimator, const Axis *outer, int64_t required) {
     Tile best = {.row_axis = contraction->outer.count - 1, .rows = 1, .vectors = 1, .sets = 1};
     double best_cycles = -1;
     for (size_t axis = contraction->outer.count; axis--;) {
-        estimator.row = outer[axis];
+        estimator.row = estimator.outer[axis];
         if (contraction->has_weights && estimator.row.strides[contraction->weights]) continue;
         estimator.shared_taps = count_shared_taps(contraction, estimator.row);
         bool may_split = kernel->module->relaxed && !contraction_has_vector_input(contraction);
@@ -153,20 +154,22 @@ static Choice search(Estimator estimator, const Axis *outer, int64_t required) {
 static Choice prefer_common_width(Estimator estimator, Choice own) {
     enum { MANY_ROWS = 120, MOST_PERCENT = 125 };
     const Contraction *contraction = estimator.contraction;
-    const Axis *outer = contraction->outer.items;
     if (!contraction->has_weights ||
         contraction->kernel->streams[contraction->weights].storage->kind != STORAGE_KNOWN ||
         contraction->outer.count > 2)
         return own;
-    Axis many[] = {outer[0], ARRAY_LAST(&contraction->outer)};
+    Axis many[] = {estimator.outer[0], ARRAY_LAST(&contraction->outer)};
     many[0].size = MANY_ROWS;
-    Choice common = search(estimator, outer, search(estimator, many, 0).tile.vectors);
+    Estimator with_many = estimator;
+    with_many.outer = many;
+    Choice common = search(estimator, search(with_many, 0).tile.vectors);
     return common.cycles >= 0 && common.cycles * 100 <= own.cycles * MOST_PERCENT ? common : own;
 }
 
 Tile choose_tile(const Contraction *contraction) {
     const Kernel *kernel = contraction->kernel;
-    Estimator estimator = {.contraction = contraction, .traits = &kernel->module->traits, .steps = 1};
+    Estimator estimator = {
+        .contraction = contraction, .traits = &kernel->module->traits, .outer = contraction->outer.items, .steps = 1};
     for (size_t i = 0; i < contraction->taps.count; i++) estimator.steps *= contraction->taps.items[i].size;
     estimator.column_bytes =
         contraction->has_weights
@@ -179,7 +182,7 @@ Tile choose_tile(const Contraction *contraction) {
     int64_t required = contraction->has_weights ? earlier_panel_width(kernel, contraction->weights) / kernel->lanes : 0;
     if (required > vectors) required = 0;
 
-    Choice choice = search(estimator, contraction->outer.items, required);
+    Choice choice = search(estimator, required);
     if (!required && kernel->module->shapes_vary) choice = prefer_common_width(estimator, choice);
     choice.tile.panels_per_block = count_panels_per_block(&estimator, choice.tile);
     return choice.tile;
