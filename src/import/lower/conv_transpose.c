@@ -18,6 +18,7 @@ typedef struct Transposition {
     const Sliding *sliding;
     int64_t groups;
     int64_t first[MAX_RANK]; // the first position that each phase computes
+    int64_t turn[MAX_RANK];  // the phase that comes first; those before it then start one position later
     int64_t convolutions;
 } Transposition;
 
@@ -37,16 +38,21 @@ typedef struct Taps {
 
 static int64_t common_divisor(int64_t x, int64_t y) { return y ? common_divisor(y, x % y) : x; }
 
+static bool joins_phases(const Transposition *all, const Value *weights, int axis) {
+    int64_t stride = all->sliding->strides[axis];
+    // With channels innermost, the phases of the last axis already lie as channels do.
+    bool in_place = axis == tensor_rank(weights) - 4 && all->groups == 1;
+    bool unequal = stride == 2 && tensor_dimension(weights, axis + 3) % 2;
+    return all->sliding->dilations[axis] == 1 && !unequal && (in_place || stride > MOST_SEPARATE_PHASES);
+}
+
 static Taps taps_of_phase(const Transposition *all, const Piece *piece, int axis, int64_t phase) {
     int64_t stride = all->sliding->strides[axis], dilation = all->sliding->dilations[axis];
     int64_t size = tensor_dimension(piece->weights, axis + 3);
     Taps taps = {.phases = 1, .step = stride / common_divisor(stride, dilation)};
     while (taps.first < size && taps.first * dilation % stride != phase) taps.first++;
     taps.count = divide_up(size - taps.first, taps.step);
-    // With channels innermost, the phases of the last axis already lie as channels do.
-    bool in_place = axis == piece->shape.rank - 3 && all->groups == 1;
-    if (dilation == 1 && (in_place || stride > MOST_SEPARATE_PHASES))
-        taps.phases = (phase < size % stride ? size % stride : stride) - phase;
+    if (joins_phases(all, piece->weights, axis)) taps.phases = (phase < size % stride ? size % stride : stride) - phase;
     return taps;
 }
 
@@ -119,10 +125,10 @@ static Value *compute_piece(Transposition *all, const Piece *piece, int axis) {
     for (int64_t phase = 0; phase < all->sliding->strides[axis];) {
         if (++all->convolutions > MAX_CONVOLUTIONS)
             session_fail(module->session, "its strides and dilations need more than %d convolutions", MAX_CONVOLUTIONS);
-        Taps taps = taps_of_phase(all, piece, axis, phase);
+        Taps taps = taps_of_phase(all, piece, axis, (phase + all->turn[axis]) % all->sliding->strides[axis]);
         Piece part = *piece;
-        Value *y = narrow_piece(all, &part, axis, phase, taps) ? compute_piece(all, &part, axis + 1)
-                                                               : only_bias(builder, &part);
+        Value *y = narrow_piece(all, &part, axis, phase + all->turn[axis], taps) ? compute_piece(all, &part, axis + 1)
+                                                                                 : only_bias(builder, &part);
         y = unstack_phases(builder, y, all->groups, taps.phases, axis + 2);
         ARRAY_PUSH(module->scratch, &parts, y);
         phase += taps.phases;
@@ -141,7 +147,9 @@ Value *lower_conv_transpose(Builder *builder, Value *x, Value *weights, Value *b
     for (int axis = 0; axis < tensor_rank(x) - 2; axis++) {
         int64_t stride = sliding->strides[axis];
         all.first[axis] = divide_down(sliding->low[axis], stride);
-        kept.starts[axis + 2] = sliding->low[axis] - all.first[axis] * stride;
+        // Separate phases can start where the result does, and then compute nothing before it.
+        int64_t *skipped = joins_phases(&all, piece.weights, axis) ? &kept.starts[axis + 2] : &all.turn[axis];
+        *skipped = sliding->low[axis] - all.first[axis] * stride;
         kept.steps[axis + 2] = 1;
         kept.sizes[axis + 2] = sizes[axis];
         shape_append(&piece.shape, round_up(kept.starts[axis + 2] + sizes[axis], stride));
