@@ -33,6 +33,8 @@ static const char *const rows[] = {
     "%z = max %x, %y",
     "%z = max %x, %x",
     "%z = min %x, 0.25",
+    "%a = max %x, -0.5\n%z = min %a, 0.5",
+    "%a = max %x, -0.5\n%b = min %a, 0.5\n%z = mul %x, %b",
     "%c: f64[2,3] = const 0\n%z = max %c, %x",
     "%z = sqrt %p",
     "%a = floor %x\n%b = ceil %x\n%c = trunc %x\n%d = round %x\n%e = fma %a, %b, %c\n%z = fma %d, %y, %e",

@@ -134,10 +134,11 @@ static Value *gradient_of(Sweep *sweep, const Value *x) {
 // product, and is the one tensor that the way back has to keep.
 
 static void find_variable(const Sweep *sweep, Value *z) {
-    // The gradients of these are plain multiples of that of their result.
-    static const bool smooth[OP_COUNT] = {[OP_ADD] = true, [OP_SUB] = true,  [OP_MUL] = true, [OP_DIV] = true,
-                                          [OP_NEG] = true, [OP_TANH] = true, [OP_ERF] = true, [OP_SIGMOID] = true};
-    if (!smooth[z->op->code] || (value_is(z, OP_DIV) && !value_is(operand(z, 1), OP_CONST))) return;
+    // No slope of these is infinite, so a zero gradient stays zero.
+    static const bool tame[OP_COUNT] = {
+        [OP_ADD] = true, [OP_SUB] = true, [OP_MUL] = true,  [OP_DIV] = true, [OP_NEG] = true,
+        [OP_MIN] = true, [OP_MAX] = true, [OP_TANH] = true, [OP_ERF] = true, [OP_SIGMOID] = true};
+    if (!tame[z->op->code] || (value_is(z, OP_DIV) && !value_is(operand(z, 1), OP_CONST))) return;
     Value *variable = NULL;
     int depth = 0;
     for (size_t i = 0; i < z->operand_count; i++) {
@@ -167,8 +168,8 @@ static Value *slope_of(Sweep *sweep, Value *z) {
 }
 
 static bool is_activation(const Sweep *sweep, const Value *z) {
-    return sweep->adjoints[z->id].depth > 2 || (sweep->adjoints[z->id].depth == 2 && value_is(z, OP_MUL) &&
-                                                sweep_wants(sweep, operand(z, 0)) && sweep_wants(sweep, operand(z, 1)));
+    return value_is(z, OP_MUL) && sweep->adjoints[z->id].depth > 1 && sweep_wants(sweep, operand(z, 0)) &&
+           sweep_wants(sweep, operand(z, 1));
 }
 
 // ---- The sweep
