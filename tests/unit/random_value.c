@@ -222,7 +222,7 @@ static bool has_effect(const Op *op) { return op->flags & (OP_FLAG_READS | OP_FL
 static bool has_result(const Op *op) { return strstr(op->signature, "->") != NULL; }
 
 bool is_drawn(const Op *op) {
-    if (op->flags & (OP_FLAG_TERMINATOR | OP_FLAG_VARIADIC) || strstr(op->signature, "T: tensor")) return false;
+    if (op->flags & (OP_FLAG_TERMINATOR | OP_FLAG_VARIADIC) || strstr(op->signature, "tensor")) return false;
     if (op->code == OP_LOAD || op->code == OP_STORE || op_is_internal(op)) return false;
     return has_effect(op) || (op->operand_count && (op->evaluate || op->flags & OP_FLAG_PRELUDE));
 }
