@@ -232,3 +232,12 @@ def test_a_reference_passes_through_a_switch(text):
     graph = node("x", "PlaceholderV2") + constant("yes", "BOOL", [], "bool_val: true") + node("v", "VariableV2")
     graph += node("s", "RefSwitch", "v", "yes") + node("r", "RefIdentity", "s:1") + node("set", "Assign", "r", "x")
     assert_close(run_model(text(graph + node("y", "Neg", "set")), {"x": X}, "--output", "y")["y"], -X)
+
+
+def test_an_op_that_waits_for_an_assignment_sees_it_through_an_earlier_read(text):
+    graph = placeholder() + node("v", "VariableV2") + node("first", "Assign", "v", "x")
+    graph += node("read", "Identity", "v", "^first") + node("old", "Neg", "read")
+    graph += (
+        node("second", "Assign", "v", "old") + node("copy", "Identity", "read", "^second") + node("new", "Neg", "copy")
+    )
+    assert_close(run_model(text(graph), {"x": X}, "--output", "old", "--output", "new"), {"old": -X, "new": X})

@@ -114,7 +114,7 @@ def asserted(x):
 def cond_gradient(c, x):
     with tf.GradientTape() as tape:
         tape.watch(x)
-        y, z = (tf.cond(b, lambda: tf.sin(x * x), lambda: tf.tanh(-x) * x) for b in (c, ~c))
+        y, z = (tf.cond(b, lambda: tf.sin(tf.cos(x * x) * x), lambda: tf.tanh(x)) for b in (c, ~c))
         y = y * 2.0 + z
     return tape.gradient(y, x)
 

@@ -13,8 +13,9 @@ TfItem tf_item(const TfStep *step, size_t index) {
 }
 
 TfItem tf_read_item(const TfStep *step, TfItem item) {
-    return item.variable && item.variable->is_reference ? (TfItem){.tensor = tf_read_variable(step, item.variable)}
-                                                        : item;
+    return item.variable && item.variable->is_reference
+               ? (TfItem){.tensor = tf_read_variable(step, item.variable), .shared = item.shared}
+               : item;
 }
 
 const char *tf_item_text(TfItem item) {

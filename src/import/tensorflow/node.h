@@ -11,6 +11,7 @@ typedef struct TfItem {
     Value *tensor;
     bool is_complex; // the tensor has one more axis, for the real and the imaginary part
     struct TfVariable *variable;
+    const struct TfVariable *shared; // the reference whose memory a copy still shares, or null
     const struct TfList *list;
     const struct TfPartition *partition;
 } TfItem;

@@ -241,11 +241,12 @@ static void place_switch(const Raiser *raiser, TfNode *node) {
 static void place_merge(const Raiser *raiser, TfNode *node) {
     size_t count = node->inputs.count;
     TfEdge *by_side = NEW_ARRAY(&raiser->session->arena, TfEdge, count);
-    Region *region = NULL;
+    Site first = site_of_use(raiser, node, node->inputs.items[0]);
+    Region *region = first.region;
+    if (!region) flow_refuse(raiser, node, "its inputs are not the branches of a conditional");
     for (size_t i = 0; i < count; i++) {
-        Site site = site_of_use(raiser, node, node->inputs.items[i]);
-        if (!region) region = site.region;
-        if (!region || depth_of(site) != region->depth || site.region->is_loop || site.region->sides != count ||
+        Site site = i ? site_of_use(raiser, node, node->inputs.items[i]) : first;
+        if (depth_of(site) != region->depth || site.region->is_loop || site.region->sides != count ||
             by_side[site.side].node)
             flow_refuse(raiser, node, "its inputs are not the branches of a conditional");
         join(raiser, node, (Site){region, site.side}, site);

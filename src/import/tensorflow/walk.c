@@ -29,6 +29,26 @@ static TfItem look_up(const TfScope *scope, TfEdge edge) {
     return scope->outputs[edge.node->index].items[edge.output];
 }
 
+static bool follows_write(const TfScope *scope, const TfNode *node) {
+    for (size_t i = 0; i < node->inputs.count + node->after.count; i++) {
+        const TfNode *need =
+            i < node->inputs.count ? node->inputs.items[i].node : node->after.items[i - node->inputs.count];
+        if (need && need->graph == node->graph && scope->is_after_write[need->index]) return true;
+    }
+    return false;
+}
+
+// In TensorFlow 1 every op reads a variable through one Identity, which shares its memory. So an op that waits for an
+// assignment sees the new value, although the Identity ran first.
+static TfItem take_input(const TfScope *scope, const TfNode *node, size_t index) {
+    TfItem item = look_up(scope, node->inputs.items[index]);
+    const TfVariable *shared = item.variable && item.variable->is_reference ? item.variable : item.shared;
+    if (item.shared && scope->is_after_write[node->index] && shared->value && shared->value->type == item.tensor->type)
+        item.tensor = shared->value;
+    item.shared = shared && !strcmp(node->op, "Identity") ? shared : NULL;
+    return item;
+}
+
 static void lower_node(TfScope *scope, const TfNode *node) {
     Walk *walk = scope->walk;
     Session *session = walk->module->session;
@@ -41,10 +61,13 @@ static void lower_node(TfScope *scope, const TfNode *node) {
         session_fail(session, "unsupported operator%s%s\nExport the model without this operator.",
                      obstacle ? ", since " : "", obstacle ? obstacle : "");
     TfItem *inputs = NEW_ARRAY(&session->scratch, TfItem, node->inputs.count);
-    for (size_t i = 0, count = tf_read_count(node); i < count; i++) inputs[i] = look_up(scope, node->inputs.items[i]);
+    scope->is_after_write[node->index] = follows_write(scope, node);
+    for (size_t i = 0, count = tf_read_count(node); i < count; i++) inputs[i] = take_input(scope, node, i);
+    size_t writes = scope->variables->log.count;
     TfStep step = {session, scope->builder, node, row->parameter, scope, inputs, &scope->outputs[node->index]};
     Value *first = row->lower(&step);
     if (first) tf_set_output(&step, 0, first);
+    scope->is_after_write[node->index] |= scope->variables->log.count != writes;
 }
 
 static void lower_graph(TfScope *scope, const TfItem *arguments, size_t count) {
@@ -52,6 +75,7 @@ static void lower_graph(TfScope *scope, const TfItem *arguments, size_t count) {
     const TfGraph *graph = scope->order->graph;
     walk_count_steps(walk, graph->nodes.count + (scope->owner != NULL));
     scope->outputs = NEW_ARRAY(walk->module->scratch, TfOutputs, graph->nodes.count);
+    scope->is_after_write = NEW_ARRAY(walk->module->scratch, bool, graph->nodes.count);
     for (size_t i = 0; i < count; i++)
         scope->outputs[graph->parameters.items[i]->index] =
             (TfOutputs){arena_copy(walk->module->scratch, &arguments[i], 1, sizeof *arguments), 1, 1};
@@ -106,6 +130,7 @@ static void run_initializers(TfScope scope) {
     Session *session = walk->module->session;
     scope.order = &scope.part->start;
     scope.outputs = NEW_ARRAY(&session->scratch, TfOutputs, scope.order->graph->nodes.count);
+    scope.is_after_write = NEW_ARRAY(&session->scratch, bool, scope.order->graph->nodes.count);
     for (size_t i = 0; i < scope.order->nodes.count; i++) {
         const TfNode *node = scope.order->nodes.items[i];
         size_t bodies = walk->module->functions.count, writes = scope.variables->log.count;

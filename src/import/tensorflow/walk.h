@@ -20,7 +20,8 @@ struct TfScope {
     struct TfVariables *variables;
     const TfOrder *order;
     Builder *builder;
-    TfOutputs *outputs; // by node
+    TfOutputs *outputs;   // by node
+    bool *is_after_write; // by node: it writes a variable, or waits for one that does
     const TfScope *outer;
     const Place *owner;
     const char *role; // of the graph in its owner
