@@ -18,6 +18,9 @@ PortList ports_from_declared(Arena *arena, const DeclaredPort *ports, size_t cou
 // The ports have tensor types.
 PortList ports_from_ir(Arena *arena, const Ports *ports);
 
+// Of a list that `ports_from_ir` made.
+PortList ports_copy(Arena *arena, PortList ports);
+
 // Its sizes must all be known.
 static inline size_t port_bytes(const DeclaredPort *port) {
     size_t bytes = element_bytes(port->element);

@@ -32,11 +32,12 @@ struct ingot_program {
     size_t context_size;
     const Function *init; // or null
     InitFunction *loaded_init;
-    Emulation *emulation; // null unless the code is for another machine
+    const LoadedImage *loaded; // or null
+    Emulation *emulation;      // null unless the code is for another machine
     ARRAY(ingot_entry) entries;
     KernelList kernels;
     pthread_mutex_t *turn; // held by the call that works in the session, to interpret or emulate
-    const ModelState *states;
+    size_t *state_offsets;
     PortList state_ports;
 };
 
@@ -132,7 +133,7 @@ static void compile_and_load(ingot_program *program, const Compilation *compilat
     announce_step(module, "emit", NULL);
     const Image *image = emit_module(module, false);
     announce_step(module, "load", NULL);
-    const LoadedImage *loaded =
+    const LoadedImage *loaded = program->loaded =
         options->weight_cache
             ? load_image_with_cache(image, options->weight_cache, options->resolver, options->resolver_context)
             : load_image(image, options->resolver, options->resolver_context);
@@ -162,9 +163,52 @@ static void destroy_mutex(void *mutex) { pthread_mutex_destroy(mutex); }
 
 static void list_states(ingot_program *program, const Module *module) {
     Ports ports = {0};
-    for (size_t i = 0; i < module->states.count; i++) ARRAY_PUSH(module->arena, &ports, module->states.items[i].port);
-    program->states = module->states.items;
+    program->state_offsets = NEW_ARRAY(module->arena, size_t, module->states.count);
+    for (size_t i = 0; i < module->states.count; i++) {
+        ARRAY_PUSH(module->arena, &ports, module->states.items[i].port);
+        program->state_offsets[i] = module->states.items[i].offset;
+    }
     program->state_ports = ports_from_ir(module->arena, &ports);
+}
+
+typedef struct Move {
+    Session *session;
+    ingot_program *program;
+} Move;
+
+static void move_program(void *context) {
+    Move *move = context;
+    Arena *arena = &move->session->arena;
+    const ingot_program *old = move->program;
+    const ingot_entry *entry = old->entries.items;
+    ingot_program *program = NEW(arena, ingot_program);
+    *program = (ingot_program){.session = move->session,
+                               .path = old->path,
+                               .has_graph = true,
+                               .context_size = old->context_size,
+                               .loaded_init = old->loaded_init,
+                               .state_ports = ports_copy(arena, old->state_ports)};
+    program->state_offsets = arena_copy(arena, old->state_offsets, old->state_ports.count, sizeof(size_t));
+    ARRAY_PUSH(arena, &program->entries,
+               (ingot_entry){program, arena_string(arena, entry->name, strlen(entry->name)),
+                             ports_copy(arena, entry->inputs), ports_copy(arena, entry->outputs),
+                             .adapter = entry->adapter});
+    hand_over_image(old->loaded, move->session);
+    move->program = program;
+}
+
+// Programs that share weights are many, and each one's IR is far larger than its code. One that only runs a model needs
+// none of that, and moves to a session of its own.
+static ingot_program *leave_ir_behind(Compilation *compilation, ingot_program *program) {
+    if (!program->loaded_init || program->entries.count != 1 || program->kernels.count) return program;
+    Move move = {.program = program};
+    ingot_error *error = attempt_in_new_session(&move.session, move_program, &move);
+    if (error) {
+        ingot_error_free(error);
+        session_fail_out_of_memory(compilation->session);
+    }
+    compilation->keep_session = false;
+    return move.program;
 }
 
 static void compile_program(Compilation *compilation) {
@@ -193,7 +237,7 @@ static void compile_program(Compilation *compilation) {
         prepare_to_interpret(program, module);
     list_states(program, module);
     arena_destroy(module->scratch);
-    *(ingot_program **)compilation->request = program;
+    *(ingot_program **)compilation->request = options->weight_cache ? leave_ir_behind(compilation, program) : program;
 }
 
 ingot_error *ingot_compile(const ingot_model *model, const ingot_options *options, ingot_program **program) {
@@ -219,7 +263,7 @@ const ingot_port *ingot_program_state(const ingot_program *program, size_t index
 }
 
 size_t ingot_program_state_offset(const ingot_program *program, size_t index) {
-    return index < program->state_ports.count ? program->states[index].offset : 0;
+    return index < program->state_ports.count ? program->state_offsets[index] : 0;
 }
 
 size_t ingot_program_kernel_count(const ingot_program *program) { return program->kernels.count; }

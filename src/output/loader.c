@@ -72,7 +72,7 @@ static void map_sections(Loader *loader) {
     }
     if ((uint64_t)total > SIZE_MAX / 2) session_fail_out_of_memory(loader->session);
 
-    Mapping *mapping = session_defer(loader->session, sizeof *mapping, unmap);
+    Mapping *mapping = loader->loaded->mapping = session_defer(loader->session, sizeof *mapping, unmap);
     uint8_t *next = mmap(NULL, (size_t)total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (next == MAP_FAILED) session_fail_out_of_memory(loader->session);
     *mapping = (Mapping){next, (size_t)total};
@@ -154,6 +154,12 @@ const LoadedImage *load_image(const Image *image, SymbolResolver *resolve, void 
     __builtin___clear_cache(text, text + loader.sizes[SECTION_TEXT]);
     arena_release(module->scratch, mark);
     return loaded;
+}
+
+void hand_over_image(const LoadedImage *loaded, Session *owner) {
+    Mapping *mapping = session_defer(owner, sizeof *mapping, unmap);
+    *mapping = *loaded->mapping;
+    *loaded->mapping = (Mapping){0};
 }
 
 void *loaded_address(const LoadedImage *loaded, const Symbol *symbol) {

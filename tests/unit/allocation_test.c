@@ -19,7 +19,7 @@ typedef enum Source { SYSTEM, SYSTEM_FOR_GOOD, ARENA, NOTHING } Source;
 static Source failing = NOTHING;
 static long allocations_left; // the one that brings this to 0 fails
 static bool armed;
-static long blocks, mappings, failures;
+static long blocks, mapped_bytes, failures;
 
 // ---- The linker sends the library's calls here.
 
@@ -59,12 +59,12 @@ WRAP(void, free, void *block) {
 
 WRAP(void *, mmap, void *start, size_t size, int protection, int flags, int descriptor, off_t offset) {
     void *mapping = fails(SYSTEM) ? MAP_FAILED : __real_mmap(start, size, protection, flags, descriptor, offset);
-    mappings += mapping != MAP_FAILED;
+    mapped_bytes += mapping != MAP_FAILED ? (long)size : 0;
     return mapping;
 }
 
 WRAP(int, munmap, void *start, size_t size) {
-    mappings--;
+    mapped_bytes -= (long)size;
     return __real_munmap(start, size);
 }
 
@@ -243,6 +243,22 @@ static uint64_t use_gradient(const char *path) {
     return run_and_free(open_file(path), options);
 }
 
+// The second program finds its weights in the cache, and both give what one without a cache does.
+static uint64_t use_weight_cache(const char *path) {
+    ingot_model *model = open_file(path);
+    ingot_options *options = create_options();
+    uint64_t hash = sweep_running(model, options);
+    ingot_weight_cache *cache;
+    SWEEP_AND_UNDO(ingot_weight_cache_create(&cache), ingot_weight_cache_free(cache));
+    assert_success(ingot_options_set_weight_cache(options, cache));
+    assert_int_equal(sweep_running(model, options), hash);
+    size_t bytes = ingot_weight_cache_bytes(cache);
+    assert_int_equal(run_and_free(model, options), hash);
+    assert_true(bytes && ingot_weight_cache_bytes(cache) == bytes);
+    ingot_weight_cache_free(cache);
+    return hash;
+}
+
 static ingot_error *build_model(ingot_model **model) {
     ingot_builder *builder;
     *model = NULL;
@@ -286,14 +302,14 @@ static void survives(void **state) {
     const Use *use = *state;
     int descriptors = count_descriptors();
     failing = NOTHING;
-    blocks = mappings = 0;
+    blocks = mapped_bytes = 0;
     uint64_t expected = use->work(use->argument);
     for (failing = SYSTEM; failing != NOTHING; failing++) {
         failures = 0;
         assert_int_equal(use->work(use->argument), expected);
         assert_true(failures > 0);
         assert_int_equal(blocks, 0);
-        assert_int_equal(mappings, 0);
+        assert_int_equal(mapped_bytes, 0);
         assert_int_equal(count_descriptors(), descriptors);
     }
 }
@@ -319,6 +335,7 @@ int main(void) {
         USE("builder", use_builder, NULL),
         USE("tensor", use_tensor, "\x08\x02\x10\x02\x4a\x02\x07\x09"),
         USE("ONNX", use_file, SOURCES "examples/digits/digits.onnx"),
+        USE("weight cache", use_weight_cache, SOURCES "examples/digits/digits.onnx"),
         USE("GraphDef", use_file, UNPACKED "functions.pb"),
         USE("GraphDef as text", use_file, UNPACKED "functions.pbtxt"),
         USE("SavedModel", use_parts, UNPACKED "module"),
