@@ -1,5 +1,6 @@
 """The onnx package's node tests. Each passes, is refused for a documented cause, or is documented as doubtful."""
 
+import functools
 import re
 import sys
 from pathlib import Path
@@ -52,9 +53,9 @@ class Case:
             if wanted.dtype.kind == "f":
                 # The package's own relative tolerance, since it writes some results with four digits.
                 rounding = np.finfo(wanted.dtype).eps * np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
-                np.testing.assert_allclose(actual[name], wanted, rtol=1e-3, atol=rounding)
+                np.testing.assert_allclose(actual[name], wanted, rtol=1e-3, atol=rounding, err_msg=self.name)
             else:
-                np.testing.assert_array_equal(actual[name], wanted)
+                np.testing.assert_array_equal(actual[name], wanted, err_msg=self.name)
 
 
 CASES = [Case(folder) for folder in sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())]
@@ -80,36 +81,67 @@ def test_run(case, flags):
     case.check(run_model(case.model, case.arrays("input"), *flags))
 
 
-def constant_flags(case, inputs, folder):
-    """Follows `info`'s advice until it asks for no more constants, and takes those out of `inputs`."""
-    flags = []
-    while names := re.findall(r"--const (\S+)=", ingot("info", case.model, *flags).stdout):
-        for name in names:
-            np.save(folder / f"{len(flags)}.npy", inputs.pop(name))
-            flags += ["--const", f"{name}={folder}/{len(flags)}.npy"]
-    return flags
+@pytest.fixture(scope="module")
+def build_flags(tmp_path_factory):
+    """Gives the flags with which `info` asks for no more constants, and the inputs that stay."""
+
+    @functools.cache
+    def find(case):
+        inputs, folder, constants = case.arrays("input"), tmp_path_factory.mktemp("constants"), []
+        shapes = [f"--shape={name}={'x'.join(map(str, x.shape))}" for name, x in inputs.items()]
+        while names := re.findall(r"--const (\S+)=", ingot("info", case.model, *constants).stdout):
+            for name in names:
+                np.save(folder / f"{len(constants)}.npy", inputs.pop(name))
+                constants += ["--const", f"{name}={folder}/{len(constants)}.npy"]
+        return shapes + constants, inputs
+
+    return find
 
 
-@each_toolchain_with("case", sample(PASSING, 20), lambda case: case.name)
-def test_linked(case, toolchain, tmp_path):
-    inputs, outputs = case.arrays("input"), case.arrays("output")
-    flags = [f"--shape={name}={'x'.join(map(str, x.shape))}" for name, x in inputs.items()]
-    flags += constant_flags(case, inputs, tmp_path)
-    ingot("build", case.model, *flags, *toolchain.flags, "-o", tmp_path / "m.o")
-    contents = [x.astype(toolchain.ordered(x.dtype)).tobytes() for x in inputs.values()]
-    contents += [b"\xa5" * y.nbytes for y in outputs.values()]
-    lines = ['#include "m.h"', "#include <stdio.h>", "static m_context context;"]
-    lines += [f"_Alignas(8) unsigned char b{i}[] = {{{','.join(map(str, b + b'.'))}}};" for i, b in enumerate(contents)]
-    arguments = "".join(f", (void *)b{i}" for i in range(len(contents)))
-    lines += ["int main(void) {", f"if (m_init(&context) || m_run(&context{arguments})) return 1;"]
-    for i in range(len(inputs), len(contents)):
-        lines += [f'for (size_t k = 0; k + 1 < sizeof b{i}; k++) printf("%02x", b{i}[k]);', 'puts("");']
-    (tmp_path / "main.c").write_text("\n".join([*lines, "}"]))
-    printed = toolchain.link_and_run(tmp_path, tmp_path / "main.c", tmp_path / "m.o").splitlines()
-    results = {}
-    for (name, y), line in zip(outputs.items(), printed, strict=True):
-        results[name] = np.frombuffer(bytes.fromhex(line), toolchain.ordered(y.dtype)).astype(y.dtype).reshape(y.shape)
-    case.check(results)
+# Each buffer comes from the standard input, and each output goes to the standard output.
+DRIVER = """#include <stdio.h>
+#include <stdlib.h>
+static void *take(size_t size) {
+    char *bytes = malloc(size + !size);
+    for (size_t i = 0; i < size; i++) scanf("%2hhx", &bytes[i]);
+    return bytes;
+}
+static void give(const unsigned char *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++) printf("%02x", bytes[i]);
+    puts("");
+}
+"""
+LINKED = sample(PASSING, 30)
+BATCH = 60 if FULL else 10  # to link and to start an emulator costs more than to compile a case
+
+
+@each_toolchain_with(
+    "cases", [LINKED[i : i + BATCH] for i in range(0, len(LINKED), BATCH)], lambda cases: cases[0].name
+)
+def test_linked(cases, toolchain, build_flags, tmp_path):
+    includes, calls, data = [], [], b""
+    for index, case in enumerate(cases):
+        flags, inputs = build_flags(case)
+        name = f"m{index}"
+        ingot("build", case.model, *flags, *toolchain.flags, "-o", tmp_path / f"{name}.o")
+        contents = [x.astype(toolchain.ordered(x.dtype)).tobytes() for x in inputs.values()]
+        contents += [b"\xa5" * y.nbytes for y in case.arrays("output").values()]
+        data += b"".join(contents)
+        arguments = "".join(f", b{i}" for i in range(len(contents)))
+        includes += [f'#include "{name}.h"']
+        calls += ["{", f"static {name}_context context;"]
+        calls += [f"void *b{i} = take({len(content)});" for i, content in enumerate(contents)]
+        calls += [f"if ({name}_init(&context) || {name}_run(&context{arguments})) return {index + 1};"]
+        calls += [f"give(b{i}, {len(contents[i])});" for i in range(len(inputs), len(contents))] + ["}"]
+    (tmp_path / "main.c").write_text("\n".join([*includes, DRIVER, "int main(void) {", *calls, "}"]))
+    objects = sorted(tmp_path.glob("*.o"))
+    lines = iter(toolchain.link_and_run(tmp_path, tmp_path / "main.c", *objects, input=data.hex()).splitlines())
+    for case in cases:
+        results = {}
+        for name, y in case.arrays("output").items():
+            elements = np.frombuffer(bytes.fromhex(next(lines)), toolchain.ordered(y.dtype))
+            results[name] = elements.astype(y.dtype).reshape(y.shape)
+        case.check(results)
 
 
 @each([case for case in CASES if case.is_numeric and case.obstacle()], 12)
