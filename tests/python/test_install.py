@@ -109,7 +109,9 @@ def test_a_program_links_by_cmake(prefix, tmp_path):
            find_package(Ingot 99 QUIET)
            message(STATUS "too new: ${Ingot_FOUND}")""",
     )
-    assert "too new: 0" in configure(prefix, tmp_path).stdout
+    for name in ("bin", "lib"):  # as in the root of a system that has merged them into /usr
+        (tmp_path / name).symlink_to(prefix / name)
+    assert "too new: 0" in configure(tmp_path, tmp_path).stdout
     build(tmp_path)
     check_api_program(tmp_path / "build" / "ingot", True)
     check_api_program(tmp_path / "build" / "ingot_static", False)
@@ -168,6 +170,14 @@ def test_cross_compiling(prefix, examples, target):
     configure(prefix, folder, *settings)
     build(folder)
     assert "This is a 3 " in command(*toolchain.emulator, folder / "build" / "classify").stdout
+
+
+def test_another_program_can_stand_in_for_the_packages(prefix, examples):
+    program = shutil.copy(prefix / "bin" / "ingot", examples / "other")
+    configure(prefix, examples / "digits", f"-DIngot_EXECUTABLE={program}")
+    assert build(examples / "digits") == ["digits"]
+    program.touch()
+    assert build(examples / "digits") == ["digits"]
 
 
 def test_a_bare_metal_library_gets_its_toolchains_abi(prefix, tmp_path):
