@@ -239,6 +239,10 @@ ingot_error *ingot_options_set_state(ingot_options *options, const char *input, 
 // and no names take this back.
 ingot_error *ingot_options_set_gradient(ingot_options *options, const char *output, const char *const *names,
                                         size_t count);
+// Gives a named weight other elements, of its own shape. Floats are converted to its type. It is checked when
+// compiling.
+ingot_error *ingot_options_set_weight(ingot_options *options, const char *name, ingot_type type, int rank,
+                                      const int64_t *dimensions, const void *elements);
 // Fixes an input's shape, whatever sizes its named dimensions have elsewhere.
 ingot_error *ingot_options_set_shape(ingot_options *options, const char *input, int rank, const int64_t *dimensions);
 // Fixes an input's shape and value, so that it leaves the argument list. `type` must be the input's own.
@@ -357,6 +361,51 @@ typedef void ingot_parallel_for(void *pool, ingot_task *task, void *argument, si
 // As `ingot_entry_run`, with the tasks handed to `parallel_for` unless that is null. `pool` is only passed on to it.
 ingot_error *ingot_entry_run_parallel(const ingot_entry *entry, void *context, ingot_parallel_for *parallel_for,
                                       void *pool, const void *const *inputs, void *const *outputs);
+
+// ---- Training. With an optimizer, the weights to train live in the context, and a program has twice the entries:
+// those that run the model, and then a "step" for each. A step takes the model's inputs, any "target/OUTPUT" and a
+// "learning_rate". It gives the "loss", and updates the weights if that is finite.
+
+// The formulas are PyTorch's.
+typedef enum ingot_optimizer {
+    INGOT_OPTIMIZER_NONE = 0, // the default: no training
+    INGOT_OPTIMIZER_SGD = 1,
+    INGOT_OPTIMIZER_MOMENTUM = 2,
+    INGOT_OPTIMIZER_NESTEROV = 3,
+    INGOT_OPTIMIZER_ADAM = 4,
+} ingot_optimizer;
+
+// Each is a mean.
+typedef enum ingot_loss {
+    INGOT_LOSS_DEFAULT = 0,       // cross-entropy if the output is a softmax or its logarithm, and otherwise refused
+    INGOT_LOSS_MSE = 1,           // the target is like the output
+    INGOT_LOSS_CROSS_ENTROPY = 2, // the target has an int64 class for each row; a negative one leaves the row out
+    INGOT_LOSS_OUTPUT = 3,        // the output itself, with no target
+} ingot_loss;
+
+ingot_error *ingot_options_set_optimizer(ingot_options *options, ingot_optimizer optimizer);
+// With no names, the default, all weights are trained that one would train.
+ingot_error *ingot_options_set_trained_weights(ingot_options *options, const char *const *names, size_t count);
+// A null `output` is the model's only one.
+ingot_error *ingot_options_set_loss(ingot_options *options, ingot_loss loss, const char *output);
+// From 0 to below 1. Default 0.9.
+ingot_error *ingot_options_set_momentum(ingot_options *options, double momentum);
+// Adam's, each from 0 to below 1. Default 0.9 and 0.999.
+ingot_error *ingot_options_set_betas(ingot_options *options, double first, double second);
+// Adam's, from 1e-30 to below 1. Default 1e-8.
+ingot_error *ingot_options_set_epsilon(ingot_options *options, double epsilon);
+
+// The weights that are trained, by name.
+size_t ingot_program_weight_count(const ingot_program *program);
+const ingot_port *ingot_program_weight(const ingot_program *program, size_t index);
+// Copies one out of an initialized context.
+void ingot_program_read_weight(const ingot_program *program, const void *context, size_t index, void *elements);
+
+// The weights and the optimizer's state, as bytes that are the same on every target and in an object's `_save`.
+size_t ingot_program_saved_size(const ingot_program *program);
+void ingot_program_save(const ingot_program *program, const void *context, void *saved);
+// Takes an initialized context. What other weights or another optimizer have saved is a status, and changes nothing.
+ingot_error *ingot_program_restore(const ingot_program *program, void *context, const void *saved, size_t size);
 
 // ---- Profiling. The library reads no clock: it calls handlers, which may. Both arguments of each setter are kept, and
 // a null handler asks for no calls.

@@ -9,9 +9,10 @@ enum {
     RUN = 1 << COMMAND_RUN,
     BUILD = 1 << COMMAND_BUILD,
     BENCH = 1 << COMMAND_BENCH,
+    TRAIN = 1 << COMMAND_TRAIN,
     OPT = 1 << COMMAND_OPT,
     ALL = (1 << COMMAND_COUNT) - 1,
-    TAKE_DATA = RUN | BENCH,
+    TAKE_DATA = RUN | BENCH | TRAIN,
 };
 
 static const struct {
@@ -21,6 +22,7 @@ static const struct {
     [COMMAND_RUN] = {"run", "MODEL [DATA]...", "Compile in memory, run, and print or save the outputs"},
     [COMMAND_BUILD] = {"build", "MODEL -o FILE", "Write an object and its C header, or an assembly listing"},
     [COMMAND_BENCH] = {"bench", "MODEL [DATA]...", "Measure latency and compile time, and where the time goes"},
+    [COMMAND_TRAIN] = {"train", "MODEL DATA.npz", "Train on examples, and save the weights"},
     [COMMAND_OPT] = {"opt", "MODEL", "Print the IR, as imported or after some passes"},
 };
 
@@ -39,9 +41,22 @@ static const struct {
     [FLAG_OUTPUT] = {"--output", "NAME", ALL, "End the graph at this tensor, which may be an inner one"},
     [FLAG_SIGNATURE] = {"--signature", "NAME", ALL,
                         "Which signature of a SavedModel or TFLite file; default serving_default"},
-    [FLAG_STATE] = {"--state", "IN=OUT", ALL, "Keep output OUT as the next call's input IN, zero at first"},
-    [FLAG_GRAD] = {"--grad", "OUT", ALL, "Differentiate this tensor; adds the input seed/OUT unless it is one number"},
-    [FLAG_WRT] = {"--wrt", "NAME", ALL, "Add the output grad/NAME for this input or weight"},
+    [FLAG_STATE] = {"--state", "IN=OUT", ALL & ~TRAIN, "Keep output OUT as the next call's input IN, zero at first"},
+    [FLAG_GRAD] = {"--grad", "OUT", ALL & ~TRAIN,
+                   "Differentiate this tensor; adds the input seed/OUT unless it is one number"},
+    [FLAG_WRT] = {"--wrt", "NAME", ALL, "With --grad, add the output grad/NAME; otherwise, train only this weight"},
+    [FLAG_WEIGHTS] = {"--weights", "FILE.npz", ALL, "Replace the model's weights by those of the same names"},
+    [FLAG_TRAIN] = {"--train", "OPTIMIZER", ALL, "Compile a training step: sgd, momentum, nesterov or adam"},
+    [FLAG_LOSS] = {"--loss", "LOSS", ALL, "mse, cross-entropy or an output; mse=OUT picks one of several"},
+    [FLAG_MOMENTUM] = {"--momentum", "X", ALL, "Of momentum and nesterov; default 0.9"},
+    [FLAG_BETAS] = {"--betas", "X,Y", ALL, "Of adam; default 0.9,0.999"},
+    [FLAG_EPSILON] = {"--epsilon", "X", ALL, "Of adam; default 1e-8"},
+    [FLAG_LEARNING_RATE] = {"--learning-rate", "X", TAKE_DATA, "Of each step; default 0.001"},
+    [FLAG_EPOCHS] = {"--epochs", "N", TRAIN, "Go through the examples N times; default 10"},
+    [FLAG_BATCH_SIZE] = {"--batch-size", "N", TRAIN, "Examples in a step; default the model's own number, or 32"},
+    [FLAG_SEED] = {"--seed", "N", TRAIN, "Decides how the examples are shuffled; default 0"},
+    [FLAG_NO_SHUFFLE] = {"--no-shuffle", NULL, TRAIN, "Take the examples in their order"},
+    [FLAG_HELD_OUT] = {"--held-out", "DATA.npz", TRAIN, "Report loss and accuracy on these examples after each epoch"},
     [FLAG_FP] = {"--fp", "fast|strict", ALL, "fast (default) may fuse and reassociate; strict is the same everywhere"},
     [FLAG_SOFT_FLOAT] = {"--soft-float", NULL, ALL, "Use no float or vector register; compute floats in integers"},
     [FLAG_NO_WINOGRAD] = {"--no-winograd", NULL, ALL, "Keep convolutions direct: slower, but with smaller weights"},
@@ -51,7 +66,7 @@ static const struct {
     [FLAG_ABI] = {"--abi", "lp64d|lp64", ALL, "On riscv64; lp64, with --soft-float, is for bare-metal toolchains"},
     [FLAG_FUNCTION] = {"--function", "NAME", INFO | RUN | BENCH,
                        "Which export of IR text; default main, or the only one"},
-    [FLAG_SAVE] = {"--save", "OUT.npz", RUN, "Save the outputs by name"},
+    [FLAG_SAVE] = {"--save", "OUT.npz", RUN | TRAIN, "Save the outputs, or the trained weights, by name"},
     [FLAG_EXPECT] = {"--expect", "FILE.npz|FOLDER", RUN, "Compare with these outputs and report the largest error"},
     [FLAG_REPEAT] = {"--repeat", "N", RUN, "Make N calls on the same inputs; the last one's outputs count"},
     [FLAG_INTERPRET] = {"--interpret", NULL, RUN, "Use the reference interpreter on the unoptimized graph"},
@@ -73,6 +88,10 @@ static const char about_data[] =
     "or a bare FILE.npy for a model with one input.\nFor a function of IR text it is the arguments, as in 3 "
     "-0.5 1,2,3,4 or NAME=3.";
 
+static const char about_examples[] =
+    "DATA.npz has each input by name, and the targets, with the examples along the first axis.\n"
+    "By default the optimizer is adam, and the weights go to weights.npz.";
+
 static void print_overview(void) {
     puts("Ingot compiles a trained model to a stand-alone object file.\n\nUsage:");
     for (int i = 0; i < COMMAND_COUNT; i++)
@@ -84,7 +103,7 @@ static void print_overview(void) {
 static void print_help(Command command) {
     printf("Usage: ingot %s %s [FLAG]...\n\n%s.\n\n%s\n", commands[command].name, commands[command].operands,
            commands[command].summary, about_model);
-    if (TAKE_DATA & 1 << command) puts(about_data);
+    if (TAKE_DATA & 1 << command) puts(command == COMMAND_TRAIN ? about_examples : about_data);
     puts("\nFlags:");
     for (int i = 0; i < FLAG_COUNT; i++)
         if (flags[i].commands & 1 << command)
@@ -217,6 +236,10 @@ static void parse_rest(Arguments *arguments, Words words) {
     }
 }
 
+bool asks_for_training(const Arguments *arguments) {
+    return arguments->command == COMMAND_TRAIN || flag_value(arguments, FLAG_TRAIN);
+}
+
 static const char *find_misuse(const Arguments *arguments) {
     if (!arguments->model) return "no model is given";
     if (arguments->data.count && !(TAKE_DATA & 1 << arguments->command))
@@ -227,7 +250,13 @@ static const char *find_misuse(const Arguments *arguments) {
         return "--passes and --until exclude each other";
     if (arguments->flags[FLAG_GRAD].count > 1) return "--grad is given more than once";
     if (flag_value(arguments, FLAG_GRAD) && !flag_value(arguments, FLAG_WRT)) return "--grad needs at least one --wrt";
-    if (flag_value(arguments, FLAG_WRT) && !flag_value(arguments, FLAG_GRAD)) return "--wrt needs --grad";
+    bool trains = asks_for_training(arguments);
+    if (flag_value(arguments, FLAG_GRAD) && trains) return "--grad and --train exclude each other";
+    if (flag_value(arguments, FLAG_WRT) && !flag_value(arguments, FLAG_GRAD) && !trains)
+        return "--wrt needs --grad or --train";
+    for (int i = FLAG_LOSS; i <= FLAG_LEARNING_RATE && !trains; i++)
+        if (arguments->flags[i].count) return format("%s needs --train", flags[i].name);
+    if (arguments->command == COMMAND_TRAIN && arguments->data.count != 1) return "one file of examples is needed";
     return NULL;
 }
 

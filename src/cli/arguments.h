@@ -4,7 +4,15 @@
 
 #include "support.h"
 
-typedef enum Command { COMMAND_INFO, COMMAND_RUN, COMMAND_BUILD, COMMAND_BENCH, COMMAND_OPT, COMMAND_COUNT } Command;
+typedef enum Command {
+    COMMAND_INFO,
+    COMMAND_RUN,
+    COMMAND_BUILD,
+    COMMAND_BENCH,
+    COMMAND_TRAIN,
+    COMMAND_OPT,
+    COMMAND_COUNT
+} Command;
 
 typedef enum Flag {
     FLAG_OUTPUT_FILE,
@@ -19,6 +27,18 @@ typedef enum Flag {
     FLAG_STATE,
     FLAG_GRAD,
     FLAG_WRT,
+    FLAG_WEIGHTS,
+    FLAG_TRAIN,
+    FLAG_LOSS,
+    FLAG_MOMENTUM,
+    FLAG_BETAS,
+    FLAG_EPSILON,
+    FLAG_LEARNING_RATE,
+    FLAG_EPOCHS,
+    FLAG_BATCH_SIZE,
+    FLAG_SEED,
+    FLAG_NO_SHUFFLE,
+    FLAG_HELD_OUT,
     FLAG_FP,
     FLAG_SOFT_FLOAT,
     FLAG_NO_WINOGRAD,
@@ -60,6 +80,8 @@ bool arguments_parse(Arguments *arguments, Words words);
 
 // The last value given, or null. A flag that takes no value has its own name.
 const char *flag_value(const Arguments *arguments, Flag flag);
+// Whether the model is to be compiled with a step.
+bool asks_for_training(const Arguments *arguments);
 _Noreturn void refuse_flag_value(Flag flag, const char *value);
 
 typedef struct Assignment {

@@ -208,22 +208,26 @@ static void check_data(const Job *job, size_t index, const Array *array) {
                shown(array->name), expected_text(job, index), array_text(array));
 }
 
-// Keeps the data if it is for `seed/OUT`, with or without TensorFlow's `:0`.
-static bool keep_seed(Job *job, const Array *array, const char *list) {
-    const char *output = flag_value(job->arguments, FLAG_GRAD);
-    if (!output || ports_find(&job->ports, array->name) < job->ports.count) return false;
-    const char *name = format("seed/%s", output);
-    if (strcmp(array->name, name) != 0 && strcmp(array->name, format("%s:0", name)) != 0 &&
-        strcmp(format("%s:0", array->name), name) != 0)
+// With or without TensorFlow's `:0`.
+static bool names_seed(const Job *job, const char *name) {
+    const char *output = flag_value(job->arguments, FLAG_GRAD), *seed = output ? format("seed/%s", output) : NULL;
+    return seed && (!strcmp(name, seed) || !strcmp(name, format("%s:0", seed)) || !strcmp(format("%s:0", name), seed));
+}
+
+// Keeps the data if it is for the seed, or may be a step's target, which can have any name but an input's.
+static bool keep_added(Job *job, const Array *array, const char *list) {
+    bool trains = asks_for_training(job->arguments);
+    if (ports_find(&job->ports, array->name) < job->ports.count || !(trains || names_seed(job, array->name)))
         return false;
-    if (job->seed.name) refuse_repeated(array, &job->seed);
-    job->seed = *array;
-    job->seed_list = list;
+    if (job->added.name && trains) ports_require(&job->ports, array->name, array->origin);
+    if (job->added.name) refuse_repeated(array, &job->added);
+    job->added = *array;
+    job->added_list = list;
     return true;
 }
 
 static void set_data(Job *job, const Array *array, bool constant) {
-    if (is_dropped(job, array->name) || (!constant && keep_seed(job, array, NULL))) return;
+    if (is_dropped(job, array->name) || (!constant && keep_added(job, array, NULL))) return;
     size_t index = ports_require(&job->ports, array->name, array->origin);
     const char *name = ingot_port_name(job->ports.items[index]);
     Input *input = &job->inputs[index];
@@ -290,7 +294,7 @@ static void set_assigned_data(Job *job, Assignment assignment, bool constant) {
     Number first;
     bool is_list = !numbers.count || parse_number(numbers.items[0], &first);
     if (is_list && !constant &&
-        keep_seed(job, &(Array){.name = assignment.name, .origin = "the command line"}, assignment.value))
+        keep_added(job, &(Array){.name = assignment.name, .origin = "the command line"}, assignment.value))
         return;
     Array array = is_list ? parse_list(job, assignment.name, numbers) : data_read_array(assignment.value);
     array.name = assignment.name;
@@ -331,6 +335,7 @@ void job_open(Job *job, const Arguments *arguments) {
     select_signature(job);
     cut_model(job);
     require_ports(job);
+    set_training_options(job);
     job->ports = model_inputs(job->model);
     job->inputs = allocate(job->ports.count + 1, sizeof(Input));
     for (size_t i = 0; i < job->ports.count; i++) job->inputs[i].shape = port_shape(job->ports.items[i]);
@@ -349,30 +354,44 @@ void job_open(Job *job, const Arguments *arguments) {
     // Such a model is refused whatever its data, and the compiler says more of why.
     for (size_t i = 0; i < job->ports.count; i++)
         if (arguments->data.count && ingot_port_type(job->ports.items[i]) == INGOT_TYPE_UNSUPPORTED) job_compile(job);
+    if (arguments->command == COMMAND_TRAIN) return;
     for (size_t i = 0; i < arguments->data.count; i++) set_data_argument(job, arguments->data.items[i]);
     for (size_t i = 0; i < flags[FLAG_DIM].count; i++) choose_size(job, flag_assignment(job, FLAG_DIM, i));
+}
+
+static void bind_added(Job *job, const ingot_port *port) {
+    Ports own = model_inputs(job->model);
+    size_t index = own.count;
+    const ingot_port **items = allocate(index + 1, sizeof *items);
+    memcpy(items, own.items, index * sizeof *items);
+    items[index] = port;
+    job->ports = (Ports){job->ports.role, items, index + 1};
+    job->inputs[index] = (Input){.shape = port_shape(port)};
+    if (!job->added.name) return;
+    Array array =
+        job->added_list ? parse_list(job, ingot_port_name(port), split_words(job->added_list, ',')) : job->added;
+    array.name = job->added.name;
+    check_data(job, index, &array);
+    job->inputs[index].data = array_convert(&array, input_type(job, index));
 }
 
 static void bind_seed(Job *job) {
     Ports inputs = entry_inputs(job->entry), own = model_inputs(job->model);
     const char *output = flag_value(job->arguments, FLAG_GRAD), *name = format("seed/%s", output);
-    size_t last = ports_find(&inputs, name), index = own.count;
-    if (last == inputs.count || ports_find(&own, name) < own.count) {
-        if (job->seed.name)
-            refuse("%s: '%s' has one element, so its gradient takes no seed\nLeave out '%s'.", job->seed.origin,
-                   shown(output), shown(job->seed.name));
-        return;
-    }
-    const ingot_port **items = allocate(index + 1, sizeof *items);
-    memcpy(items, own.items, index * sizeof *items);
-    items[index] = inputs.items[last];
-    job->ports = (Ports){job->ports.role, items, index + 1};
-    job->inputs[index] = (Input){.shape = port_shape(items[index])};
-    if (!job->seed.name) return;
-    Array array = job->seed_list ? parse_list(job, name, split_words(job->seed_list, ',')) : job->seed;
-    array.name = job->seed.name;
-    check_data(job, index, &array);
-    job->inputs[index].data = array_convert(&array, input_type(job, index));
+    size_t last = ports_find(&inputs, name);
+    if (last < inputs.count && ports_find(&own, name) == own.count)
+        bind_added(job, inputs.items[last]);
+    else if (job->added.name)
+        refuse("%s: '%s' has one element, so its gradient takes no seed\nLeave out '%s'.", job->added.origin,
+               shown(output), shown(job->added.name));
+}
+
+static void bind_step(Job *job) {
+    job->entry = first_step(job->program);
+    if (step_target(job->program))
+        bind_added(job, step_target(job->program));
+    else if (job->added.name)
+        ports_require(&job->ports, job->added.name, job->added.origin);
 }
 
 void job_compile(Job *job) {
@@ -383,6 +402,7 @@ void job_compile(Job *job) {
     else
         bind_function(job);
     if (flag_value(job->arguments, FLAG_GRAD)) bind_seed(job);
+    if (asks_for_training(job->arguments)) bind_step(job);
 }
 
 void job_close(Job *job) {
@@ -416,6 +436,7 @@ Call call_prepare(const Job *job) {
         .input_buffers = allocate(input_count, sizeof(void *)),
         .output_buffers = allocate(output_count, sizeof(void *)),
     };
+    if (asks_for_training(job->arguments)) call.input_buffers[--input_count] = &job->learning_rate;
     for (size_t i = 0; i < input_count; i++) {
         const ingot_port *port = ingot_entry_input(entry, i);
         size_t index = ingot_model_has_graph(job->model)

@@ -24,9 +24,11 @@ typedef struct Job {
     const ingot_entry *entry; // the one to call
     Ports ports;              // the model's inputs, or once it is compiled those of a function
     Input *inputs;            // one for each
-    // What is given for `seed/OUT`, which joins the ports only once the model is compiled: an array, or else a list.
-    Array seed;
-    const char *seed_list;
+    // What is given for a seed or a target, which joins the ports only once the model is compiled: an array, or a list.
+    Array added;
+    const char *added_list;
+    Arrays weights; // from `--weights`
+    float learning_rate;
     Timeline timeline;
     int threads;
     Team *team; // while the command runs
@@ -40,6 +42,12 @@ void job_compile(Job *job);
 bool parse_number(const char *text, Number *number);
 
 ingot_launcher launch_emulator;
+
+// Passes on `--weights`, `--train` and the flags that go with it.
+void set_training_options(Job *job);
+// The program's first step, and a step's target or null.
+const ingot_entry *first_step(const ingot_program *program);
+const ingot_port *step_target(const ingot_program *program);
 
 // ---- IR text without a graph
 
@@ -72,5 +80,6 @@ static inline void call_run(const Call *call) {
 void command_info(Job *job);
 void command_run(Job *job);
 void command_bench(Job *job);
+void command_train(Job *job);
 
 #endif

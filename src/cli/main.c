@@ -26,8 +26,8 @@ static void command_opt(Job *job) {
 
 static void run_command(Team *team, void *context) {
     static void (*const commands[COMMAND_COUNT])(Job *) = {
-        [COMMAND_INFO] = command_info,   [COMMAND_RUN] = command_run, [COMMAND_BUILD] = command_build,
-        [COMMAND_BENCH] = command_bench, [COMMAND_OPT] = command_opt,
+        [COMMAND_INFO] = command_info,   [COMMAND_RUN] = command_run,     [COMMAND_BUILD] = command_build,
+        [COMMAND_BENCH] = command_bench, [COMMAND_TRAIN] = command_train, [COMMAND_OPT] = command_opt,
     };
     Job *job = context;
     job->team = team;
@@ -42,7 +42,8 @@ int main(int count, char **words) {
     signal(SIGXFSZ, SIG_IGN); // a limit on file size is then an error like a full disk, and is cleaned up
     if (arguments_parse(&arguments, (Words){(const char **)words + 1, count ? (size_t)count - 1 : 0})) {
         job_open(&job, &arguments);
-        bool runs = arguments.command == COMMAND_RUN || arguments.command == COMMAND_BENCH;
+        bool runs = arguments.command == COMMAND_RUN || arguments.command == COMMAND_BENCH ||
+                    arguments.command == COMMAND_TRAIN;
         lead_team(runs ? job.threads : 1, run_command, &job);
         const char *trace = flag_value(&arguments, FLAG_TRACE);
         if (trace) timeline_write(&job.timeline, job.program, trace);

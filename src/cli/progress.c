@@ -40,3 +40,12 @@ void show_progress(const char *step) {
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = 1, .it_interval.tv_usec = 200000}, NULL);
     }
 }
+
+void show_bar(double share, const char *text) {
+    enum { WIDTH = 20 };
+    char bar[] = "\r[....................] ";
+    memset(bar + 2, '#', (size_t)(share * WIDTH));
+    put(text ? bar : "\r");
+    if (text) put(text);
+    put("\033[K");
+}

@@ -157,7 +157,7 @@ void command_run(Job *job) {
     bool graph = ingot_model_has_graph(job->model);
     if (graph && operators_are_supported(job->model)) require_all_data(job);
     job_compile(job);
-    if (graph) require_all_data(job); // a gradient has added its seed
+    if (graph) require_all_data(job); // with any seed or target
     Arrays expected = expect ? read_expected(job, expect) : (Arrays){0};
     Call call = call_prepare(job);
     while (calls--) call_run(&call);

@@ -75,7 +75,7 @@ ModelEntry adapt_function(Function *function) {
     Adapter adapter = start_adapter(module, LINKAGE_EXPORTED);
     Builder *builder = &adapter.builder;
     ModelEntry entry = {adapter.function, leaf_ports(module, &function->parameters, "argument"),
-                        leaf_ports(module, &function->results, "result")};
+                        .outputs = leaf_ports(module, &function->results, "result")};
     Value **leaves = NEW_ARRAY(module->arena, Value *, entry.inputs.count + entry.outputs.count);
     Value **arguments = NEW_ARRAY(module->arena, Value *, function->parameters.count);
     for (size_t i = 0, port = 0; i < function->parameters.count; i++) {

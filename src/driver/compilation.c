@@ -57,6 +57,16 @@ static void check_element_types(const Compilation *compilation) {
     }
 }
 
+static void import_with_steps(Module *module, const ingot_model *model, const ingot_options *options) {
+    if (options->gradient.output)
+        session_fail(module->session,
+                     "it cannot both be trained and give gradients\nBuild it twice: with --train, and with --grad.");
+    ImportRequest request = options->request;
+    request.free_names = options->training.weights;
+    request.frees_trainable = !request.free_names.count;
+    add_training(module, import_model(module, &model->source, &model->cut, &request), &options->training);
+}
+
 Module *compilation_import(const Compilation *compilation, const char *default_cpu, const char *default_prefix) {
     const ingot_options *options = compilation->options;
     Module *module = module_create(compilation->session);
@@ -82,7 +92,9 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
         watcher->handler(watcher->context, compilation->model->source.path);
     check_element_types(compilation);
     ArenaMark mark = arena_mark(module->scratch);
-    if (options->gradient.output)
+    if (options->training.optimizer.kind)
+        import_with_steps(module, compilation->model, options);
+    else if (options->gradient.output)
         import_with_gradients(module, compilation->model, options->request, &options->gradient);
     else
         import_model(module, &compilation->model->source, &compilation->model->cut, &options->request);

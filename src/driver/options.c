@@ -10,6 +10,7 @@
 typedef struct Change {
     ingot_options *options;
     InputRequest input;
+    bool is_weight; // and not an input
     ingot_type type;
     size_t bytes; // of the input's elements
     DimensionRequest dimension;
@@ -28,6 +29,7 @@ static void create_options(void *context) {
     const Creation *creation = context;
     *creation->options = NEW(&creation->session->arena, ingot_options);
     (*creation->options)->session = creation->session;
+    (*creation->options)->training.optimizer = (OptimizerSettings){OPTIMIZER_NONE, 0.9, {0.9, 0.999}, 1e-8};
 }
 
 ingot_error *ingot_options_create(ingot_options **options) {
@@ -124,28 +126,43 @@ static void store_input(void *context) {
     options->request.inputs.items[index] = input;
 }
 
+static void store_weight(void *context) {
+    const Change *change = context;
+    ImportRequest *request = &change->options->request;
+    Arena *arena = &change->options->session->arena;
+    WeightRequest weight = {keep_string(change->options, change->input.name), element_of_type(change->type),
+                            change->input.rank,
+                            .elements = arena_copy(arena, change->input.elements, change->bytes, 1)};
+    memcpy(weight.sizes, change->input.sizes, sizeof weight.sizes);
+    size_t index = 0;
+    while (index < request->weights.count && strcmp(request->weights.items[index].name, weight.name) != 0) index++;
+    if (index == request->weights.count) ARRAY_PUSH(arena, &request->weights, weight);
+    request->weights.items[index] = weight;
+}
+
 static ingot_error *set_input(Change change, int rank, const int64_t *dimensions) {
-    const char *name = change.input.name;
+    const char *name = change.input.name, *role = change.is_weight ? "weight" : "input";
     if (rank < 0 || rank > MAX_RANK)
         return error_create(rank < 0 ? INGOT_ERROR_USAGE : INGOT_ERROR_REFUSED,
-                            "the input '%s' is given rank %d\nIngot takes ranks from 0 to %d.", name, rank, MAX_RANK);
+                            "the %s '%s' is given rank %d\nIngot takes ranks from 0 to %d.", role, name, rank,
+                            MAX_RANK);
     change.input.has_shape = true;
     change.input.rank = rank;
     change.bytes = ingot_type_size(change.type);
     for (int axis = 0; axis < rank; axis++) {
         if (dimensions[axis] < 0)
-            return error_create(INGOT_ERROR_USAGE, "the input '%s' is given a negative size", name);
+            return error_create(INGOT_ERROR_USAGE, "the %s '%s' is given a negative size", role, name);
         change.input.sizes[axis] = dimensions[axis];
         if (__builtin_mul_overflow(change.bytes, dimensions[axis], &change.bytes)) change.bytes = SIZE_MAX;
     }
     if (change.bytes && !change.input.elements)
-        return error_create(INGOT_ERROR_USAGE, "the input '%s' is given no elements", name);
-    return attempt(change.options->session, store_input, &change);
+        return error_create(INGOT_ERROR_USAGE, "the %s '%s' is given no elements", role, name);
+    return attempt(change.options->session, change.is_weight ? store_weight : store_input, &change);
 }
 
 static ingot_error *set_input_with_elements(Change change, int rank, const int64_t *dimensions) {
     if (ingot_type_size(change.type)) return set_input(change, rank, dimensions);
-    return error_create(INGOT_ERROR_USAGE, "the input '%s' is given an unsupported type", change.input.name);
+    return error_create(INGOT_ERROR_USAGE, "'%s' is given an unsupported type", change.input.name);
 }
 
 ingot_error *ingot_options_set_shape(ingot_options *options, const char *input, int rank, const int64_t *dimensions) {
@@ -155,6 +172,12 @@ ingot_error *ingot_options_set_shape(ingot_options *options, const char *input, 
 ingot_error *ingot_options_set_constant(ingot_options *options, const char *input, ingot_type type, int rank,
                                         const int64_t *dimensions, const void *elements) {
     Change change = {options, {.name = input, .elements = elements, .constant = true}, .type = type};
+    return set_input_with_elements(change, rank, dimensions);
+}
+
+ingot_error *ingot_options_set_weight(ingot_options *options, const char *name, ingot_type type, int rank,
+                                      const int64_t *dimensions, const void *elements) {
+    Change change = {options, {.name = name, .elements = elements}, .is_weight = true, .type = type};
     return set_input_with_elements(change, rank, dimensions);
 }
 

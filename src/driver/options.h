@@ -4,10 +4,12 @@
 
 #include "driver/gradients.h"
 #include "ingot.h"
+#include "tensor/gradient/training.h"
 
 struct ingot_options {
     Session *session;
     ImportRequest request;
+    TrainingRequest training;
     GradientRequest gradient;
     ARRAY(ingot_type) element_types; // for each of the request's inputs that has elements
     const char *target, *cpu, *abi, *prefix;

@@ -21,6 +21,8 @@ const char *ingot_type_name(ingot_type type) {
     return is_supported(type) ? element_public_name(elements[type]) : "unsupported";
 }
 
+Element element_of_type(ingot_type type) { return elements[type]; }
+
 size_t ingot_type_size(ingot_type type) { return is_supported(type) ? element_bytes(elements[type]) : 0; }
 
 PortList ports_from_declared(Arena *arena, const DeclaredPort *ports, size_t count) {

@@ -14,6 +14,9 @@ typedef struct PortList {
     size_t count;
 } PortList;
 
+// The type is supported.
+Element element_of_type(ingot_type type);
+
 PortList ports_from_declared(Arena *arena, const DeclaredPort *ports, size_t count);
 // The ports have tensor types.
 PortList ports_from_ir(Arena *arena, const Ports *ports);

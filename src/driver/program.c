@@ -6,6 +6,7 @@
 #include "driver/error.h"
 #include "driver/passes.h"
 #include "driver/profile.h"
+#include "driver/trained.h"
 #include "driver/weight_cache.h"
 #include "ir/interpreter.h"
 #include "output/description.h"
@@ -39,6 +40,7 @@ struct ingot_program {
     pthread_mutex_t *turn; // held by the call that works in the session, to interpret or emulate
     size_t *state_offsets;
     PortList state_ports;
+    Trained trained;
 };
 
 static void add_entry(ingot_program *program, const char *name, const ModelEntry *model) {
@@ -64,21 +66,12 @@ static bool are_tensors(const Ports *ports) {
     return true;
 }
 
-// An interpreted graph has its state at the start of the context.
-static size_t state_bytes(const Port *port) { return (type_bytes(port->type) + 7) / 8 * 8; }
-
-static void add_graph_entry(ingot_program *program, Function *graph, const char *name) {
+static void add_graph_entry(ingot_program *program, Function *graph) {
     ModelEntry entry = {.function = graph, .inputs = graph->parameters, .outputs = graph->results};
     entry.inputs.count -= graph->state_count;
     entry.outputs.count -= graph->state_count;
-    add_entry(program, name, &entry);
-    program->context_size = 0;
-    size_t first_named = entry.inputs.count + graph->asserts;
-    for (size_t i = entry.inputs.count; i < graph->parameters.count; i++) {
-        if (i >= first_named && i - first_named < graph->module->states.count)
-            graph->module->states.items[i - first_named].offset = program->context_size;
-        program->context_size += state_bytes(&graph->parameters.items[i]);
-    }
+    add_entry(program, entry_suffix(graph), &entry);
+    program->context_size = place_states(graph);
 }
 
 // IR text may hold a model that is already lowered.
@@ -86,10 +79,10 @@ static void prepare_to_interpret(ingot_program *program, const Module *module) {
     const Symbol *only = module_find_symbol(module, "main");
     for (size_t i = 0; i < module->functions.count; i++) {
         Function *graph = module->functions.items[i];
-        bool is_entry = only ? only->function == graph : graph->symbol.linkage == LINKAGE_EXPORTED;
+        bool is_entry = only ? only->function == graph || graph->is_step : graph->symbol.linkage == LINKAGE_EXPORTED;
         if (is_entry && graph->first && graph->stage == STAGE_TENSOR && are_tensors(&graph->parameters) &&
             are_tensors(&graph->results))
-            add_graph_entry(program, graph, only ? "run" : arena_format(module->arena, "run_%s", graph->symbol.name));
+            add_graph_entry(program, graph);
     }
     if (!program->entries.count) add_lowered_entries(program, module);
 }
@@ -236,6 +229,7 @@ static void compile_program(Compilation *compilation) {
     else if (program->has_graph)
         prepare_to_interpret(program, module);
     list_states(program, module);
+    program->trained = trained_create(module);
     arena_destroy(module->scratch);
     *(ingot_program **)compilation->request = options->weight_cache ? leave_ir_behind(compilation, program) : program;
 }
@@ -293,6 +287,26 @@ static ingot_error *take_turn(const ingot_program *program, void (*work)(void *c
     return error;
 }
 
+size_t ingot_program_saved_size(const ingot_program *program) { return program->trained.form.bytes; }
+
+void ingot_program_save(const ingot_program *program, const void *context, void *saved) {
+    trained_save(&program->trained, context, saved);
+}
+
+ingot_error *ingot_program_restore(const ingot_program *program, void *context, const void *saved, size_t size) {
+    return check_status(program, (int32_t)trained_restore(&program->trained, context, saved, size));
+}
+
+size_t ingot_program_weight_count(const ingot_program *program) { return program->trained.weights.count; }
+
+const ingot_port *ingot_program_weight(const ingot_program *program, size_t index) {
+    return port_at(&program->trained.weights, index);
+}
+
+void ingot_program_read_weight(const ingot_program *program, const void *context, size_t index, void *elements) {
+    trained_read_weight(&program->trained, context, index, elements);
+}
+
 typedef struct Errand {
     Emulation *emulation;
     RemoteCall call;
@@ -309,9 +323,9 @@ static ingot_error *call_emulated(const ingot_program *program, RemoteCall call)
     return take_turn(program, run_errand, &errand, &errand.status);
 }
 
-static void start_states(const Function *graph, uint8_t *context) {
-    for (size_t i = 0; i < graph->module->states.count; i++) {
-        const ModelState *state = &graph->module->states.items[i];
+static void start_states(const Module *module, uint8_t *context) {
+    for (size_t i = 0; i < module->states.count; i++) {
+        const ModelState *state = &module->states.items[i];
         if (state->first) memcpy(context + state->offset, state->first, type_bytes(state->port.type));
     }
 }
@@ -328,7 +342,7 @@ static void start_interpreted(void *argument) {
     Module *module = entry->module;
     memset(start->context, 0, start->program->context_size);
     if (entry->stage == STAGE_TENSOR) {
-        start_states(entry, start->context);
+        start_states(module, start->context);
         return;
     }
     ArenaMark mark = arena_mark(module->scratch);
@@ -385,12 +399,11 @@ static int32_t interpret_graph(const Interpretation *call) {
     void **outputs = NEW_ARRAY(scratch, void *, graph->results.count);
     for (size_t i = 0; i < entry->inputs.count; i++) inputs[i] = call->inputs[i];
     for (size_t i = 0; i < entry->outputs.count; i++) outputs[i] = call->outputs[i];
-    size_t size = entry->program->context_size, offset = 0;
+    size_t size = entry->program->context_size;
     uint8_t *next_state = (uint8_t *)NEW_ARRAY(scratch, uint64_t, size / 8 + 1);
     for (size_t i = 0; i < graph->state_count; i++) {
-        inputs[entry->inputs.count + i] = (uint8_t *)call->context + offset;
-        outputs[entry->outputs.count + i] = next_state + offset;
-        offset += state_bytes(&graph->parameters.items[entry->inputs.count + i]);
+        inputs[entry->inputs.count + i] = (uint8_t *)call->context + state_offset(graph, i);
+        outputs[entry->outputs.count + i] = next_state + state_offset(graph, i);
     }
     ModelStatus status = interpret(graph, inputs, outputs);
     if (size && status == MODEL_OK) memcpy(call->context, next_state, size);

@@ -1,5 +1,7 @@
 #include "ir/function.h"
 
+#include <string.h>
+
 Attribute attribute_list(const List *list) {
     Attribute attribute = {0};
     attribute.list = list;
@@ -62,6 +64,24 @@ static void link_block(Block *block, Block *after) {
 static void unlink_block(Block *block) {
     *(block->previous ? &block->previous->next : &block->function->first) = block->next;
     *(block->next ? &block->next->previous : &block->function->last) = block->previous;
+}
+
+const char *entry_suffix(const Function *graph) {
+    const char *name = graph->symbol.name;
+    if (graph->is_step) return name;
+    return strcmp(name, "main") ? arena_format(graph->module->arena, "run_%s", name) : "run";
+}
+
+size_t place_states(const Function *graph) {
+    Module *module = graph->module;
+    size_t end = graph->asserts ? STATE_ALIGNMENT : 0;
+    for (size_t i = 0; i < module->states.count; i++) {
+        module->states.items[i].offset = end;
+        end +=
+            (type_bytes(module->states.items[i].port.type) + STATE_ALIGNMENT - 1) / STATE_ALIGNMENT * STATE_ALIGNMENT;
+        if (end > SIZE_MAX / 4) session_fail_out_of_memory(module->session);
+    }
+    return end;
 }
 
 Block *block_create(Function *function) {

@@ -95,6 +95,7 @@ struct Function {
     bool variadic;             // an external function that takes further arguments
     size_t state_count;        // of a model: its last parameters are its last results of the call before
     bool asserts; // the first of those is a bool that is not among the module's states: whether an assertion has failed
+    bool is_step; // of training
     Block *first, *last;  // in layout order; the first is the entry, and no edge leads to it
     bool generated;       // a model's kernel or entry, in which every op is already where it should be
     bool hands_out_tasks; // its indirect call is of a parallel-for, which calls what it also calls itself
@@ -159,6 +160,18 @@ void function_add_result(Function *function, const char *name, const Type *type)
 const Type *function_result_type(const Function *function);
 // The entry block, created if need be.
 Block *function_entry(Function *function);
+
+// What follows the prefix in the symbol of an exported tensor function: `run`, `run_seq32` or `step`.
+const char *entry_suffix(const Function *graph);
+
+enum { STATE_ALIGNMENT = 16 };
+
+// Gives the module's states their offsets in the context of an exported tensor function, and returns where they end.
+size_t place_states(const Function *graph);
+// Where a function's state starts, after that. The one that tells of assertions is at the very start.
+static inline size_t state_offset(const Function *graph, size_t index) {
+    return index < graph->asserts ? 0 : graph->module->states.items[index - graph->asserts].offset;
+}
 
 // Appends an empty block.
 Block *block_create(Function *function);

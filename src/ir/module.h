@@ -60,13 +60,23 @@ typedef struct Port {
 } Port;
 typedef ARRAY(Port) Ports;
 
+typedef enum StateKind {
+    STATE_INPUT, // that is paired with an output
+    STATE_VARIABLE,
+    STATE_WEIGHT,    // that a step trains
+    STATE_OPTIMIZER, // what a step keeps besides
+} StateKind;
+
 // What the entries of a model keep in the context.
 typedef struct ModelState {
     Port port;
     const void *first; // its elements after `init`, in the host's byte order; null for zeros
-    bool is_variable;  // and not an input that is paired with an output
-    size_t offset;     // in the context, once that is laid out
+    StateKind kind;
+    size_t offset; // once `place_states` has run
 } ModelState;
+
+// Those that are come last, the weights first.
+static inline bool state_is_saved(const ModelState *state) { return state->kind >= STATE_WEIGHT; }
 
 // What a generated function returns. A status keeps its number for good.
 typedef enum ModelStatus {
@@ -74,12 +84,14 @@ typedef enum ModelStatus {
     MODEL_INDEX_OUT_OF_RANGE = 1,
     MODEL_ASSERTION_FAILED = 2,
     MODEL_UNSUPPORTED_CPU = 3,
+    MODEL_WRONG_SAVED_STATE = 4,
 } ModelStatus;
 
 // An exported tensor function once it is lowered to `i32 function(ptr context, ptr inputs..., ptr outputs...)`.
 typedef struct ModelEntry {
     Function *function;
     Ports inputs, outputs;
+    bool is_step;
 } ModelEntry;
 
 // The names of the rules that have fired, each once, in the order of their first firing.

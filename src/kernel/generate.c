@@ -4,11 +4,10 @@
 #include "kernel/calls.h"
 #include "kernel/generators.h"
 #include "kernel/passes.h"
+#include "kernel/saved.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-enum { STATE_ALIGNMENT = 16 };
 
 KernelGenerator *generator_of(const Group *group) {
     static KernelGenerator *const by_first_op[OP_COUNT] = {
@@ -29,13 +28,6 @@ static Function *add_export(Module *module, const char *suffix, Element result) 
 
 static int64_t state_bytes(const Function *graph, size_t index) {
     return (int64_t)type_bytes(graph->parameters.items[graph->parameters.count - graph->state_count + index].type);
-}
-
-// Where a state starts; for the count of states, where they end.
-static int64_t state_offset(const Function *graph, size_t index) {
-    int64_t offset = 0;
-    for (size_t i = 0; i < index; i++) offset += round_up(state_bytes(graph, i), STATE_ALIGNMENT);
-    return offset;
 }
 
 static Ports without_state(const Function *graph, Ports ports) {
@@ -96,14 +88,14 @@ static void generate_entry(Generator *generator, const Function *graph, int64_t 
     Module *module = generator->module;
     const Schedule *schedule = schedule_require(graph, graph->schedule && graph->schedule->planned, "plan-memory");
     const Type *pointer = type_scalar(module, ELEMENT_PTR);
-    const char *suffix =
-        strcmp(graph->symbol.name, "main") ? arena_format(module->arena, "run_%s", graph->symbol.name) : "run";
+    const char *suffix = entry_suffix(graph);
     bool parallel = module->threads > 1;
     ModelEntry entry = {
         .function =
             add_export(module, parallel ? arena_format(module->arena, "%s_parallel", suffix) : suffix, ELEMENT_I32),
         .inputs = without_state(graph, graph->parameters),
         .outputs = without_state(graph, graph->results),
+        .is_step = graph->is_step,
     };
     Value *context = function_add_parameter(entry.function, "context", pointer);
     Value **inputs = NEW_ARRAY(module->scratch, Value *, schedule->arguments.count),
@@ -118,13 +110,12 @@ static void generate_entry(Generator *generator, const Function *graph, int64_t 
     Builder *builder = &caller.builder;
     caller.scratch = build_offset(builder, context, scratch_start + STORAGE_ALIGNMENT - 1);
     caller.scratch = build_binary(builder, OP_AND, caller.scratch, build_integer(builder, pointer, -STORAGE_ALIGNMENT));
-    // A new state is written in place if the old one is no longer needed by then, and otherwise copied there at the
-    // end.
+    // A new state that cannot be written in place is copied there at the end.
     int64_t used = schedule->context_bytes;
     for (size_t i = 0; i < graph->state_count; i++) {
         size_t old = entry.inputs.count + i, new = graph->parameters.count + entry.outputs.count + i;
-        bool in_place = schedule->arguments.items[old]->last_use < schedule->arguments.items[new]->first_use;
-        inputs[old] = build_offset(builder, context, state_offset(graph, i));
+        bool in_place = schedule->arguments.items[new]->host;
+        inputs[old] = build_offset(builder, context, (int64_t)state_offset(graph, i));
         inputs[new] = in_place ? inputs[old] : build_offset(builder, caller.scratch, used);
         used += in_place ? 0 : round_up(state_bytes(graph, i), STORAGE_ALIGNMENT);
     }
@@ -146,16 +137,13 @@ static void generate_entry(Generator *generator, const Function *graph, int64_t 
 }
 
 // The start of a fresh context, up to where only zeros follow. Null if that is nothing.
-static Global *add_first_state(Module *module, const Function *graph) {
+static Global *add_first_state(Module *module) {
     Buffer bytes = {.arena = module->arena};
-    size_t offset = (size_t)state_offset(graph, graph->asserts);
     for (size_t i = 0; i < module->states.count; i++) {
-        ModelState *state = &module->states.items[i];
-        size_t size = type_bytes(state->port.type), width = element_bytes(state->port.type->element);
-        size_t start = state->offset = offset;
-        offset += (size_t)round_up((int64_t)size, STATE_ALIGNMENT);
+        const ModelState *state = &module->states.items[i];
         if (!state->first) continue;
-        size_t added = offset - bytes.size;
+        size_t size = type_bytes(state->port.type), width = element_bytes(state->port.type->element);
+        size_t start = state->offset, added = start + (size_t)round_up((int64_t)size, STATE_ALIGNMENT) - bytes.size;
         memset(buffer_extend(&bytes, added), 0, added);
         memcpy(bytes.bytes + start, state->first, size);
         if (module->traits.big_endian != HOST_IS_BIG_ENDIAN) swap_byte_order(bytes.bytes + start, size / width, width);
@@ -198,11 +186,15 @@ void generate_kernels(Module *module) {
             module->functions.items[kept++] = function;
         } else if (function->symbol.linkage == LINKAGE_EXPORTED) {
             ARRAY_PUSH(module->scratch, &graphs, function);
-            state_size = larger(state_size, state_offset(function, function->state_count));
+            state_size = larger(state_size, (int64_t)place_states(function));
         }
     }
     module->functions.count = kept;
     Generator generator = {module, {.arena = module->arena}, {.arena = module->arena}, {.arena = module->arena}};
     for (size_t i = 0; i < graphs.count; i++) generate_entry(&generator, graphs.items[i], state_size);
-    if (graphs.count) generate_context_functions(module, add_first_state(module, graphs.items[0]), state_size);
+    if (graphs.count) generate_context_functions(module, add_first_state(module), state_size);
+    SavedForm form = saved_form(module);
+    if (!form.count) return;
+    write_save(add_export(module, "save", ELEMENT_I32), &form);
+    write_restore(add_export(module, "restore", ELEMENT_I32), &form);
 }

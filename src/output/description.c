@@ -2,6 +2,7 @@
 
 #include "ir/builder.h"
 #include "ir/notation.h"
+#include "kernel/saved.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -116,10 +117,16 @@ static void print_description(Buffer *text, const Module *module) {
         buffer_append_byte(text, '}');
     }
     buffer_append_byte(text, ']');
-    Ports states = {0};
-    for (size_t i = 0; i < module->states.count; i++)
-        ARRAY_PUSH(module->scratch, &states, module->states.items[i].port);
-    if (states.count) print_ports(text, "state", &states);
+    static const char *const keys[] = {
+        [STATE_INPUT] = "state", [STATE_WEIGHT] = "weights", [STATE_OPTIMIZER] = "optimizer"};
+    Ports states[COUNT_OF(keys)] = {0};
+    for (size_t i = 0; i < module->states.count; i++) {
+        const ModelState *state = &module->states.items[i];
+        ARRAY_PUSH(module->scratch, &states[state_is_saved(state) ? state->kind : STATE_INPUT], state->port);
+    }
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (states[i].count) print_ports(text, keys[i], &states[i]);
+    if (states[STATE_WEIGHT].count) buffer_print(text, ", \"saved_bytes\": %zu", saved_form(module).bytes);
     buffer_append_byte(text, '}');
 }
 

@@ -1,5 +1,6 @@
 #include "output/header.h"
 
+#include "kernel/saved.h"
 #include "output/c_names.h"
 #include "output/declarations.h"
 #include "output/description.h"
@@ -15,6 +16,8 @@ const StatusInfo statuses[] = {
                                 "Check the inputs against the model's needs."},
     [MODEL_UNSUPPORTED_CPU] = {"UNSUPPORTED_CPU", "this CPU lacks the level that the code is for",
                                "Use a lower --cpu."},
+    [MODEL_WRONG_SAVED_STATE] = {"WRONG_SAVED_STATE", "the saved state is not of these weights and this optimizer",
+                                 "Restore all that a model with the same --train and --wrt has saved."},
 };
 const size_t status_count = COUNT_OF(statuses);
 
@@ -75,8 +78,9 @@ static void print_prototype(const Header *header, const Symbol *symbol, const ch
 static void print_entry(const Header *header, const ModelEntry *entry) {
     const Symbol *symbol = &entry->function->symbol;
     if (symbol->linkage != LINKAGE_EXPORTED || !has_c_name(symbol)) return;
+    size_t run_count = header->module->entries.count / (ARRAY_LAST(&header->module->entries).is_step ? 2 : 1);
     const char *scope =
-        header->module->entries.count > 1 ? upper_case(header->arena, symbol->name) : header->macro_prefix;
+        run_count > 1 || entry->is_step ? upper_case(header->arena, symbol->name) : header->macro_prefix;
     Buffer parameters = {.arena = header->arena};
     Table names = {.arena = header->arena};
     c_parameter_name(&names, "context", "");
@@ -86,6 +90,9 @@ static void print_entry(const Header *header, const ModelEntry *entry) {
         print_argument(header, &parameters, &names, scope, &entry->outputs.items[i], false);
     buffer_append_string(header->text, "\n/* Buffers are dense and row-major. An output may overlap no other argument. "
                                        "Returns a status. */\n");
+    if (entry->is_step)
+        buffer_append_string(header->text,
+                             "/* Gives the loss of a batch, and updates the weights if that is finite. */\n");
     const char *ports = buffer_string(&parameters);
     print_prototype(header, symbol, ports);
 
@@ -132,13 +139,37 @@ static void print_context(const Header *header) {
     for (size_t i = 0; i < header->module->states.count; i++) {
         const ModelState *kept = &header->module->states.items[i];
         const Port *state = &kept->port;
-        buffer_print(header->text, "/* It keeps the %s ", kept->is_variable ? "variable" : "input");
+        if (state_is_saved(kept)) continue;
+        buffer_print(header->text, "/* It keeps the %s ", kept->kind == STATE_VARIABLE ? "variable" : "input");
         print_inert_string(header->text, state->name);
         buffer_print(header->text, ", %s[", element_public_name(state->type->element));
         print_sizes(header->text, state->type);
         buffer_print(header->text, "], from call to call: %s at first. */\n",
                      kept->first ? "the model's value" : "zero");
     }
+}
+
+static void print_saving(const Header *header) {
+    SavedForm form = saved_form(header->module);
+    if (!form.count) return;
+    buffer_append_string(
+        header->text,
+        "\n/* The saved state is the same on every target. After a header, it has these, little-endian:\n");
+    for (size_t i = 0, offset = SAVED_HEADER_BYTES; i < form.count; offset += type_bytes(form.tensors[i++].port.type)) {
+        const Port *port = &form.tensors[i].port;
+        buffer_print(header->text, "   at %zu, ", offset);
+        print_inert_string(header->text, port->name);
+        buffer_print(header->text, ", %s[", element_public_name(port->type->element));
+        print_sizes(header->text, port->type);
+        buffer_append_string(header->text, "]\n");
+    }
+    const char *prefix = header->module->prefix;
+    buffer_print(header->text, "*/\n#define %s_SAVED_BYTES %zu\n", header->macro_prefix, form.bytes);
+    print_model_function(header, "Writes that many bytes, at any alignment. Returns a status.", "int ", "save",
+                         arena_format(header->arena, "const %s_context *context, void *saved", prefix));
+    print_model_function(header, "Puts them into an initialized context, or leaves it as it was. Returns a status.",
+                         "int ", "restore",
+                         arena_format(header->arena, "%s_context *context, const void *saved, size_t size", prefix));
 }
 
 static void print_stack_bound(const Header *header) {
@@ -166,6 +197,7 @@ static void print_model(const Header *header) {
                          arena_format(header->arena, "%s_context *context", module->prefix));
     if (find_parallel_entry(&module->entries.items[0])) print_parallel_for(header);
     for (size_t i = 0; i < module->entries.count; i++) print_entry(header, &module->entries.items[i]);
+    print_saving(header);
     print_model_function(header, "The size of a context, for callers that cannot read this header.", "size_t ",
                          "context_size", "void");
     print_model_function(header, "JSON: the entry points, and each argument's name, type and shape.", "const char *",

@@ -132,6 +132,21 @@ static bool reduce_numbering(Group *group, const Value *reduce, Numbering *numbe
     return true;
 }
 
+static void note_read(Storage *storage, size_t number) {
+    storage->read = true;
+    if (storage->kind == STORAGE_ARGUMENT && storage->last_use < number) storage->last_use = number;
+}
+
+// A step's weights are too large to copy, so each is written only once nothing more reads it.
+static bool would_overwrite(const Fusion *fusion, size_t number, const View *store) {
+    const Group *group = fusion->schedule->groups.items[number - 1];
+    const Storage *old = store->storage->previous;
+    if (!fusion->schedule->function->is_step || !old || !group->members.count) return false;
+    for (size_t i = 0; i < group->source_count; i++)
+        if (group->sources[i].storage == old) return true;
+    return old->last_use > number;
+}
+
 // Adds `value` to the group with this number, if it can be done. `trace` numbers the value's operands.
 static bool join(Fusion *fusion, size_t number, Value *value, Trace trace) {
     Group *const group = fusion->schedule->groups.items[number - 1];
@@ -166,13 +181,14 @@ static bool join(Fusion *fusion, size_t number, Value *value, Trace trace) {
     trace.home = placement->home;
     if (!along_domain(group, &trace.numbering, &trace.home)) return false;
     for (size_t i = 0; i < placement->destinations.count; i++)
-        if (!along_domain(group, &trace.numbering, &stores[i])) return false;
+        if (would_overwrite(fusion, number, &stores[i]) || !along_domain(group, &trace.numbering, &stores[i]))
+            return false;
 
     *group = joined;
     for (size_t i = 0; i < input_count; i++) {
         if (member.inputs[i].kind != INPUT_ACCESS) continue;
         member.inputs[i].index = add_access(fusion, group, &loads[i]);
-        loads[i].storage->read = true;
+        note_read(loads[i].storage, number);
     }
     for (size_t i = 0; i < placement->destinations.count; i++) {
         add_store(fusion, group, &member, &stores[i]);
@@ -311,7 +327,7 @@ static void start_group(Fusion *fusion, Value *value) {
     if (is_contraction(value) || value_is(value, OP_GATHER)) group->source_count = value->operand_count;
     for (size_t i = 0; i < group->source_count; i++) {
         group->sources[i] = *home_of(fusion, operand(value, i));
-        group->sources[i].storage->read = true;
+        note_read(group->sources[i].storage, fusion->schedule->groups.count + 1);
     }
     ARRAY_PUSH(fusion->arena, &fusion->schedule->groups, group);
     join(fusion, fusion->schedule->groups.count, value, (Trace){.numbering = numbering_row_major(group->domain)});
@@ -327,7 +343,7 @@ static void add_whole_group(Fusion *fusion, Value *value) {
     ARRAY_PUSH(fusion->arena, &fusion->schedule->groups, group);
     for (size_t i = 0; i < value->operand_count; i++) {
         ARRAY_PUSH(fusion->arena, &group->accesses, *home_of(fusion, operand(value, i)));
-        ARRAY_LAST(&group->accesses).storage->read = true;
+        note_read(ARRAY_LAST(&group->accesses).storage, fusion->schedule->groups.count);
     }
     for (size_t i = 0; i < results->count; i++) {
         ARRAY_PUSH(fusion->arena, &group->accesses, results->items[i]);

@@ -264,7 +264,11 @@ static void deliver_all(Schedule *schedule) {
     for (size_t i = 0; i < results->operand_count; i++) {
         View output =
             schedule_add_storage(schedule, STORAGE_ARGUMENT, operand(results, i)->type, NULL, order_row_major());
-        deliver(schedule, &results->operands[i], output);
+        size_t from_end = results->operand_count - i;
+        if (from_end <= function->state_count)
+            output.storage->previous = schedule->arguments.items[function->parameters.count - from_end];
+        if (!output.storage->previous || output.storage->previous->value != operand(results, i))
+            deliver(schedule, &results->operands[i], output);
     }
     // This walk also meets the copies that it inserts.
     for (Value *value = results->previous; value; value = value->previous) {

@@ -30,8 +30,8 @@ static void touch(const View *views, size_t count, size_t group) {
 // Whether the group's last use of the loaded storage comes before `writer` stores, for each element alike.
 static bool can_overwrite(const Group *group, const Member *writer, size_t store, size_t load) {
     const View *to = &group->accesses.items[store], *from = &group->accesses.items[load];
-    if (from->storage->kind != STORAGE_CONTEXT || from->offset ||
-        !strides_equal(from->strides, to->strides, MAX_RANK) || room_of(from->storage) != room_of(to->storage) ||
+    if (from->offset || !strides_equal(from->strides, to->strides, MAX_RANK) ||
+        room_of(from->storage) != room_of(to->storage) ||
         from->storage->type->lane_bits != to->storage->type->lane_bits)
         return false;
     for (size_t i = 0; i < group->source_count; i++)
@@ -66,13 +66,33 @@ static void work_in_place(Arena *scratch, const Group *group, size_t number) {
         Storage *result = group->accesses.items[store].storage;
         for (size_t load = 0; result->value == member->value && load < group->accesses.count; load++) {
             Storage *dying = group->accesses.items[load].storage, *host = dying->host ? dying->host : dying;
-            if (dying->first_use == number || host->last_use != number || !can_overwrite(group, member, store, load))
+            if (dying->kind != STORAGE_CONTEXT || dying->first_use == number || host->last_use != number ||
+                !can_overwrite(group, member, store, load))
                 continue;
             result->host = host;
             host->last_use = result->last_use;
             break;
         }
     }
+}
+
+// Whether the old state is done with when the new one is written, if only element by element.
+static bool can_update_in_place(const Schedule *schedule, const Storage *new) {
+    const Storage *old = new->previous;
+    if (!new->first_use || old->last_use != new->first_use) return !new->first_use || old->last_use < new->first_use;
+    const Group *group = schedule->groups.items[new->first_use - 1];
+    size_t load = 0;
+    while (load < group->accesses.count && group->accesses.items[load].storage != old) load++;
+    if (load == group->accesses.count || group->kind == GROUP_WHOLE) return false;
+    for (const Member *member = group->members.items; member <= &ARRAY_LAST(&group->members); member++) {
+        for (size_t i = 0; i < member->stores.count; i++) {
+            const View *to = &group->accesses.items[member->stores.items[i]];
+            if (to->storage == new && (to->offset || !can_overwrite(group, member, member->stores.items[i], load) ||
+                                       !is_in_last_sweep(schedule->function->module->scratch, group, member)))
+                return false;
+        }
+    }
+    return true;
 }
 
 static int compare(int64_t left, int64_t right) { return (left > right) - (left < right); }
@@ -191,6 +211,10 @@ static void plan_function(Function *function) {
         touch(group->accesses.items, group->accesses.count, i + 1);
     }
     for (size_t i = 0; i < schedule->groups.count; i++) work_in_place(scratch, schedule->groups.items[i], i + 1);
+    for (size_t i = 0; i < schedule->arguments.count; i++) {
+        Storage *argument = schedule->arguments.items[i];
+        if (argument->previous && can_update_in_place(schedule, argument)) argument->host = argument->previous;
+    }
     Storages used = {0};
     for (size_t i = 0; i < schedule->storages.count; i++)
         if (schedule->storages.items[i]->first_use && !schedule->storages.items[i]->host)

@@ -19,6 +19,7 @@ typedef struct Storage {
     size_t ready;  // the number of the last group that writes it, from 1
     size_t first_use, last_use; // the groups between which it is alive; 0 if none touches it
     struct Storage *host;       // whose bytes it takes over, or null
+    struct Storage *previous;   // of a new state: the old one, which is its `host` if it can be written in place
     int64_t divided_span;       // in bytes, of the axis along which the latest kernel gave it to its tasks; or 0
 } Storage;
 

@@ -1,4 +1,5 @@
 // The ops on variables. An update is a read, arithmetic and an assignment.
+#include "import/lower/descent.h"
 #include "import/lower/index.h"
 #include "import/tensorflow/variables.h"
 
@@ -95,43 +96,39 @@ static Value *scatter(const TfStep *step) {
 static Value *slot(const TfStep *step, size_t index) { return same_as(step, index, value_of(step, index)); }
 static Value *gradient_input(const TfStep *step, size_t index) { return same_as(step, index, tf_input(step, index)); }
 
-// `x + y * factor`, or with OP_SUB, `x - y * factor`.
-static Value *move(const TfStep *step, Value *x, Opcode code, Value *y, Value *factor) {
-    return tensor_binary(step->builder, code, x, tensor_binary(step->builder, OP_MUL, y, factor));
-}
-
 static Value *complement(const TfStep *step, Value *x) {
     return tensor_binary(step->builder, OP_SUB, build_float(step->builder, x->type, 1), x);
 }
 
 static Value *apply_gradient_descent(const TfStep *step) {
     Value *rate = tf_scalar_input(step, 1), *gradient = gradient_input(step, 2);
-    return store(step, 0, move(step, value_of(step, 0), OP_SUB, gradient, rate));
+    return store(step, 0, lower_move(step->builder, value_of(step, 0), OP_SUB, gradient, rate));
 }
 
 static Value *apply_momentum(const TfStep *step) {
     Value *rate = tf_scalar_input(step, 2), *gradient = gradient_input(step, 3), *momentum = tf_scalar_input(step, 4);
-    Value *sum = move(step, gradient, OP_ADD, slot(step, 1), momentum);
+    Value *sum = slot(step, 1);
+    Value *direction = lower_momentum(step->builder, &sum, gradient, momentum, tf_integer(step, "use_nesterov", 0));
     store(step, 1, sum);
-    Value *direction = tf_integer(step, "use_nesterov", 0) ? move(step, gradient, OP_ADD, sum, momentum) : sum;
-    return store(step, 0, move(step, value_of(step, 0), OP_SUB, direction, rate));
+    return store(step, 0, lower_move(step->builder, value_of(step, 0), OP_SUB, direction, rate));
 }
 
 // Its sum has the rate in it.
 static Value *apply_keras_momentum(const TfStep *step) {
     Builder *builder = step->builder;
     Value *rate = tf_scalar_input(step, 2), *gradient = gradient_input(step, 3), *momentum = tf_scalar_input(step, 4);
-    Value *sum = move(step, tensor_binary(builder, OP_MUL, slot(step, 1), momentum), OP_SUB, gradient, rate);
+    Value *sum =
+        lower_move(step->builder, tensor_binary(builder, OP_MUL, slot(step, 1), momentum), OP_SUB, gradient, rate);
     store(step, 1, sum);
     if (tf_integer(step, "use_nesterov", 0))
-        sum = move(step, tensor_binary(builder, OP_MUL, sum, momentum), OP_SUB, gradient, rate);
+        sum = lower_move(step->builder, tensor_binary(builder, OP_MUL, sum, momentum), OP_SUB, gradient, rate);
     return store(step, 0, tensor_binary(builder, OP_ADD, value_of(step, 0), sum));
 }
 
 // Moves a running mean toward `x`.
 static Value *update_mean(const TfStep *step, size_t index, Value *x, Value *decay) {
     Value *mean = slot(step, index), *share = complement(step, decay);
-    mean = move(step, mean, OP_ADD, tensor_binary(step->builder, OP_SUB, x, mean), share);
+    mean = lower_running_mean(step->builder, mean, x, share);
     store(step, index, mean);
     return mean;
 }
@@ -145,14 +142,12 @@ static Value *apply_adam(const TfStep *step) {
     Value *square = update_mean(step, SQUARE, tensor_binary(builder, OP_MUL, gradient, gradient), numbers[DECAY2]);
     if (tf_integer(step, "use_nesterov", 0)) {
         mean = tensor_binary(builder, OP_MUL, mean, numbers[DECAY1]);
-        mean = move(step, mean, OP_ADD, gradient, complement(step, numbers[DECAY1]));
+        mean = lower_move(step->builder, mean, OP_ADD, gradient, complement(step, numbers[DECAY1]));
     }
     Value *rate = tensor_binary(builder, OP_MUL, numbers[RATE],
                                 tensor_unary(builder, OP_SQRT, complement(step, numbers[POWER2])));
     rate = tensor_binary(builder, OP_DIV, rate, complement(step, numbers[POWER1]));
-    Value *spread = tensor_binary(builder, OP_ADD, tensor_unary(builder, OP_SQRT, square), numbers[EPSILON]);
-    Value *change = tensor_binary(builder, OP_DIV, tensor_binary(builder, OP_MUL, mean, rate), spread);
-    return store(step, 0, tensor_binary(builder, OP_SUB, value_of(step, 0), change));
+    return store(step, 0, lower_adam_move(builder, value_of(step, 0), mean, square, rate, numbers[EPSILON]));
 }
 
 const TfOperator tf_update_operators[] = {
