@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from models import DENSE, DIGITS, PAIR, floats
-from support import FULL, assert_close, node
+from support import FULL, ROOT, assert_close, node
 
 import ingot
 import ingot.backend
@@ -45,17 +45,18 @@ def test_the_backend_runs_a_node():
 
 @pytest.mark.skipif(not FULL, reason="onnx takes long to make its cases")
 def test_the_backend_passes_the_node_tests():
-    """tests/python/test_onnx_suite.py accounts for each of the others."""
+    """tests/python/test_onnx_suite.py accounts for each of the others. The DFTs miss an absolute tolerance of 1e-7."""
     import onnx.backend.test
 
     with warnings.catch_warnings(action="ignore"):
         cases = onnx.backend.test.BackendTest(ingot.backend).test_cases["OnnxBackendNodeModelTest"]
     result = unittest.TestResult()
     unittest.TestSuite(cases(name) for name in dir(cases) if name.endswith("_cpu")).run(result)
-    wrong = [case for case, _ in result.failures]
+    wrong = [case.id().rpartition(".test_")[2].removesuffix("_cpu") for case, _ in result.failures]
     crashed = [case for case, trace in result.errors if "ingot._errors.RefusedError" not in trace]
     passed = result.testsRun - len(result.errors) - len(wrong) - len(result.skipped)
     print(f"{passed} of {result.testsRun} pass; wrong: {wrong}")
     assert not crashed
-    assert len(wrong) <= 7
-    assert passed >= 1380
+    doubtful = (ROOT / "docs/operators.md").read_text()
+    assert [name for name in wrong if f"`{name}`" not in doubtful] == ["dft_inverse", "dft_inverse_opset19"]
+    assert passed >= 1392
