@@ -312,8 +312,7 @@ ingot_error *ingot_compile(const ingot_model *model, const ingot_options *option
 void ingot_program_free(ingot_program *program);
 
 // Lets programs share packed weights that are equal, as those of one model are when it is compiled for several shapes.
-// A cache only grows. It serves one compilation at a time, during which its earlier programs may run, and must outlive
-// them all.
+// A cache only grows. Threads may compile with it at once, while its earlier programs run. It must outlive them all.
 typedef struct ingot_weight_cache ingot_weight_cache;
 
 ingot_error *ingot_weight_cache_create(ingot_weight_cache **cache);

@@ -5,6 +5,8 @@
 
 #include "driver/error.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,8 +15,9 @@ enum { WEIGHT_ALIGNMENT = 64, HUGE_PAGE_BYTES = 2 << 20, HASHED_PIECES = 64 };
 
 struct ingot_weight_cache {
     Session *session;
+    pthread_mutex_t turn; // held by the compilation that adds a block
     Table weights;
-    size_t bytes;
+    atomic_size_t bytes;
 };
 
 typedef struct Bytes {
@@ -43,6 +46,7 @@ static void create_cache(void *context) {
     Arena *arena = &creation->session->arena;
     *creation->cache = NEW(arena, ingot_weight_cache);
     **creation->cache = (ingot_weight_cache){.session = creation->session, .weights = {.arena = arena}};
+    pthread_mutex_init(&(*creation->cache)->turn, NULL);
 }
 
 ingot_error *ingot_weight_cache_create(ingot_weight_cache **cache) {
@@ -52,7 +56,9 @@ ingot_error *ingot_weight_cache_create(ingot_weight_cache **cache) {
 }
 
 void ingot_weight_cache_free(ingot_weight_cache *cache) {
-    if (cache) session_destroy(cache->session);
+    if (!cache) return;
+    pthread_mutex_destroy(&cache->turn);
+    session_destroy(cache->session);
 }
 
 size_t ingot_weight_cache_bytes(const ingot_weight_cache *cache) { return cache->bytes; }
@@ -133,6 +139,20 @@ static void close_block(Bytes *block, uint8_t *first, uint8_t *end) {
     if (kept) mprotect(block->start, kept, PROT_READ);
 }
 
+static void add_weights(void *context) {
+    Filling *filling = context;
+    const Module *module = filling->module;
+    uint64_t room = 0;
+    for (size_t i = 0; i < module->globals.count; i++)
+        if (is_cached(module->globals.items[i])) room += room_for(module->globals.items[i]->size);
+    if (!room) return;
+    map_block(filling, room);
+    uint8_t *first = filling->next;
+    bool filled = session_attempt(module->session, fill_block, filling);
+    close_block(filling->block, first, filling->next);
+    if (!filled) session_fail_again(module->session);
+}
+
 static uintptr_t resolve_weight(void *context, const char *name) {
     const Filling *filling = context;
     uintptr_t address = filling->addresses[module_find_symbol(filling->module, name)->id];
@@ -144,15 +164,9 @@ const LoadedImage *load_image_with_cache(const Image *image, ingot_weight_cache 
     const Module *module = image->module;
     Filling filling = {cache, module, NEW_ARRAY(module->arena, uintptr_t, module->symbol_count), .resolve = resolve,
                        .context = context};
-    uint64_t room = 0;
-    for (size_t i = 0; i < module->globals.count; i++)
-        if (is_cached(module->globals.items[i])) room += room_for(module->globals.items[i]->size);
-    if (room) {
-        map_block(&filling, room);
-        uint8_t *first = filling.next;
-        bool filled = session_attempt(module->session, fill_block, &filling);
-        close_block(filling.block, first, filling.next);
-        if (!filled) session_fail_again(module->session);
-    }
+    pthread_mutex_lock(&cache->turn);
+    bool added = session_attempt(module->session, add_weights, &filling);
+    pthread_mutex_unlock(&cache->turn);
+    if (!added) session_fail_again(module->session);
     return load_image(image, resolve_weight, &filling);
 }

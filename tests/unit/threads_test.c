@@ -68,6 +68,9 @@ static void threads_agree(void **state) {
         assert_success(ingot_options_set_interpret(shared.options[way], way));
         assert_success(ingot_compile(model, shared.options[way], &shared.programs[way]));
     }
+    ingot_weight_cache *cache;
+    assert_success(ingot_weight_cache_create(&cache));
+    assert_success(ingot_options_set_weight_cache(shared.options[0], cache));
     assert_success(ingot_builder_create("made", &shared.builder));
     build_counter(shared.builder);
 
@@ -91,6 +94,7 @@ static void threads_agree(void **state) {
         ingot_program_free(shared.programs[way]);
         ingot_options_free(shared.options[way]);
     }
+    ingot_weight_cache_free(cache);
     ingot_builder_free(shared.builder);
     ingot_model_free(model);
 }
