@@ -1,4 +1,5 @@
 """Trains a small convolutional network on handwritten digits, and writes digits.onnx beside this file.
+It leaves the images there too, as training.npz and held_out.npz, for `ingot train`.
 
 The data are scikit-learn's copy of the test set of UCI's "Optical Recognition of Handwritten Digits", created by
 E. Alpaydin in 1998. The script needs numpy, onnx and scikit-learn.
@@ -99,6 +100,9 @@ def main() -> None:
     digits = load_digits()
     images, labels = digits.images / 16, digits.target
     held_out, training = np.split(random.permutation(len(labels)), [HELD_OUT])
+    for name, part in ("training.npz", training), ("held_out.npz", held_out):
+        image = images[part, None].astype(np.float16)  # which holds sixteenths exactly
+        np.savez_compressed(Path(__file__).with_name(name), image=image, digit=labels[part].astype(np.uint8))
     weights = train(images[training], labels[training], random)
     _, _, scores = forward(weights, images[held_out])
     right = int((scores.argmax(axis=1) == labels[held_out]).sum())

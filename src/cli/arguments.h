@@ -29,7 +29,7 @@ typedef enum Flag {
     FLAG_WRT,
     FLAG_WEIGHTS,
     FLAG_TRAIN,
-    FLAG_LOSS,
+    FLAG_LOSS, // from here to the learning rate, each needs training
     FLAG_MOMENTUM,
     FLAG_BETAS,
     FLAG_EPSILON,

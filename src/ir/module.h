@@ -75,7 +75,7 @@ typedef struct ModelState {
     size_t offset; // once `place_states` has run
 } ModelState;
 
-// Those that are come last, the weights first.
+// Such states follow all others, with the weights first.
 static inline bool state_is_saved(const ModelState *state) { return state->kind >= STATE_WEIGHT; }
 
 // What a generated function returns. A status keeps its number for good.

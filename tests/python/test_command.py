@@ -9,7 +9,7 @@ import onnx
 import pytest
 from support import ROOT, command, ingot, make_model, node
 
-COMMANDS = ["info", "run", "build", "bench", "opt"]
+COMMANDS = ["info", "run", "build", "bench", "train", "opt"]
 PAIR = np.zeros((1, 2), np.float32)
 
 
