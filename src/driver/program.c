@@ -157,7 +157,7 @@ static void destroy_mutex(void *mutex) { pthread_mutex_destroy(mutex); }
 static void list_states(ingot_program *program, const Module *module) {
     Ports ports = {0};
     program->state_offsets = NEW_ARRAY(module->arena, size_t, module->states.count);
-    for (size_t i = 0; i < module->states.count; i++) {
+    for (size_t i = 0; i < module->states.count && !state_is_saved(&module->states.items[i]); i++) {
         ARRAY_PUSH(module->arena, &ports, module->states.items[i].port);
         program->state_offsets[i] = module->states.items[i].offset;
     }

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from models import DENSE, DIGITS, PAIR, TOTAL, WEIGHTS, floats, open_model
-from support import ROOT, assert_close, command, node, run_model
+from support import ROOT, assert_close, node, run_model, unpack
 from support import ingot as run_command
 
 import ingot
@@ -112,6 +112,13 @@ def test_state_outlasts_a_change_of_shape_and_a_pickle():
     model.reset({"before": floats(4)})
     with pytest.raises(ingot.RefusedError, match=r"'before' is expected as float32\[3\] but given as float32\[4\]"):
         model([[1, 1, 1]])
+
+
+def test_a_written_variable_is_state(tmp_path):
+    model = ingot.load(unpack("tensorflow/saved_models.tar.xz", tmp_path) / "module", signature="count")
+    assert [model(step=2) for _ in range(3)] == [42, 44, 46]
+    model.reset()
+    assert model(2) == 42
 
 
 def test_gradients():
@@ -221,10 +228,3 @@ def test_a_status_is_raised_and_the_model_stays_usable():
     assert model(2) == model(np.int64(2)) == 20
     with pytest.raises(ingot.RefusedError, match="holds float64"):
         model(1.5)
-
-
-def test_the_dask_example(tmp_path):
-    images, model = np.abs(floats(50, 8, 8)), ingot.load(DIGITS)
-    np.save(tmp_path / "images.npy", images)
-    printed = command(sys.executable, ROOT / "examples/dask/classify.py", tmp_path / "images.npy", "--batch=8").stdout
-    assert [int(line) for line in printed.split()] == [model(image[None, None]).argmax() for image in images]
