@@ -27,6 +27,12 @@ static void touch(const View *views, size_t count, size_t group) {
     }
 }
 
+static bool loads(const Member *member, size_t access) {
+    for (size_t i = 0; i < member->value->operand_count; i++)
+        if (member->inputs[i].kind == INPUT_ACCESS && member->inputs[i].index == access) return true;
+    return false;
+}
+
 // Whether the group's last use of the loaded storage comes before `writer` stores, for each element alike.
 static bool can_overwrite(const Group *group, const Member *writer, size_t store, size_t load) {
     const View *to = &group->accesses.items[store], *from = &group->accesses.items[load];
@@ -39,24 +45,39 @@ static bool can_overwrite(const Group *group, const Member *writer, size_t store
     for (size_t i = 0; i < group->accesses.count; i++)
         if (i != load && group->accesses.items[i].storage == from->storage) return false;
     for (const Member *member = writer + 1; member <= &ARRAY_LAST(&group->members); member++)
-        for (size_t i = 0; i < member->value->operand_count; i++)
-            if (member->inputs[i].kind == INPUT_ACCESS && member->inputs[i].index == load) return false;
+        if (loads(member, load)) return false;
     return true;
+}
+
+// For each member, whether `writer` is computed from it.
+static const bool *members_needed(Arena *scratch, const Group *group, const Member *writer) {
+    bool *needed = NEW_ARRAY(scratch, bool, group->members.count);
+    needed[writer - group->members.items] = true;
+    for (size_t i = group->members.count; i--;) {
+        const Member *member = &group->members.items[i];
+        for (size_t k = 0; needed[i] && k < member->value->operand_count; k++)
+            if (member->inputs[k].kind == INPUT_MEMBER) needed[member->inputs[k].index] = true;
+    }
+    return needed;
 }
 
 // A group with reductions sweeps over its rows several times, and may read an element again in each sweep. What needs
 // all the reductions is computed in the last.
 static bool is_in_last_sweep(Arena *scratch, const Group *group, const Member *writer) {
     if (!group->reduces) return true;
-    bool *needed = NEW_ARRAY(scratch, bool, group->members.count);
-    needed[writer - group->members.items] = true;
-    for (size_t i = group->members.count; i--;) {
-        const Member *member = &group->members.items[i];
-        if (!needed[i] && value_is(member->value, OP_REDUCE)) return false;
-        for (size_t k = 0; needed[i] && k < member->value->operand_count; k++)
-            if (member->inputs[k].kind == INPUT_MEMBER) needed[member->inputs[k].index] = true;
-    }
+    const bool *needed = members_needed(scratch, group, writer);
+    for (size_t i = 0; i < group->members.count; i++)
+        if (!needed[i] && value_is(group->members.items[i].value, OP_REDUCE)) return false;
     return !writer->per_row;
+}
+
+// What belongs to a whole row is computed once, after what it needs.
+static bool follows_loads(Arena *scratch, const Group *group, const Member *writer, size_t load) {
+    if (!writer->per_row) return is_in_last_sweep(scratch, group, writer);
+    const bool *needed = members_needed(scratch, group, writer);
+    for (size_t i = 0; i < group->members.count; i++)
+        if (loads(&group->members.items[i], load) && !(needed[i] && group->members.items[i].per_row)) return false;
+    return true;
 }
 
 static void work_in_place(Arena *scratch, const Group *group, size_t number) {
@@ -88,7 +109,7 @@ static bool can_update_in_place(const Schedule *schedule, const Storage *new) {
         for (size_t i = 0; i < member->stores.count; i++) {
             const View *to = &group->accesses.items[member->stores.items[i]];
             if (to->storage == new && (to->offset || !can_overwrite(group, member, member->stores.items[i], load) ||
-                                       !is_in_last_sweep(schedule->function->module->scratch, group, member)))
+                                       !follows_loads(schedule->function->module->scratch, group, member, load)))
                 return false;
         }
     }

@@ -209,3 +209,15 @@ def test_a_variable_passes_through_calls_loops_and_branches(tmp_path, mode):
     nodes.append(node("call", "StatefulPartitionedCall", "zero", "v", "x", f='func { name: "all" }'))
     nodes.append(node("y", "ReadVariableOp", "v", "^call"))
     assert_close(run(tmp_path, nodes, "--output", "y", "--repeat", "2", *mode)["y"], FIRST - 4 * X)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_training_step_writes_variables_and_asserts(tmp_path, mode):
+    nodes = [variable("w", FIRST), variable("v", FIRST), node("read", "ReadVariableOp", "w")]
+    nodes += [node("write", "AssignAddVariableOp", "v", "x"), node("sum", "ReadVariableOp", "v", "^write")]
+    nodes += [constant("axis", 0), node("least", "Min", "sum", "axis"), node("fine", "GreaterEqual", "least", "floor")]
+    nodes += [node("floor", "Placeholder", dtype="type: DT_FLOAT"), node("assert", "Assert", "fine")]
+    nodes += [node("y", "Mul", "read", "sum", "^assert")]
+    flags = ["--output", "y", "--train", "sgd", "--loss", "y", "--learning-rate", 3, "--repeat", 2, *mode]
+    assert run(tmp_path, nodes, "floor=-9", *flags)["loss"] == pytest.approx(np.mean(-X * (FIRST + 2 * X)))
+    assert "an assertion failed" in refusal(tmp_path, nodes, "floor=-1", *flags)

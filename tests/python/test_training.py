@@ -146,6 +146,15 @@ def test_a_weight_is_overwritten_only_after_its_last_use(optimizer):
     assert_close(run_model(model, data, *flags), run_model(model, data, *flags, "--interpret"))
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float16, 1e-2), (np.float64, 1e-5)])
+def test_weights_of_other_widths(tmp_path, dtype, tolerance):
+    model = make_model(LAYER, {"x": dtype(X)}, {name: dtype(weight) for name, weight in WEIGHTS.items()})
+    train(tmp_path, model, {"x": X, "t": CLASSES}, *ENTROPY, "--batch-size", 22)
+    for name, weight in expected_weights([(X, CLASSES)] * 2, "adam").items():
+        assert trained(tmp_path)[name].dtype == dtype
+        np.testing.assert_allclose(trained(tmp_path)[name], weight, atol=tolerance)
+
+
 def test_a_step_carries_state():
     model = make_model(
         [*LAYER, node("Add", "y h", "z"), node("Neg", "z", "next")], {"x": X, "h": NUMBERS}, WEIGHTS, ["z", "next"]

@@ -59,16 +59,6 @@ static const void *first_elements(Module *module, const Value *first) {
     return zeros == size ? NULL : arena_copy(module->arena, bytes, size, 1);
 }
 
-// Whether the entry for another size has made it state already.
-static bool holds_variable(const Module *module, size_t index, const char *name, const Type *type) {
-    if (index >= module->states.count) return false;
-    Port port = module->states.items[index].port;
-    if (port.type != type || strcmp(port.name, name) != 0)
-        session_fail(module->session, "the entry points differ in the variable '%s'\nBuild one size at a time.",
-                     printable(module->session, name));
-    return true;
-}
-
 void tf_variables_finish(const TfScope *scope, Values *results) {
     Module *module = scope->walk->module;
     Function *function = scope->builder->block->function;
@@ -86,7 +76,7 @@ void tf_variables_finish(const TfScope *scope, Values *results) {
                          lower_type_text(variable->value));
         ARRAY_PUSH(module->scratch, results, variable->value);
         function_add_result(function, variable->name, type);
-        if (variable != &variables->failed && !holds_variable(module, i - function->asserts, variable->name, type))
+        if (variable != &variables->failed)
             ARRAY_PUSH(module->arena, &module->states,
                        (ModelState){{variable->name, .type = type},
                                     first_elements(module, variable->first),

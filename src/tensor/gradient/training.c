@@ -96,7 +96,8 @@ static void read_weights_from_state(const Trainer *trainer, ImportedEntry entry)
         function->state_count++;
     }
     value_change(end, end->op, results.items, results.count, NULL);
-    Value **parameters = results.items + results.count - (module->states.count - trainer->first_state);
+    const Values *all = &function->first->parameters;
+    Value **parameters = all->items + all->count - (module->states.count - trainer->first_state);
     for (size_t i = 0; i < trainer->weights.count; i++) {
         const Weight *weight = weights_find(entry.weights, trainer->weights.items[i]->name);
         if (weight && weight->value) value_replace(weight->value, parameters[i]);
