@@ -39,6 +39,7 @@ static Chunk *create_chunk(Arena *arena, size_t needed) {
     size_t size = sizeof(Chunk) + needed;
     bool huge = arena->chunk || size > FIRST_CHUNK;
     size = huge ? (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE : FIRST_CHUNK;
+    budget_check_memory(arena->session, size);
     char *allocation = malloc(huge ? size + HUGE_PAGE : size);
     if (!allocation) session_fail_out_of_memory(arena->session);
     void *start = allocation + (huge ? (0 - (uintptr_t)allocation) % HUGE_PAGE : 0);
@@ -47,6 +48,7 @@ static Chunk *create_chunk(Arena *arena, size_t needed) {
 #endif
     Chunk *chunk = start;
     *chunk = (Chunk){.allocation = allocation, .size = size - sizeof(Chunk)};
+    arena->session->budget.memory += (int64_t)chunk->size;
     ASAN_POISON_MEMORY_REGION(chunk->bytes, chunk->size);
     return chunk;
 }
@@ -55,6 +57,7 @@ static void free_spares_above(Arena *arena, size_t size) {
     for (Chunk **link = &arena->spare, *chunk; (chunk = *link);) {
         if (chunk->size > size) {
             *link = chunk->previous;
+            arena->session->budget.memory -= (int64_t)chunk->size;
             free(chunk->allocation);
         } else {
             link = &chunk->previous;

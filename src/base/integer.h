@@ -11,6 +11,12 @@ enum { HOST_IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
 static inline int64_t smaller(int64_t x, int64_t y) { return x < y ? x : y; }
 static inline int64_t larger(int64_t x, int64_t y) { return x > y ? x : y; }
 
+// For factors that are not negative.
+static inline int64_t multiply_saturating(int64_t x, int64_t y) {
+    int64_t product;
+    return __builtin_mul_overflow(x, y, &product) ? INT64_MAX : product;
+}
+
 // For a positive divisor and a dividend of either sign.
 static inline int64_t divide_down(int64_t x, int64_t divisor) { return x / divisor - (x % divisor < 0); }
 static inline int64_t divide_up(int64_t x, int64_t divisor) { return x / divisor + (x % divisor > 0); }

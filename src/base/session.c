@@ -75,3 +75,11 @@ void *session_defer(Session *session, size_t size, void (*release)(void *resourc
     session->deferred = entry;
     return entry->resource;
 }
+
+static void destroy_arena(void *arena) { arena_destroy(arena); }
+
+Arena *session_add_arena(Session *session) {
+    Arena *arena = session_defer(session, sizeof *arena, destroy_arena);
+    arena->session = session;
+    return arena;
+}

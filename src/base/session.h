@@ -7,6 +7,8 @@
 #define INGOT_BASE_SESSION_H
 
 #include "base/arena.h"
+#include "base/budget.h"
+#include "base/limits.h"
 
 #include <setjmp.h>
 #include <stdbool.h>
@@ -25,6 +27,7 @@ typedef struct Deferred Deferred;
 struct Session {
     Arena arena;   // lasts as long as the session
     Arena scratch; // for one pass or one call: take a mark and release it
+    Budget budget;
     jmp_buf *handler;
     Deferred *deferred;
     Failure failure;
@@ -47,5 +50,8 @@ _Noreturn void session_fail_again(Session *session);
 // Returns `size` zeroed bytes that `release` is given when the session ends. Call it first and acquire the resource
 // into those bytes afterwards, so that running out of memory cannot leak it.
 void *session_defer(Session *session, size_t size, void (*release)(void *resource));
+
+// A further arena that lasts as long as the session.
+Arena *session_add_arena(Session *session);
 
 #endif

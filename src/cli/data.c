@@ -4,14 +4,28 @@
 #include "npy.h"
 #include "npz.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+static int compare_places(const void *left_item, const void *right_item) {
+    const ingot_port **left = *(const ingot_port **const *)left_item, **right = *(const ingot_port **const *)right_item;
+    int order = strcmp(ingot_port_name(*left), ingot_port_name(*right));
+    return order ? order : (left > right) - (left < right);
+}
+
+Ports ports_create(const char *role, const ingot_port **items, size_t count) {
+    Ports ports = {role, items, count, allocate(count, sizeof *ports.by_name)};
+    for (size_t i = 0; i < count; i++) ports.by_name[i] = &items[i];
+    qsort(ports.by_name, count, sizeof *ports.by_name, compare_places);
+    return ports;
+}
 
 #define DEFINE_PORT_LIST(owner, role)                                                                                  \
     Ports owner##_##role##s(const ingot_##owner *owner) {                                                              \
         size_t count = ingot_##owner##_##role##_count(owner);                                                          \
-        Ports ports = {#role, allocate(count, sizeof(ingot_port *)), count};                                           \
-        for (size_t i = 0; i < count; i++) ports.items[i] = ingot_##owner##_##role(owner, i);                          \
-        return ports;                                                                                                  \
+        const ingot_port **items = allocate(count, sizeof *items);                                                     \
+        for (size_t i = 0; i < count; i++) items[i] = ingot_##owner##_##role(owner, i);                                \
+        return ports_create(#role, items, count);                                                                      \
     }
 
 DEFINE_PORT_LIST(model, input)
@@ -20,10 +34,18 @@ DEFINE_PORT_LIST(entry, input)
 DEFINE_PORT_LIST(entry, output)
 
 size_t ports_find(const Ports *ports, const char *name) {
+    size_t low = 0;
+    for (size_t high = ports->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(ingot_port_name(*ports->by_name[middle]), name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < ports->count && !strcmp(ingot_port_name(*ports->by_name[low]), name))
+        return (size_t)(ports->by_name[low] - ports->items);
     size_t index = 0;
-    while (index < ports->count && strcmp(ingot_port_name(ports->items[index]), name) != 0) index++;
-    for (size_t i = 0; i < ports->count && index == ports->count; i++)
-        if (ingot_port_answers_to(ports->items[i], name)) index = i;
+    while (index < ports->count && !ingot_port_answers_to(ports->items[index], name)) index++;
     return index;
 }
 

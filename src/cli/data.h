@@ -9,7 +9,10 @@ typedef struct Ports {
     const char *role; // "input" or "output"
     const ingot_port **items;
     size_t count;
+    const ingot_port ***by_name; // the places in `items`, sorted
 } Ports;
+
+Ports ports_create(const char *role, const ingot_port **items, size_t count);
 
 Ports model_inputs(const ingot_model *model);
 Ports model_outputs(const ingot_model *model);

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void print_remark(void *stream, const char *line) { fprintf(stream, "remark: %s\n", line); }
 
@@ -56,9 +57,9 @@ static void watch_timeline(Job *job) {
 
 // What is said of an input that the cut has dropped is ignored, so that the same flags and data serve every cut.
 static bool is_dropped(const Job *job, const char *name) {
-    if (!job->whole) return false;
+    if (!job->whole || ports_find(&job->ports, name) < job->ports.count) return false;
     Ports all = model_inputs(job->whole);
-    return ports_find(&job->ports, name) == job->ports.count && ports_find(&all, name) < all.count;
+    return ports_find(&all, name) < all.count;
 }
 
 static bool axis_is_named(const ingot_port *port, int axis, const char *name) {
@@ -365,7 +366,7 @@ static void bind_added(Job *job, const ingot_port *port) {
     const ingot_port **items = allocate(index + 1, sizeof *items);
     memcpy(items, own.items, index * sizeof *items);
     items[index] = port;
-    job->ports = (Ports){job->ports.role, items, index + 1};
+    job->ports = ports_create(job->ports.role, items, index + 1);
     job->inputs[index] = (Input){.shape = port_shape(port)};
     if (!job->added.name) return;
     Array array =
@@ -425,7 +426,28 @@ static Array seeded_array(const ingot_port *port, uint64_t seed) {
     return array;
 }
 
+static double port_bytes(Ports ports) {
+    double bytes = 0;
+    for (size_t i = 0; i < ports.count; i++) {
+        Shape shape = port_shape(ports.items[i]);
+        bytes += (double)shape_count(&shape) * (double)ingot_type_size(ingot_port_type(ports.items[i]));
+    }
+    return bytes;
+}
+
+// The system would hand the memory out, and kill the process, or another, once it is used.
+static void require_memory(const Job *job) {
+    double needed = (double)ingot_program_context_size(job->program) + port_bytes(entry_inputs(job->entry)) +
+                    port_bytes(entry_outputs(job->entry));
+    double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    if (present > 0 && needed > 0.75 * present)
+        refuse("%s: a call needs %.1f GB of memory, and this machine has %.1f GB in all\nUse smaller shapes, or `ingot "
+               "build` for a larger machine.",
+               job->arguments->model, needed / 1e9, present / 1e9);
+}
+
 Call call_prepare(const Job *job) {
+    require_memory(job);
     const ingot_entry *entry = job->entry;
     size_t input_count = ingot_entry_input_count(entry), output_count = ingot_entry_output_count(entry);
     Call call = {

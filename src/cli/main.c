@@ -40,6 +40,7 @@ int main(int count, char **words) {
     static Arguments arguments;
 
     signal(SIGXFSZ, SIG_IGN); // a limit on file size is then an error like a full disk, and is cleaned up
+    signal(SIGPIPE, SIG_DFL); // a reader that has seen enough ends the program quietly
     if (arguments_parse(&arguments, (Words){(const char **)words + 1, count ? (size_t)count - 1 : 0})) {
         job_open(&job, &arguments);
         bool runs = arguments.command == COMMAND_RUN || arguments.command == COMMAND_BENCH ||

@@ -4,6 +4,7 @@
 
 #include "npy.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +35,9 @@ typedef struct Member {
     const char *name;
     uint64_t flags, method, checksum, size, packed_size, offset;
 } Member;
+
+// What all members of an archive may unpack to: a fixed part, and a part for each of its bytes.
+enum { FIXED_UNPACKED_BYTES = 1 << 28, UNPACKED_BYTES_PER_BYTE = 64 };
 
 // ---- Reading
 
@@ -136,10 +140,26 @@ bool npz_recognize(Bytes bytes) {
     return signature == LOCAL_SIGNATURE || signature == END_SIGNATURE;
 }
 
+// Members may share their bytes, so even those that are not compressed count.
+static void check_unpacked_size(const Archive *archive, uint64_t cursor, uint64_t count) {
+    uint64_t limit = FIXED_UNPACKED_BYTES + (uint64_t)archive->bytes.size * UNPACKED_BYTES_PER_BYTE;
+    for (uint64_t room = limit; count--;) {
+        Member member = read_directory_entry(archive, &cursor);
+        uint64_t size = member.method == METHOD_STORED ? member.packed_size : member.size;
+        require(archive, member.packed_size <= archive->bytes.size);
+        if (size > room)
+            refuse("%s: it unpacks to more than %" PRIu64 " MiB, the limit for an archive of this size\n"
+                   "Save it with numpy.savez, which does not compress.",
+                   archive->path, limit >> 20);
+        room -= size;
+    }
+}
+
 Arrays npz_read(const char *path, Bytes bytes) {
     const Archive archive = {path, bytes};
     uint64_t count, cursor = find_directory(&archive, &count);
     require(&archive, count <= bytes.size / CENTRAL_SIZE);
+    check_unpacked_size(&archive, cursor, count);
     Arrays arrays = {allocate((size_t)count, sizeof(Array)), (size_t)count};
     for (size_t i = 0; i < arrays.count; i++) {
         Member member = read_directory_entry(&archive, &cursor);

@@ -15,11 +15,13 @@ static bool operators_are_supported(const ingot_model *model) {
 }
 
 static void require_all_data(const Job *job) {
+    enum { MOST_LISTED = 50 };
     const char *missing = NULL, *first = NULL;
-    for (size_t i = 0; i < job->ports.count; i++) {
+    for (size_t i = 0, listed = 0; i < job->ports.count && listed <= MOST_LISTED; i++) {
         if (job->inputs[i].data.elements || job->inputs[i].state) continue;
         const char *name = shown(ingot_port_name(job->ports.items[i]));
-        const char *text = format("'%s' (%s)", name, port_text(job->ports.items[i]));
+        const char *text =
+            listed++ == MOST_LISTED ? "and more" : format("'%s' (%s)", name, port_text(job->ports.items[i]));
         missing = missing ? format("%s, %s", missing, text) : text;
         if (!first) first = name;
     }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,8 @@ enum { CACHE_LINE = 64 };
 static void *newest_allocation;
 
 static _Noreturn void stop_out_of_memory(void) {
-    fputs("ingot: out of memory\n", stderr);
+    fputs("ingot: out of memory\nCheck the model and its data for a huge shape, or give the process more memory.\n",
+          stderr);
     exit(EXIT_REFUSED);
 }
 
@@ -72,6 +74,10 @@ void refuse_usage(const char *pattern, ...) {
 
 void check(ingot_error *error) {
     if (!error) return;
+    if (ingot_error_get_kind(error) == INGOT_ERROR_MEMORY) {
+        ingot_error_free(error);
+        stop_out_of_memory();
+    }
     int status = ingot_error_get_kind(error) == INGOT_ERROR_USAGE ? EXIT_USAGE : EXIT_REFUSED;
     const char *message = format("%s", ingot_error_message(error));
     ingot_error_free(error);
@@ -159,12 +165,34 @@ static _Noreturn void refuse_output(const Output *output) {
     refuse("%s: cannot write it: %s\nCheck that its folder exists, is writable and has room.", output->path, cause);
 }
 
+// Of the one output that is open, or null.
+static const char *_Atomic unfinished_file;
+
+static void remove_unfinished_file(int number) {
+    const char *path = unfinished_file;
+    if (path) unlink(path);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+// The handler stays only as long as the file, since the library looks after its own where there is none.
+static void remove_on_interrupt(const char *path) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    unfinished_file = path;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) || action.sa_handler == SIG_IGN) continue;
+        sigaction(numbers[i], &(struct sigaction){.sa_handler = path ? remove_unfinished_file : SIG_DFL}, NULL);
+    }
+}
+
 Output output_open(const char *path) {
     char resolved[PATH_MAX];
     Output output = {.path = path, .target = realpath(path, resolved) ? format("%s", resolved) : path};
     struct stat status;
     bool in_place = !stat(path, &status) && !S_ISREG(status.st_mode);
     const char *temporary = in_place ? NULL : format("%s.%ld.tmp", output.target, (long)getpid());
+    remove_on_interrupt(temporary);
     output.stream = in_place ? fopen(path, "wb") : fopen(temporary, "wbx");
     if (!output.stream) refuse_output(&output);
     output.temporary = temporary;
@@ -175,4 +203,5 @@ void output_close(const Output *output) {
     bool written = !ferror(output->stream);
     if (fclose(output->stream) || !written || (output->temporary && rename(output->temporary, output->target)))
         refuse_output(output);
+    remove_on_interrupt(NULL);
 }

@@ -45,9 +45,9 @@ static int64_t count_flag(const Job *job, Flag flag, int64_t least, int64_t usua
 static Arrays make_weights(const Job *job, const ingot_program *program) {
     size_t count = ingot_program_weight_count(program);
     Arrays weights = {allocate(count + job->weights.count, sizeof(Array)), count};
-    Ports trained = {"weight", allocate(count, sizeof(ingot_port *)), count};
-    for (size_t i = 0; i < count; i++)
-        weights.items[i] = array_for_port(trained.items[i] = ingot_program_weight(program, i));
+    const ingot_port **ports = allocate(count, sizeof *ports);
+    for (size_t i = 0; i < count; i++) weights.items[i] = array_for_port(ports[i] = ingot_program_weight(program, i));
+    Ports trained = ports_create("weight", ports, count);
     for (size_t i = 0; i < job->weights.count; i++)
         if (ports_find(&trained, job->weights.items[i].name) == count)
             weights.items[weights.count++] = job->weights.items[i];

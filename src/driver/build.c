@@ -3,6 +3,7 @@
 #include "codegen/passes.h"
 #include "driver/compilation.h"
 #include "driver/error.h"
+#include "driver/interrupts.h"
 #include "driver/passes.h"
 #include "output/c_names.h"
 #include "output/elf.h"
@@ -22,9 +23,11 @@ enum { WRITE_BYTES = 256 * 1024 };
 
 typedef struct OutputFile {
     Session *session;
+    const Interrupts *interrupts;
     const char *path;
     const char *temporary; // null unless that file exists
     FILE *stream;
+    size_t unchecked; // bytes since the last look for an interrupt
 } OutputFile;
 
 static _Noreturn void fail_to_write(const OutputFile *file, int cause) {
@@ -44,9 +47,9 @@ static const char *file_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-static OutputFile *create_file(Session *session, const char *path) {
+static OutputFile *create_file(Session *session, const Interrupts *interrupts, const char *path) {
     OutputFile *file = session_defer(session, sizeof *file, discard_file);
-    *file = (OutputFile){.session = session, .path = path};
+    *file = (OutputFile){.session = session, .interrupts = interrupts, .path = path};
     // A folder in the way would otherwise be noticed only after another file had been renamed.
     struct stat status;
     if (!stat(path, &status) && S_ISDIR(status.st_mode)) fail_to_write(file, EISDIR);
@@ -64,8 +67,11 @@ static OutputFile *create_file(Session *session, const char *path) {
 }
 
 static void append_to_file(void *context, const void *bytes, size_t size) {
-    const OutputFile *file = context;
+    OutputFile *file = context;
     if (fwrite(bytes, 1, size, file->stream) != size) fail_to_write(file, errno);
+    if ((file->unchecked += size) < WRITE_BYTES) return;
+    file->unchecked = 0;
+    interrupts_check(file->interrupts);
 }
 
 static bool has_suffix(const char *path, const char *suffix) {
@@ -73,8 +79,8 @@ static bool has_suffix(const char *path, const char *suffix) {
     return dot && !strcmp(dot, suffix);
 }
 
-static OutputFile *write_file(const char *path, const Image *image) {
-    OutputFile *file = create_file(image->module->session, path);
+static OutputFile *write_file(const char *path, const Image *image, const Interrupts *interrupts) {
+    OutputFile *file = create_file(image->module->session, interrupts, path);
     Sink sink = {append_to_file, file};
     if (has_suffix(path, ".so"))
         write_shared_object(image, file_name(path), sink);
@@ -83,6 +89,7 @@ static OutputFile *write_file(const char *path, const Image *image) {
     int failed = fclose(file->stream);
     file->stream = NULL;
     if (failed) fail_to_write(file, errno);
+    interrupts_check(interrupts);
     return file;
 }
 
@@ -120,8 +127,9 @@ static void build_files(Compilation *compilation) {
         session_fail(module->session, "its weights take 2 GiB or more, which is too much to link\n"
                                       "Quantize the model, or compile it in memory with `ingot run` or the C API.");
     announce_step(module, "write", NULL);
-    OutputFile *code = write_file(path, image);
-    if (!listing) publish_file(write_file(arena_format(arena, "%s.h", stem), image));
+    const Interrupts *interrupts = interrupts_hold(module->session);
+    OutputFile *code = write_file(path, image, interrupts);
+    if (!listing) publish_file(write_file(arena_format(arena, "%s.h", stem), image, interrupts));
     publish_file(code);
 }
 

@@ -18,6 +18,7 @@ Machine choose_machine(Session *session, const char *target, const char *cpu) {
 static void work(void *context) {
     Compilation *compilation = context;
     compilation->work(compilation);
+    budget_close(compilation->session);
 }
 
 // Passes do not know the file that they work on.
@@ -26,6 +27,7 @@ static void work_and_name_file(void *context) {
     Session *session = compilation->session;
     if (session_attempt(session, work, context)) return;
     const char *path = compilation->model->source.path;
+    budget_close(session);
     if (session->failure != FAILURE_MEMORY && strncmp(session->message, path, strlen(path)) != 0)
         session->message = arena_format(&session->arena, "%s: %s", path, session->message);
     session_fail_again(session);
@@ -44,16 +46,14 @@ ingot_error *compilation_run(Compilation compilation) {
 static void check_element_types(const Compilation *compilation) {
     const ingot_options *options = compilation->options;
     const PortList *ports = &compilation->model->inputs;
-    for (size_t i = 0; i < options->request.inputs.count; i++) {
-        const InputRequest *input = &options->request.inputs.items[i];
-        ingot_type type = options->element_types.items[i];
-        for (size_t k = 0; input->elements && k < ports->count; k++) {
-            const ingot_port *port = &ports->items[k];
-            if (ingot_port_type(port) != type && !strcmp(ingot_port_name(port), input->name))
-                session_fail(compilation->session,
-                             "the input '%s' is expected as %s but given as %s\nConvert it first.", input->name,
-                             ingot_port_type_name(port), ingot_type_name(type));
-        }
+    for (size_t i = 0; i < ports->count; i++) {
+        const ingot_port *port = &ports->items[i];
+        size_t index = options_find_input(options, ingot_port_name(port));
+        if (index == options->request.inputs.count || !options->request.inputs.items[index].elements) continue;
+        ingot_type type = options->element_types.items[index];
+        if (ingot_port_type(port) != type)
+            session_fail(compilation->session, "the input '%s' is expected as %s but given as %s\nConvert it first.",
+                         ingot_port_name(port), ingot_port_type_name(port), ingot_type_name(type));
     }
 }
 

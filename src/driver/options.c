@@ -110,6 +110,11 @@ ingot_error *ingot_options_set_gradient(ingot_options *options, const char *outp
                    &(Change){options, .output = output, .names = names, .name_count = count});
 }
 
+size_t options_find_input(const ingot_options *options, const char *name) {
+    const size_t *position = map_get(&options->input_positions, name, strlen(name));
+    return position ? *position : options->request.inputs.count;
+}
+
 static void store_input(void *context) {
     const Change *change = context;
     ingot_options *options = change->options;
@@ -118,10 +123,15 @@ static void store_input(void *context) {
     input.name = keep_string(options, input.name);
     if (change->type != INGOT_TYPE_UNSUPPORTED) input.elements = arena_copy(arena, input.elements, change->bytes, 1);
 
-    size_t index = 0, count = options->request.inputs.count;
-    while (index < count && strcmp(options->request.inputs.items[index].name, input.name) != 0) index++;
+    size_t count = options->request.inputs.count, index = options_find_input(options, input.name);
     if (index == options->element_types.count) ARRAY_PUSH(arena, &options->element_types, change->type);
-    if (index == count) ARRAY_PUSH(arena, &options->request.inputs, input);
+    if (index == count) {
+        options->input_positions.arena = arena;
+        ARRAY_PUSH(arena, &options->request.inputs, input);
+        options->request.inputs.count--; // until nothing more can fail
+        map_set(&options->input_positions, input.name, strlen(input.name), arena_copy(arena, &index, 1, sizeof index));
+        options->request.inputs.count++;
+    }
     options->element_types.items[index] = change->type;
     options->request.inputs.items[index] = input;
 }

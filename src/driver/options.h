@@ -12,6 +12,7 @@ struct ingot_options {
     TrainingRequest training;
     GradientRequest gradient;
     ARRAY(ingot_type) element_types; // for each of the request's inputs that has elements
+    Table input_positions;           // by name
     const char *target, *cpu, *abi, *prefix;
     ingot_resolver *resolver;
     void *resolver_context;
@@ -26,5 +27,8 @@ struct ingot_options {
     bool strict, soft_float, no_winograd, interpret, verify, omit_weights;
     int threads; // 0 if not set
 };
+
+// Its position among the request's inputs, or their count.
+size_t options_find_input(const ingot_options *options, const char *name);
 
 #endif

@@ -6,14 +6,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_VARIANTS = 1024 };
-
 size_t variant_count(Session *session, const ImportRequest *request) {
     size_t count = 1;
     for (size_t i = 0; i < request->dimensions.count; i++)
-        if (__builtin_mul_overflow(count, request->dimensions.items[i].count, &count) || count > MOST_VARIANTS)
+        if (__builtin_mul_overflow(count, request->dimensions.items[i].count, &count) || count > MAX_VARIANTS)
             session_fail(session, "the sizes given combine to more than %d entry points\nList fewer with --dim.",
-                         MOST_VARIANTS);
+                         MAX_VARIANTS);
     return count;
 }
 

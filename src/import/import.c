@@ -5,6 +5,7 @@
 #include "import/mlir/mlir.h"
 #include "import/onnx/cut.h"
 #include "import/onnx/onnx.h"
+#include "import/rounds.h"
 #include "import/tensorflow/graphdef.h"
 #include "import/tensorflow/order.h"
 #include "import/tensorflow/saved_model.h"
@@ -72,6 +73,7 @@ static void read_graph(void *context) {
     if (!job->module) return;
     if (part && part->obstacle) session_fail(job->session, "%s", part->obstacle);
     for (size_t i = 0, count = variant_count(job->session, job->request); i < count; i++) {
+        if (i) budget_grant(job->session, source.size);
         Variant variant = variant_at(job->session, job->request, i);
         Inputs inputs = inputs_settle(job->module, job->survey, &variant.request);
         add_entry(job,
@@ -174,6 +176,7 @@ static int compare_operators(const void *left, const void *right) {
 Survey import_survey(Module *module, const Source *source, const Cut *cut) {
     Session *session = module->session;
     Survey survey = {0};
+    budget_open(session, source->size);
     Format format = format_detect(session, source);
     if (format == FORMAT_IR) {
         if (cut->input_count || cut->output_count)
@@ -189,12 +192,30 @@ Survey import_survey(Module *module, const Source *source, const Cut *cut) {
     return survey;
 }
 
+static size_t element_count(const int64_t *sizes, int rank) {
+    size_t count = 1;
+    while (rank--) count *= (size_t)sizes[rank];
+    return count;
+}
+
+// Of the inputs, at one byte an element.
+static size_t given_bytes(const ImportRequest *request) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < request->inputs.count; i++) {
+        const InputRequest *input = &request->inputs.items[i];
+        if (input->elements) bytes += element_count(input->sizes, input->rank);
+    }
+    return bytes;
+}
+
 ImportedEntries import_model(Module *module, const Source *source, const Cut *cut, const ImportRequest *request) {
+    budget_open(module->session, source->size + given_bytes(request));
     Format format = format_detect(module->session, source);
     bool is_text = format == FORMAT_IR;
     if (is_text) parse_module(module, source->path, (const char *)source->bytes, source->size);
     ImportedEntries entries = {0};
     run_job(is_text ? apply_request : read_graph,
             (Job){module->session, source, cut, &(Survey){0}, module, request, format, &entries});
+    check_rounds(module);
     return entries;
 }

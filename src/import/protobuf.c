@@ -84,7 +84,10 @@ Data protobuf_bytes(const Message *message) {
 
 Message protobuf_message(const Message *message) {
     Data data = protobuf_bytes(message);
-    if (message->depth == PROTOBUF_MAX_DEPTH) protobuf_fail(message, "messages nest too deeply");
+    if (message->depth == MAX_SYNTAX_NESTING)
+        session_fail(message->session,
+                     "its messages nest more than %d deep\nExport the model with fewer graphs inside graphs.",
+                     MAX_SYNTAX_NESTING);
     return (Message){.session = message->session,
                      .source = message->source,
                      .next = data.bytes,

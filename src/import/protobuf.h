@@ -7,9 +7,6 @@
 
 #include "import/import.h"
 
-// The limit of protobuf's own readers. It also bounds the recursion of whoever walks nested messages.
-enum { PROTOBUF_MAX_DEPTH = 100 };
-
 typedef enum Wire { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 } Wire;
 
 // A position in a message. A copy reads on from the same place.

@@ -218,7 +218,7 @@ static bool at_message(Encoder *encoder) { return peek(encoder) == '{' || peek(e
 
 static void put_message(Encoder *encoder, const TextField *fields) {
     if (!at_message(encoder)) fail_expected(encoder, "'{'");
-    if (++encoder->depth > PROTOBUF_MAX_DEPTH) fail_at_token(encoder, "messages nest too deeply");
+    if (++encoder->depth > MAX_SYNTAX_NESTING) fail_at_token(encoder, "messages nest too deeply");
     put_fields(encoder, fields, *encoder->next++ == '{' ? '}' : '>');
     encoder->next++;
     encoder->depth--;

@@ -138,6 +138,7 @@ Source source_open_neighbor(Session *session, const Source *source, const char *
     if (source->watcher.handler)
         source->watcher.handler(source->watcher.context,
                                 arena_format(&session->arena, "%s%s", folder_of(session, source->path), name));
+    budget_grant(session, opened.size);
     map_set(source->neighbors, arena_string(&session->arena, name, strlen(name)), strlen(name),
             arena_copy(&session->arena, &opened, 1, sizeof opened));
     return opened;

@@ -5,9 +5,6 @@
 
 #include <string.h>
 
-// How many more nodes than the file has may be lowered.
-enum { MAX_EXPANSION = 1 << 18 };
-
 const Place *walk_add_place(Walk *walk, Place place) {
     place.origin.name = arena_string(walk->module->arena, place.origin.name, strlen(place.origin.name));
     return walk->place = arena_copy(walk->module->arena, &place, 1, sizeof place);
@@ -21,6 +18,9 @@ Builder walk_weight_builder(const Walk *walk, const Builder *builder) {
 static bool is_exhausted(const Walk *walk) { return walk->steps > walk->walker.node_count + MAX_EXPANSION; }
 
 void walk_count_steps(Walk *walk, size_t count) {
+    enum { STEPS_PER_NODE = 1024 };
+    // Unlike the count of nodes, this goes on when the walk starts again.
+    budget_spend_work(walk->module->session, (int64_t)count * STEPS_PER_NODE);
     walk->steps += count;
     if (is_exhausted(walk))
         session_fail(walk->module->session,
@@ -80,7 +80,7 @@ const char *walk_attempt(Walk *walk, void (*work)(void *context), void *context)
     const Place *place = walk->place;
     size_t first = module->functions.count;
     if (session_attempt(session, work, context)) return NULL;
-    if (session->failure != FAILURE_REFUSED || is_exhausted(walk) ||
+    if (session->failure != FAILURE_REFUSED || is_exhausted(walk) || session->budget.is_spent ||
         (walk->needed &&
          (module->functions.count == first || !depends_on(walk->needed, module->functions.items[first]))))
         session_fail_again(session);
@@ -166,6 +166,7 @@ Function *walk_model(Module *module, const char *name, Inputs inputs, Walker wal
         bool is_done = session_attempt(session, lower_once, &walk);
         if (is_done && !walk.is_stale) return function;
         if (!is_done && session->failure != FAILURE_REFUSED) session_fail_again(session);
+        if (!is_done && session->budget.is_spent) fail_at_place(&walk);
         if (!walk.is_stale && (!walk.needed || !session_attempt(session, make_known, &walk))) fail_at_place(&walk);
         walk_drop_bodies(&walk, first_body);
         block_remove(function->first);

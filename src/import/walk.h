@@ -8,8 +8,6 @@
 #include "import/inputs.h"
 #include "import/weights.h"
 
-enum { MAX_UNROLLED_ROUNDS = 4096 };
-
 // One lowering of a node or a weight. Every origin that a walk gives out is the start of one.
 typedef struct Place Place;
 struct Place {

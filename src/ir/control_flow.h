@@ -7,8 +7,6 @@
 
 #include "ir/builder.h"
 
-enum { MAX_NESTING = 64 };
-
 static inline bool is_control_flow(const Op *op) { return op->code == OP_IF || op->code == OP_LOOP; }
 
 // The bodies of any op: two for an `if`, one for a `loop`.

@@ -13,6 +13,9 @@ static ModelStatus run_loop(const Value *loop, const void *const *operands, void
     void **outputs = NEW_ARRAY(scratch, void *, parts.body->results.count + 1), **next = outputs + parts.stops;
     int64_t index = 0, trips = scalar_to_integer(scalar_load(ELEMENT_I64, operands[0], 0));
     bool go_on = true;
+    int64_t copied_bytes = 0;
+    for (size_t i = 0; i < parts.body->results.count; i++)
+        copied_bytes += (int64_t)type_bytes(parts.body->results.items[i].type);
     arguments[0] = &index;
     outputs[0] = &go_on;
     for (size_t i = 0; i < parts.carried; i++) {
@@ -25,6 +28,7 @@ static ModelStatus run_loop(const Value *loop, const void *const *operands, void
             arguments[i] = (const char *)operands[i] + (size_t)index * type_bytes(parts.body->parameters.items[i].type);
         for (size_t i = parts.carried; i < parts.carried + parts.stacked; i++)
             next[i] = (char *)results[i] + (size_t)index * type_bytes(parts.body->results.items[i].type);
+        budget_spend_work(scratch->session, copied_bytes);
         ModelStatus status = interpret(parts.body, arguments, outputs);
         if (status != MODEL_OK) return status;
         for (size_t i = 0; i < parts.carried; i++) memcpy(results[i], next[i], type_bytes(loop->type->fields[i]));

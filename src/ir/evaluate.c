@@ -84,8 +84,12 @@ static uint64_t result_offset(const Type *type, size_t index) {
     return offset;
 }
 
+static uint64_t storage_bytes(const Type *type) {
+    return type->kind == TYPE_STRUCT ? result_offset(type, type->field_count) : tensor_bytes(type);
+}
+
 static Storage *acquire(Evaluation *evaluation, const Type *type) {
-    uint64_t size = type->kind == TYPE_STRUCT ? result_offset(type, type->field_count) : tensor_bytes(type);
+    uint64_t size = storage_bytes(type);
     if (size > SIZE_MAX / 4) session_fail_out_of_memory(evaluation->module->session);
     int order = 0;
     while (UINT64_C(1) << order < size) order++;
@@ -118,6 +122,43 @@ static Storage *storage_for(Evaluation *evaluation, const Node *node) {
     return acquire(evaluation, value->type);
 }
 
+// ---- Cost
+
+int64_t evaluation_steps(const Value *value) {
+    enum { PRELUDE_STEPS = 32 };
+    int64_t count = value->type->element_count, terms = 1;
+    if (!count) return 0;
+    switch (value->op->code) {
+    case OP_LITERAL: return count / 16; // at worst one copy, to change its byte order
+    case OP_SCATTER: return count + operand(value, 2)->type->element_count;
+    case OP_SORT: return count + PRELUDE_STEPS * operand(value, 0)->type->element_count;
+    case OP_REDUCE: return count + operand(value, 0)->type->element_count;
+    case OP_WINDOW:
+        for (size_t i = 0; i < value->attributes[WINDOW_SIZES].list->count; i++)
+            terms = multiply_saturating(terms, value->attributes[WINDOW_SIZES].list->items[i]);
+        break;
+    case OP_MATMUL: terms += type_dimension(operand(value, 0)->type, type_rank(value->type) - 1); break;
+    case OP_CONV: terms += operand(value, 1)->type->element_count / type_dimension(value->type, 1); break;
+    default: terms = value_has(value, OP_FLAG_PRELUDE) ? PRELUDE_STEPS : 1;
+    }
+    return smaller(multiply_saturating(count, terms), INT64_MAX / 4);
+}
+
+// All is paid for before anything is computed. The bodies of control flow pay as they run.
+static void pay(const Evaluation *evaluation) {
+    enum { STEPS_PER_VALUE = 256 };
+    Session *session = evaluation->module->session;
+    budget_spend_work(session, STEPS_PER_VALUE);
+    for (size_t i = 0; i < evaluation->order.count; i++) {
+        const Value *value = evaluation->order.items[i]->value;
+        int64_t bytes = (int64_t)storage_bytes(value->type);
+        bool is_free = value_is(value, OP_LITERAL) || value_is(value, OP_RESHAPE) || value_is(value, OP_FIELD);
+        if (!is_free) budget_check_constant(session, bytes);
+        int64_t steps = is_free ? 0 : is_control_flow(value->op) ? bytes : evaluation_steps(value);
+        budget_spend_work(session, STEPS_PER_VALUE + value->operand_count + steps);
+    }
+}
+
 // ---- Computing
 
 static ModelStatus compute(Evaluation *evaluation, Node *node) {
@@ -148,6 +189,7 @@ static ModelStatus compute(Evaluation *evaluation, Node *node) {
 }
 
 static ModelStatus compute_all(Evaluation *evaluation) {
+    pay(evaluation);
     ModelStatus status = MODEL_OK;
     for (size_t i = 0; i < evaluation->order.count && status == MODEL_OK; i++)
         status = compute(evaluation, evaluation->order.items[i]);
@@ -169,18 +211,26 @@ const void *evaluate_known(const Value *value) {
     return arena_copy(value->block->function->module->scratch, elements, type_bytes(value->type), 1);
 }
 
-ModelStatus evaluate_function(const Function *function, const void *const *arguments, const void **results) {
+ModelStatus evaluate_values(const Function *function, const void *const *arguments, Values values,
+                            const void **results) {
     Module *module = function->module;
     Evaluation evaluation = {.module = module, .nodes = {.arena = module->scratch}};
     const Block *block = function->first;
     // An empty argument may be null, which would pass for a value that is still to be computed.
     for (size_t i = 0; i < block->parameters.count; i++)
         node_of(&evaluation, block->parameters.items[i])->elements = arguments[i] ? arguments[i] : "";
-    for (size_t i = 0; i < block->last->operand_count; i++) add_root(&evaluation, operand(block->last, i));
+    for (size_t i = 0; i < values.count; i++) add_root(&evaluation, values.items[i]);
     ModelStatus status = compute_all(&evaluation);
-    for (size_t i = 0; i < block->last->operand_count && status == MODEL_OK; i++)
-        results[i] = node_of(&evaluation, operand(block->last, i))->elements;
+    for (size_t i = 0; i < values.count && status == MODEL_OK; i++)
+        results[i] = node_of(&evaluation, values.items[i])->elements;
     return status;
+}
+
+ModelStatus evaluate_function(const Function *function, const void *const *arguments, const void **results) {
+    const Value *end = function->first->last;
+    Values returned = {0};
+    for (size_t i = 0; i < end->operand_count; i++) ARRAY_PUSH(function->module->scratch, &returned, operand(end, i));
+    return evaluate_values(function, arguments, returned, results);
 }
 
 uint64_t evaluate_lane(const Value *value, const uint64_t *operands) {

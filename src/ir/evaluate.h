@@ -14,6 +14,12 @@ const void *evaluate_known_unaligned(const Value *value);
 // The same for the values that a tensor function returns, given the elements of its parameters. Only what they depend
 // on is computed. `results` is set only if the status is MODEL_OK, and need not be aligned.
 ModelStatus evaluate_function(const Function *function, const void *const *arguments, const void **results);
+// And for any of its values. An argument that they do not depend on may be null.
+ModelStatus evaluate_values(const Function *function, const void *const *arguments, Values values,
+                            const void **results);
+
+// About what computing this one value costs, in the steps of base/budget.h. The functions above spend them.
+int64_t evaluation_steps(const Value *value);
 
 enum { MAX_LANE_OPERANDS = 3 };
 

@@ -48,26 +48,28 @@ static void order_blocks(Flow *flow, const Function *function, Arena *arena) {
     }
 }
 
-static Block *common_dominator(const Flow *flow, Block *left, Block *right) {
-    while (left != right) {
-        if (flow->blocks[left->id].position > flow->blocks[right->id].position)
-            left = flow->blocks[left->id].dominator;
-        else
-            right = flow->blocks[right->id].dominator;
+// `passed` marks the blocks that `left` is known to dominate, so that a join of many edges climbs past each only once.
+static Block *common_dominator(const Flow *flow, Block *left, Block *right, size_t *passed, size_t stamp) {
+    while (left != right && passed[right->id] != stamp) {
+        Block **lower = flow->blocks[left->id].position > flow->blocks[right->id].position ? &left : &right;
+        passed[(*lower)->id] = stamp;
+        *lower = flow->blocks[(*lower)->id].dominator;
     }
     return left;
 }
 
-static void find_dominators(Flow *flow) {
+static void find_dominators(Flow *flow, const Function *function, Arena *arena) {
+    size_t *passed = NEW_ARRAY(arena, size_t, function->block_count), stamp = 0;
     for (bool changed = true; changed;) {
         changed = false;
         for (size_t i = 1; i < flow->order.count; i++) {
             FlowBlock *node = &flow->blocks[flow->order.items[i]->id];
             Block *dominator = NULL;
+            stamp++;
             for (size_t k = node->predecessors.count; k--;) {
                 Block *source = node->predecessors.items[k].block;
                 if (source != flow->order.items[0] && !flow->blocks[source->id].dominator) continue;
-                dominator = dominator ? common_dominator(flow, dominator, source) : source;
+                dominator = dominator ? common_dominator(flow, dominator, source, passed, stamp) : source;
             }
             changed |= dominator != node->dominator;
             node->dominator = dominator;
@@ -131,7 +133,7 @@ Flow flow_analyze(const Function *function) {
     Arena *arena = function->module->scratch;
     Flow flow = {.blocks = NEW_ARRAY(arena, FlowBlock, function->block_count)};
     order_blocks(&flow, function, arena);
-    find_dominators(&flow);
+    find_dominators(&flow, function, arena);
     number_dominator_tree(&flow, function, arena);
     find_loops(&flow, arena);
     return flow;

@@ -36,12 +36,12 @@ void use_set(Use *use, Value *value) {
 Block *function_entry(Function *function) { return function->first ? function->first : block_create(function); }
 
 Value *function_add_parameter(Function *function, const char *name, const Type *type) {
-    ARRAY_PUSH(function->module->arena, &function->parameters, (Port){name, .type = type});
+    ARRAY_PUSH(function->arena, &function->parameters, (Port){name, .type = type});
     return block_add_parameter(function_entry(function), type);
 }
 
 void function_add_result(Function *function, const char *name, const Type *type) {
-    ARRAY_PUSH(function->module->arena, &function->results, (Port){name, .type = type});
+    ARRAY_PUSH(function->arena, &function->results, (Port){name, .type = type});
 }
 
 const Type *function_result_type(const Function *function) {
@@ -85,7 +85,7 @@ size_t place_states(const Function *graph) {
 }
 
 Block *block_create(Function *function) {
-    Block *block = NEW(function->module->arena, Block);
+    Block *block = NEW(function->arena, Block);
     block->function = function;
     block->id = function->block_count++;
     link_block(block, function->last);
@@ -107,14 +107,14 @@ void block_remove(Block *block) {
 Value *block_add_parameter(Block *block, const Type *type) {
     Value *parameter = value_create(block->function, &generic_ops[OP_PARAMETER], type, NULL, 0, NULL);
     parameter->block = block;
-    ARRAY_PUSH(block->function->module->arena, &block->parameters, parameter);
+    ARRAY_PUSH(block->function->arena, &block->parameters, parameter);
     return parameter;
 }
 
 void block_reset_edges(Block *block, size_t count) {
     for (size_t i = 0; i < block->edge_count; i++)
         for (size_t k = 0; k < block->edges[i].argument_count; k++) use_set(&block->edges[i].arguments[k], NULL);
-    block->edges = NEW_ARRAY(block->function->module->arena, Edge, count);
+    block->edges = NEW_ARRAY(block->function->arena, Edge, count);
     block->edge_count = (uint32_t)count;
 }
 
@@ -122,7 +122,7 @@ void edge_add_argument(Block *source, Edge *edge, Value *argument) {
     if (edge->argument_count == edge->argument_capacity) {
         size_t expected = edge->target ? edge->target->parameters.count : 0;
         size_t capacity = expected > edge->argument_count ? expected : 2 * (size_t)edge->argument_count + 1;
-        Use *moved = NEW_ARRAY(source->function->module->arena, Use, capacity);
+        Use *moved = NEW_ARRAY(source->function->arena, Use, capacity);
         for (size_t i = 0; i < edge->argument_count; i++) {
             moved[i].user = source->last;
             use_set(&moved[i], edge->arguments[i].value);
@@ -169,9 +169,8 @@ Value *value_create(Function *function, const Op *op, const Type *type, Value *c
     struct {
         Value value;
         Attribute attributes[]; // and then the operands
-    } *room = arena_allocate_uninitialized(function->module->arena, 1,
-                                           sizeof *room + op->attribute_count * sizeof(Attribute) +
-                                               operand_count * sizeof(Use));
+    } *room = arena_allocate_uninitialized(
+        function->arena, 1, sizeof *room + op->attribute_count * sizeof(Attribute) + operand_count * sizeof(Use));
     Value *value = &room->value;
     *value = (Value){.type = type,
                      .operands = (Use *)(room->attributes + op->attribute_count),
@@ -215,7 +214,7 @@ void value_replace(Value *value, Value *replacement) {
 void value_change(Value *value, const Op *op, Value *const *operands, size_t operand_count,
                   const Attribute *attributes) {
     drop_operands(value);
-    Arena *arena = value->block->function->module->arena;
+    Arena *arena = value->block->function->arena;
     if (operand_count > value->operand_count)
         value->operands = arena_allocate_uninitialized(arena, operand_count, sizeof(Use));
     if (op->attribute_count > value->op->attribute_count)

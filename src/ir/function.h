@@ -90,6 +90,7 @@ typedef enum Stage {
 struct Function {
     Symbol symbol;
     Module *module;
+    Arena *arena; // of its blocks and values: the module's, except while a kernel is a draft
     Stage stage;
     Ports parameters, results; // as declared; from STAGE_MACHINE on, the code has the pieces that the ABI makes of them
     bool variadic;             // an external function that takes further arguments

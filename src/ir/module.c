@@ -29,12 +29,14 @@ Function *module_add_function(Module *module, const char *name, Linkage linkage)
     Function *function = NEW(module->arena, Function);
     function->symbol = (Symbol){.name = name, .linkage = linkage, .function = function};
     function->module = module;
+    function->arena = module->arena;
     add_symbol(module, &function->symbol);
     ARRAY_PUSH(module->arena, &module->functions, function);
     return function;
 }
 
 Global *module_add_global(Module *module, const char *name, Linkage linkage, size_t size, size_t alignment) {
+    budget_spend_constant(module->session, (int64_t)size);
     Global *global = NEW(module->arena, Global);
     *global =
         (Global){.symbol = {.name = name, .linkage = linkage, .global = global}, .size = size, .alignment = alignment};

@@ -242,6 +242,7 @@ static void read_global(Parser *parser, Linkage linkage, bool writable) {
         global->size = bytes.size;
     } while (lexer_accept(lexer, ","));
     if (global->element && global->size % type_bytes(global->element)) global->element = NULL;
+    if (bytes.size || !writable) budget_spend_constant(lexer->module->session, (int64_t)global->size);
     if (!bytes.size) return;
     append_zeros(&bytes, global->size);
     global->bytes = bytes.bytes;
@@ -375,6 +376,16 @@ void parse_prelude_function(Function *function, const char *text, Function *(*fi
     arena_release(module->scratch, mark);
 }
 
+// A space in `words` stands for any spaces and tabs.
+static bool opens_with(const char *text, const char *end, const char *words) {
+    for (; *words; words++) {
+        const char *start = text;
+        while (*words == ' ' && text < end && (*text == ' ' || *text == '\t')) text++;
+        if (text == start && (text == end || *text++ != *words)) return false;
+    }
+    return true;
+}
+
 bool is_ir_text(const char *text, size_t size) {
     static const char *const openings[] = {"version ", "type $",  "function @", "data @",
                                            "export ",  "extern ", "machine f",  "writable d"};
@@ -384,6 +395,6 @@ bool is_ir_text(const char *text, size_t size) {
         if (!in_comment && text[at] != ' ' && text[at] != '\t' && text[at] != '\r' && text[at] != '\n') break;
     }
     for (size_t i = 0; i < COUNT_OF(openings); i++)
-        if (size - at >= strlen(openings[i]) && !memcmp(text + at, openings[i], strlen(openings[i]))) return true;
+        if (opens_with(text + at, text + size, openings[i])) return true;
     return false;
 }

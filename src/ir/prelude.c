@@ -21,7 +21,7 @@ const Function *prelude_function(Module *module, Opcode code, Element element) {
     if (*cached) return *cached;
     const char *name = arena_format(module->arena, "%s.%s", generic_ops[code].name, element_name(element));
     Function *function = NEW(module->arena, Function);
-    *function = (Function){.symbol = {.name = name, .function = function}, .module = module};
+    *function = (Function){.symbol = {.name = name, .function = function}, .module = module, .arena = module->arena};
     read_definition(function, name);
     expand_prelude_ops(function);
     return *cached = function;

@@ -37,20 +37,9 @@ static Value *replace_by_operand(Value *value) {
     return x;
 }
 
-// An upper bound for the value itself, or more than FOLD_WORK.
+// The count of elements alone decides for the prelude's functions, so that a table of them folds as others do.
 static int64_t work_of(const Value *value) {
-    int64_t count = value->type->element_count;
-    if (value_is(value, OP_LITERAL)) return count / 16; // at worst one copy, to change its byte order
-    if (count > FOLD_WORK || !count) return count;
-    switch (value->op->code) {
-    case OP_SCATTER: return count + operand(value, 2)->type->element_count;
-    case OP_SORT:
-    case OP_REDUCE: return count + operand(value, 0)->type->element_count;
-    case OP_WINDOW: return count * operand(value, 0)->type->element_count;
-    case OP_MATMUL: return count * (1 + tensor_dimension(operand(value, 0), tensor_rank(value) - 1));
-    case OP_CONV: return count * (1 + operand(value, 1)->type->element_count / tensor_dimension(value, 1));
-    default: return count;
-    }
+    return value_has(value, OP_FLAG_ELEMENTWISE) ? value->type->element_count : evaluation_steps(value);
 }
 
 // Constants that are operands of the value are not counted against FOLD_VALUES, so that a long concat folds.

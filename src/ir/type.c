@@ -6,9 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-// Leaves room to multiply a count of elements by an element's size and to add sizes up without overflow.
-static const int64_t MAX_ELEMENTS = INT64_C(1) << 40;
-
 static bool same_list(const void *entry, const void *key) {
     const List *left = entry, *right = key;
     return left->count == right->count &&
@@ -123,8 +120,10 @@ const Type *type_tensor(Module *module, Element element, const int64_t *sizes, i
             session_fail(module->session, "a tensor would have the size %" PRId64 " along axis %d", sizes[axis], axis);
         if (!sizes[axis])
             empty = true;
-        else if (__builtin_mul_overflow(count, sizes[axis], &count) || count > MAX_ELEMENTS)
-            session_fail(module->session, "a tensor has more elements than the limit of %" PRId64, MAX_ELEMENTS);
+        else if (__builtin_mul_overflow(count, sizes[axis], &count) ||
+                 count > MAX_TENSOR_BYTES / (int64_t)element_bytes(element))
+            session_fail(module->session, "a tensor is larger than the limit of %" PRId64 " GiB",
+                         MAX_TENSOR_BYTES >> 30);
     }
     return intern(module, (Type){.kind = TYPE_TENSOR,
                                  .element = element,

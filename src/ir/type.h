@@ -8,7 +8,7 @@
 
 typedef struct Module Module;
 
-enum { MAX_RANK = 12, MAX_LANES = 64, MAX_STRUCT_DEPTH = 32, MAX_LEAVES = 1024 };
+enum { MAX_LANES = 64 };
 
 // An interned list of integers: a shape, a permutation, strides.
 typedef struct List {
@@ -57,7 +57,7 @@ const Type *type_void(Module *module);
 const Type *type_scalar(Module *module, Element element);
 // One lane gives the scalar type. For bool use `type_mask`.
 const Type *type_vector(Module *module, Element element, int lanes);
-// Refuses a rank above MAX_RANK, a negative size, and a tensor too large to address.
+// Refuses a rank above MAX_RANK, a negative size, and a tensor above MAX_TENSOR_BYTES.
 const Type *type_tensor(Module *module, Element element, const int64_t *sizes, int rank);
 // Also the type of an op or a call with several results.
 const Type *type_struct(Module *module, const Type *const *fields, size_t count);

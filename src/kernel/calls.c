@@ -50,7 +50,8 @@ static Value *call_with_pool(Caller *caller, Function *callee, Value *const *arg
 static void call_kernel(Caller *caller, const Group *group) {
     Generator *generator = caller->generator;
     Builder *builder = &caller->builder;
-    Kernel kernel = kernel_begin(generator->module, group, &generator->weights);
+    ArenaMark mark = arena_mark(generator->drafts);
+    Kernel kernel = kernel_begin(generator->module, group, &generator->weights, generator->drafts);
     generator_of(group)(&kernel);
     kernel_end(&kernel);
 
@@ -68,6 +69,10 @@ static void call_kernel(Caller *caller, const Group *group) {
                                                         arguments.items, arguments.count)
                                        : build_call(builder, code, arguments.items, arguments.count);
     if (kernel.out_of_range) leave_on_failure(caller, status);
+    kernel.function->arena = generator->module->arena;
+    if (code == kernel.function) return;
+    *kernel.function = (Function){.symbol = kernel.function->symbol, .module = generator->module};
+    arena_release(generator->drafts, mark);
 }
 
 // ---- Copies

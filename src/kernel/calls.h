@@ -9,6 +9,7 @@
 typedef struct Generator {
     Module *module;
     Table known, weights, kernels;
+    Arena *drafts; // of kernels, so that one that equals an earlier one gives its memory back
 } Generator;
 
 // A function being written that returns a status.

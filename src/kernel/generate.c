@@ -190,7 +190,11 @@ void generate_kernels(Module *module) {
         }
     }
     module->functions.count = kept;
-    Generator generator = {module, {.arena = module->arena}, {.arena = module->arena}, {.arena = module->arena}};
+    Generator generator = {module,
+                           {.arena = module->arena},
+                           {.arena = module->arena},
+                           {.arena = module->arena},
+                           session_add_arena(module->session)};
     for (size_t i = 0; i < graphs.count; i++) generate_entry(&generator, graphs.items[i], state_size);
     if (graphs.count) generate_context_functions(module, add_first_state(module), state_size);
     SavedForm form = saved_form(module);

@@ -5,10 +5,11 @@
 
 #include <stdlib.h>
 
-Kernel kernel_begin(Module *module, const Group *group, Table *weights) {
+Kernel kernel_begin(Module *module, const Group *group, Table *weights, Arena *drafts) {
     Kernel kernel = {.module = module, .arena = module->scratch, .group = group, .weights = weights, .lanes = 1};
     const Value *first = group->members.items[0].value;
     kernel.function = module_add_function(module, module_fresh_name(module, first->op->name), LINKAGE_LOCAL);
+    kernel.function->arena = drafts;
     kernel.function->stage = STAGE_SCALAR;
     kernel.function->generated = true;
     kernel.builder = builder_at_end(function_entry(kernel.function));

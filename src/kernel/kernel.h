@@ -74,7 +74,7 @@ typedef struct Kernel {
 } Kernel;
 
 // Starts a local function for the group, with a stream for each access.
-Kernel kernel_begin(Module *module, const Group *group, Table *weights);
+Kernel kernel_begin(Module *module, const Group *group, Table *weights, Arena *drafts);
 size_t kernel_add_stream(Kernel *kernel, const View *view, Element element);
 // Gives the kernel a parameter for each storage and two for each range, and returns where all start.
 Cursor kernel_bind(Kernel *kernel);

@@ -3,21 +3,20 @@
 // An element-wise result first takes over an operand that dies where it is born, element for element. Then the largest
 // is placed first, each at the lowest offset that is free for its whole life. To find the tensors in its way without
 // looking at all, the placed ones are listed under each period of time that they touch. Where that takes more room
-// than the tensors alive at once need, those that stick out go first in another attempt.
+// than the tensors alive at once need, those that stick out go first in another attempt. A very large graph gets
+// fewer attempts, and one with thousands of tensors alive at once gets the plan of sweep_plan.h.
 #include "base/integer.h"
 #include "ir/control_flow.h"
 #include "tensor/passes.h"
-#include "tensor/schedule.h"
+#include "tensor/sweep_plan.h"
 
 #include <stdlib.h>
 
 enum { GROUPS_PER_PERIOD = 32, MOST_ATTEMPTS = 12 };
+// In comparisons of two tensors: for one attempt, a fixed number and some for each tensor; and for all attempts.
+enum { FIXED_COMPARISONS = 1 << 22, COMPARISONS_PER_TENSOR = 256, ALL_COMPARISONS = 1 << 23 };
 
 typedef ARRAY(Storage *) Storages;
-
-static int64_t room_of(const Storage *storage) {
-    return round_up(storage->type->element_count * (int64_t)element_bytes(storage->type->element), STORAGE_ALIGNMENT);
-}
 
 static void touch(const View *views, size_t count, size_t group) {
     for (size_t i = 0; i < count; i++) {
@@ -37,7 +36,7 @@ static bool loads(const Member *member, size_t access) {
 static bool can_overwrite(const Group *group, const Member *writer, size_t store, size_t load) {
     const View *to = &group->accesses.items[store], *from = &group->accesses.items[load];
     if (from->offset || !strides_equal(from->strides, to->strides, MAX_RANK) ||
-        room_of(from->storage) != room_of(to->storage) ||
+        storage_room(from->storage) != storage_room(to->storage) ||
         from->storage->type->lane_bits != to->storage->type->lane_bits)
         return false;
     for (size_t i = 0; i < group->source_count; i++)
@@ -120,7 +119,7 @@ static int compare(int64_t left, int64_t right) { return (left > right) - (left 
 
 static int largest_first(const void *left_item, const void *right_item) {
     const Storage *left = *(Storage *const *)left_item, *right = *(Storage *const *)right_item;
-    int by_size = compare(room_of(right), room_of(left));
+    int by_size = compare(storage_room(right), storage_room(left));
     return by_size ? by_size : compare(left->place, right->place);
 }
 
@@ -132,15 +131,15 @@ static int64_t lowest_gap(Storages *obstacles, int64_t room) {
     if (obstacles->count) qsort(obstacles->items, obstacles->count, sizeof(Storage *), lowest_first);
     int64_t offset = 0;
     for (size_t i = 0; i < obstacles->count && obstacles->items[i]->place < offset + room; i++)
-        offset = larger(offset, obstacles->items[i]->place + room_of(obstacles->items[i]));
+        offset = larger(offset, obstacles->items[i]->place + storage_room(obstacles->items[i]));
     return offset;
 }
 
 static int64_t most_bytes_alive(const Schedule *schedule, const Storages *used) {
     int64_t *changes = NEW_ARRAY(schedule->function->module->scratch, int64_t, schedule->groups.count + 2);
     for (size_t i = 0; i < used->count; i++) {
-        changes[used->items[i]->first_use] += room_of(used->items[i]);
-        changes[used->items[i]->last_use + 1] -= room_of(used->items[i]);
+        changes[used->items[i]->first_use] += storage_room(used->items[i]);
+        changes[used->items[i]->last_use + 1] -= storage_room(used->items[i]);
     }
     int64_t alive = 0, most = 0;
     for (size_t i = 1; i <= schedule->groups.count; i++) most = larger(most, alive += changes[i]);
@@ -167,8 +166,8 @@ static int64_t place_in_order(const Schedule *schedule, Storages used) {
             }
             ARRAY_PUSH(scratch, &periods[period], storage);
         }
-        storage->place = lowest_gap(&obstacles, room_of(storage));
-        end = larger(end, storage->place + room_of(storage));
+        storage->place = lowest_gap(&obstacles, storage_room(storage));
+        end = larger(end, storage->place + storage_room(storage));
     }
     arena_release(scratch, mark);
     return end;
@@ -178,16 +177,34 @@ static Storages promote_protruding(const Schedule *schedule, Storages order) {
     Storages next = {0};
     for (int protrudes = 2; protrudes--;)
         for (size_t i = 0; i < order.count; i++)
-            if ((order.items[i]->place + room_of(order.items[i]) > schedule->alive_bytes) == protrudes)
+            if ((order.items[i]->place + storage_room(order.items[i]) > schedule->alive_bytes) == protrudes)
                 ARRAY_PUSH(schedule->function->module->scratch, &next, order.items[i]);
     return next;
 }
 
+static int64_t comparisons_of_attempt(const Schedule *schedule, Storages used) {
+    size_t periods = schedule->groups.count / GROUPS_PER_PERIOD + 1;
+    int64_t *changes = NEW_ARRAY(schedule->function->module->scratch, int64_t, periods + 1);
+    for (size_t i = 0; i < used.count; i++) {
+        changes[used.items[i]->first_use / GROUPS_PER_PERIOD]++;
+        changes[used.items[i]->last_use / GROUPS_PER_PERIOD + 1]--;
+    }
+    int64_t listed = 0, comparisons = 0;
+    for (size_t i = 0; i < periods; i++) {
+        listed += changes[i];
+        comparisons += listed * listed / 2;
+    }
+    return comparisons;
+}
+
 static int64_t place_in_best_order(const Schedule *schedule, Storages order) {
     if (order.count) qsort(order.items, order.count, sizeof(Storage *), largest_first);
+    int64_t comparisons = comparisons_of_attempt(schedule, order);
+    if (comparisons > FIXED_COMPARISONS + COMPARISONS_PER_TENSOR * (int64_t)order.count)
+        return place_in_one_sweep(schedule, order.items, order.count);
     Storages best = order;
     int64_t least = INT64_MAX;
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+    for (int64_t attempts = smaller(MOST_ATTEMPTS, ALL_COMPARISONS / (comparisons + 1)); attempts--;) {
         int64_t end = place_in_order(schedule, order);
         if (end == schedule->alive_bytes) return end;
         if (end < least) best = order;

@@ -2,6 +2,7 @@
 #ifndef INGOT_TENSOR_SCHEDULE_H
 #define INGOT_TENSOR_SCHEDULE_H
 
+#include "base/integer.h"
 #include "tensor/view.h"
 
 typedef ARRAY(View) Views;
@@ -69,6 +70,10 @@ typedef struct Schedule {
 } Schedule;
 
 enum { STORAGE_ALIGNMENT = 64 };
+
+static inline int64_t storage_room(const Storage *storage) {
+    return round_up(storage->type->element_count * (int64_t)element_bytes(storage->type->element), STORAGE_ALIGNMENT);
+}
 
 static inline Placement *placement_of(const Schedule *schedule, const Value *value) {
     return schedule->placements.items[value->id];

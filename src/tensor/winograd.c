@@ -410,10 +410,13 @@ static bool has_several_entries(const Module *module) {
 
 void apply_winograd(Function *function) {
     const Module *module = function->module;
-    if (!module->relaxed || module->no_winograd || has_several_entries(module)) return;
+    if (!module->relaxed || module->no_winograd) return;
+    bool is_first = true;
     EACH_VALUE (conv, function->first) {
         Plan plan;
         if (!is_candidate(conv) || !choose_plan(&module->traits, conv, &plan)) continue;
+        if (is_first && has_several_entries(module)) return;
+        is_first = false;
         remark(conv, "used Winograd's method for conv: %d weights in place of every %d", (int)plan.points,
                (int)plan.taps);
         cut_into_bands(&module->traits, conv, &plan);

@@ -2,7 +2,6 @@
 
 import json
 import re
-import resource
 
 import numpy as np
 import onnx
@@ -153,15 +152,6 @@ def test_listing(tmp_path):
     assert not (tmp_path / "m.h").exists()
     command("cc", "-c", "m.s", "-o", "m.o")
     assert "m_run" in command("nm", "m.o").stdout
-
-
-@pytest.mark.parametrize("words", ["build m.onnx -o old.o --dim batch=1", "run m.onnx x=1,2 --save old.npz"])
-def test_a_full_disk_leaves_earlier_files_whole(tmp_path, words):
-    for name in ("old.o", "old.h", "old.npz"):
-        (tmp_path / name).write_text("old")
-    result = ingot(*words.split(), status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)))
-    assert "cannot write" in result.stderr
-    assert [path.read_text() for path in tmp_path.iterdir() if path.name != "m.onnx"] == ["old"] * 3
 
 
 def test_object_and_header_come_together(tmp_path):

@@ -22,7 +22,7 @@ static Function *parse(Module *module, const char *signature, const char *body) 
     char *text = arena_format(module->arena, "function @f%s {\n%s\n}\n", signature, body);
     for (char *c = text; (c = strchr(c, ';'));) *c = '\n';
     Function *function = NEW(module->arena, Function);
-    *function = (Function){.symbol = {.name = "test", .function = function}, .module = module};
+    *function = (Function){.symbol = {.name = "test", .function = function}, .module = module, .arena = module->arena};
     parse_prelude_function(function, text, NULL);
     return function;
 }

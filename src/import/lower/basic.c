@@ -29,12 +29,13 @@ Element lower_working_element(Element element) {
 }
 
 void *lower_allocate_table(Builder *builder, int64_t count) {
-    enum { MAX_COUNT = 1 << 24 };
+    enum { STEPS_PER_TABLE_ENTRY = 16 };
     Module *module = builder_module(builder);
-    if (count > MAX_COUNT)
+    if (count > MAX_TABLE_LENGTH)
         session_fail(module->session,
                      "it needs a table of %" PRId64 " numbers, and the limit is %d\nWork on smaller pieces.", count,
-                     MAX_COUNT);
+                     MAX_TABLE_LENGTH);
+    budget_spend_work(module->session, count * STEPS_PER_TABLE_ENTRY);
     return NEW_ARRAY(module->scratch, int64_t, (size_t)count);
 }
 

@@ -4,8 +4,6 @@
 
 #include "import/lower/lower.h"
 
-enum { MAX_FOURIER_LENGTH = 1 << 22 };
-
 typedef struct Fourier {
     int64_t length; // from 1 to MAX_FOURIER_LENGTH. The operand is cut to it, or filled up with zeros
     bool inverse;   // which divides by the length

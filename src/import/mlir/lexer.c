@@ -1,8 +1,6 @@
 // MLIR's tokens, for the lexer that IR text has too.
 #include "import/mlir/syntax.h"
 
-enum { DEEPEST_NESTING = 100 };
-
 static char ahead(const Lexer *lexer, ptrdiff_t distance) {
     return (char)(distance < lexer->end - lexer->next ? lexer->next[distance] : 0);
 }
@@ -134,6 +132,6 @@ void mlir_skip_rest(MlirParser *parser) {
 }
 
 void mlir_descend(MlirParser *parser) {
-    if (++parser->depth > DEEPEST_NESTING)
-        lexer_fail(&parser->lexer, parser->lexer.token.place, "this is nested more than %d deep", DEEPEST_NESTING);
+    if (++parser->depth > MAX_SYNTAX_NESTING)
+        lexer_fail(&parser->lexer, parser->lexer.token.place, "this is nested more than %d deep", MAX_SYNTAX_NESTING);
 }

@@ -129,6 +129,7 @@ static OnnxNode read_node(Message message, OnnxGraph *graph) {
     Arena *scratch = &message.session->scratch;
     OnnxNode node = {.name = "", .type = ""};
     const char *domain = "", *overload = "";
+    budget_spend_node(message.session);
     graph->node_count++;
     while (protobuf_next(&message)) {
         switch (message.field) {

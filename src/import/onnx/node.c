@@ -150,9 +150,8 @@ Value *node_tensor(const Node *node, const char *name) {
 
 // Each item is an int64_t or a double, as `element` says.
 static const void *known_list(const Node *node, const char *name, const Value *x, Element element, size_t *count) {
-    enum { MAX_COUNT = 1 << 24 };
     if (!x) return NULL;
-    if (x->type->element_count > MAX_COUNT || (element == ELEMENT_I64 && !element_is_integer(x->type->element)))
+    if (x->type->element_count > MAX_TABLE_LENGTH || (element == ELEMENT_I64 && !element_is_integer(x->type->element)))
         session_fail(node->session, "'%s' cannot be %s", name, lower_type_text(x));
     *count = (size_t)x->type->element_count;
     void *items = arena_allocate_uninitialized(&node->session->scratch, *count, element_bytes(element));

@@ -6,8 +6,6 @@
 
 #include <inttypes.h>
 
-enum { MAX_SEQUENCE_LENGTH = 1 << 16 };
-
 // The tensors are in the session's arena, since a sequence may grow during an attempt that then fails.
 Item sequence_empty(const Node *node) { return (Item){.sequence = NEW(&node->session->arena, Values)}; }
 

@@ -264,8 +264,7 @@ Value *onnx_build_sparse_tensor(Builder *builder, Message sparse) {
     int64_t width = is_position ? 1 : type_rank(type), count = values->type->element_count;
     if (indices->type->element != ELEMENT_I64 || indices->type->element_count != count * width)
         session_fail(module->session, "a sparse tensor's indices do not fit its values\nExport the model again.");
-    if (type->element_count > INT32_MAX)
-        session_fail(module->session, "a sparse tensor of type %s is too large to make dense", type_text(module, type));
+    budget_spend_constant(module->session, type->element_count * (int64_t)element_bytes(element));
 
     size_t size = element_bytes(element);
     uint8_t *dense = arena_allocate(module->arena, (size_t)type->element_count, size);

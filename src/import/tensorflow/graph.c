@@ -51,6 +51,7 @@ TfGraph *tf_add_graph(Session *session, const char *name) {
 }
 
 TfNode *tf_add_node(Session *session, TfGraph *graph, const char *name, const char *op) {
+    budget_spend_node(session);
     TfNode *node = NEW(&session->arena, TfNode);
     *node = (TfNode){.name = name, .op = op, .graph = graph, .index = graph->nodes.count};
     ARRAY_PUSH(&session->arena, &graph->nodes, node);

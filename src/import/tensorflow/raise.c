@@ -12,8 +12,6 @@
 
 #include <string.h>
 
-enum { MAX_NESTING = 64 };
-
 struct Region {
     Site outer;
     Region *joined; // stands for this one, or is null
