@@ -39,7 +39,16 @@ target_include_directories(ingot_library PUBLIC include PRIVATE src ${PROJECT_BI
 target_compile_options(ingot_library PRIVATE ${INGOT_WARNINGS})
 target_compile_definitions(ingot_library PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 
-foreach(part rulec rulec/prover prelude src/cli bench)
+# Makes generated/NAME.inc, the text as the initializer of a C array. A change to a further argument, one of the files
+# that the text came from, makes the build configure again.
+function(embed_text name text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  string(HEX "${text}" digits)
+  string(REGEX REPLACE "(..)" "0x\\1," initializer "${digits}")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.inc CONTENT "${initializer}\n")
+endfunction()
+
+foreach(part rulec rulec/prover prelude src/page src/cli bench)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

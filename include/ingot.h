@@ -466,6 +466,20 @@ ingot_error *ingot_ir_after(const ingot_model *model, const ingot_options *optio
 ingot_error *ingot_ir_until(const ingot_model *model, const ingot_options *options, const char *name, char **text);
 void ingot_text_free(char *text);
 
+// ---- Experimental: a page of HTML that shows a compilation. These functions may change in any release.
+
+typedef struct ingot_page ingot_page;
+
+ingot_error *ingot_page_create(ingot_page **page);
+void ingot_page_free(ingot_page *page);
+// `ingot_build` and `ingot_compile` replace what `page` shows, and make the same code as without it. A page serves one
+// compilation at a time. It is kept, and null asks for none.
+ingot_error *ingot_options_set_page(ingot_options *options, ingot_page *page);
+// A document that needs no other file, to be freed by `ingot_text_free`. It has a profile unless `profiled` is null.
+// That is the same model with the same options and a kernel handler, and `seconds` has a time for each of its kernels,
+// negative for one that did not run.
+ingot_error *ingot_page_html(const ingot_page *page, const ingot_program *profiled, const double *seconds, char **text);
+
 #ifdef __GNUC__
 #pragma GCC visibility pop
 #endif

@@ -1,11 +1,7 @@
-# The prelude's text becomes the initializer of a C array. A change to any file makes the build configure again.
 file(GLOB prelude_files CONFIGURE_DEPENDS *.ir)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude_files})
-
-set(initializer "")
+set(prelude "")
 foreach(path ${prelude_files})
-  file(READ ${path} digits HEX)
-  string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
-  string(APPEND initializer "${bytes}\n")
+  file(READ ${path} text)
+  string(APPEND prelude "${text}")
 endforeach()
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/prelude_text.inc CONTENT "${initializer}")
+embed_text(prelude_text "${prelude}" ${prelude_files})

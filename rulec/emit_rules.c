@@ -2,6 +2,8 @@
 // and conditions, and then builds. A switch on the root's op, and tests of its operands' ops, choose which to call.
 #include "emit.h"
 
+#include <string.h>
+
 typedef struct Writer {
     Buffer *out;
     const TypedRule *rule;
@@ -144,7 +146,12 @@ static void emit_call(Buffer *out, const TypedRule *rule, size_t index) {
         else
             buffer_print(out, "code%zu == %s && ", i, code);
     }
-    buffer_print(out, "rule%zu(rewriter, module, v0)) return \"%s\";\n", index, rule->rule->name);
+    buffer_print(out, "rule%zu(rewriter, module, v0))\n        return \"%s\\0\" \"", index, rule->rule->name);
+    for (const char *next = rule->rule->text; *next; next++) {
+        if (strchr("\"\\?", *next)) buffer_append_byte(out, '\\');
+        buffer_append_byte(out, (uint8_t)*next);
+    }
+    buffer_append_string(out, "\";\n");
 }
 
 static void emit_root(Buffer *out, Buffer *cases, const TypedRules *rules, const Row *row) {

@@ -72,6 +72,7 @@ static const struct {
     [FLAG_INTERPRET] = {"--interpret", NULL, RUN, "Use the reference interpreter on the unoptimized graph"},
     [FLAG_PROFILE] = {"--profile", NULL, BENCH, "Show each kernel's nodes, time, GFLOP/s and bytes moved"},
     [FLAG_TRACE] = {"--trace", "FILE", RUN | BUILD | BENCH, "Write a Chrome trace of passes and kernels, for Perfetto"},
+    [FLAG_HTML] = {"--html", "FILE", RUN | BUILD | BENCH, "Write a page that shows the graph, passes, code and memory"},
     [FLAG_JSON] = {"--json", NULL, INFO | BENCH, "Print JSON, for scripts"},
     [FLAG_PASSES] = {"--passes", "A,B", OPT, "Run these passes, in this order"},
     [FLAG_UNTIL] = {"--until", "PASS", OPT, "Run the usual passes, up to and including this one"},

@@ -53,6 +53,7 @@ typedef enum Flag {
     FLAG_INTERPRET,
     FLAG_PROFILE,
     FLAG_TRACE,
+    FLAG_HTML,
     FLAG_JSON,
     FLAG_PASSES,
     FLAG_UNTIL,

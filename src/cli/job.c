@@ -412,6 +412,7 @@ void job_close(Job *job) {
     ingot_model_free(job->whole);
     ingot_model_free(job->file);
     ingot_options_free(job->options);
+    ingot_page_free(job->page);
 }
 
 // Floats lie in [0, 1) and bytes in [0, 127]. Wider integers are often indices, so they stay 0.

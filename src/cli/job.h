@@ -30,6 +30,8 @@ typedef struct Job {
     Arrays weights; // from `--weights`
     float learning_rate;
     Timeline timeline;
+    ingot_page *page;       // null without `--html`
+    double *kernel_seconds; // by the program's numbers, for the page; null without `--profile`
     int threads;
     Team *team; // while the command runs
 } Job;

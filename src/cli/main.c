@@ -24,6 +24,15 @@ static void command_opt(Job *job) {
     ingot_text_free(text);
 }
 
+static void write_page(const Job *job, const char *path) {
+    char *text;
+    check(ingot_page_html(job->page, job->kernel_seconds ? job->program : NULL, job->kernel_seconds, &text));
+    Output output = output_open(path);
+    fputs(text, output.stream);
+    ingot_text_free(text);
+    output_close(&output);
+}
+
 static void run_command(Team *team, void *context) {
     static void (*const commands[COMMAND_COUNT])(Job *) = {
         [COMMAND_INFO] = command_info,   [COMMAND_RUN] = command_run,     [COMMAND_BUILD] = command_build,
@@ -31,7 +40,11 @@ static void run_command(Team *team, void *context) {
     };
     Job *job = context;
     job->team = team;
+    const char *html = flag_value(job->arguments, FLAG_HTML);
+    if (html) check(ingot_page_create(&job->page));
+    check(ingot_options_set_page(job->options, job->page));
     commands[job->arguments->command](job);
+    if (html) write_page(job, html);
 }
 
 int main(int count, char **words) {

@@ -24,6 +24,7 @@ Profile profile_measure(Job *job) {
     job->program = NULL;
     timeline->keeps_steps = false;
     check(ingot_options_set_remarks(job->options, NULL, NULL));
+    check(ingot_options_set_page(job->options, NULL));
     check(ingot_options_set_kernel_handler(job->options, timeline_on_kernel, timeline));
     job_compile(job);
 
@@ -38,13 +39,16 @@ Profile profile_measure(Job *job) {
     }
 
     Profile profile = {.kernels = allocate(count, sizeof(KernelTime)), .peak = measure_peak(job) * job->threads};
+    double *seconds = allocate(count, sizeof *seconds);
+    if (flag_value(job->arguments, FLAG_PROFILE)) job->kernel_seconds = seconds;
     for (size_t i = 0; i < count; i++) {
+        seconds[i] = -1;
         if (timeline->kernels[i].end == 0) continue; // it belongs to another entry
         double *own = samples + i * MOST_CALLS;
         sort_seconds(own, calls);
         profile.kernels[profile.count++] =
             (KernelTime){ingot_program_kernel(job->program, i), i, own[calls / 2], own[0]};
-        profile.seconds += own[calls / 2];
+        profile.seconds += seconds[i] = own[calls / 2];
     }
     return profile;
 }

@@ -88,7 +88,7 @@ static Location in_frame(const Walk *walk, Location place) {
 
 static void note_origin(Walk *walk, const Origin *origin) {
     Buffer *listing = walk->emitter->listing;
-    if (!listing || !origin || origin == walk->origin) return;
+    if (!listing || walk->emitter->traces || !origin || origin == walk->origin) return;
     bool same_line = walk->origin && origin->text && origin->text == walk->origin->text;
     walk->origin = origin;
     if (same_line) return;
@@ -148,6 +148,7 @@ static void emit_block(Walk *walk, const Block *block, const Block *next) {
     const Landing *onward = block->edge_count ? landing_of(walk, block->edges) : NULL;
     OperandTree tree;
     for (const Step *step = code->steps; step != code->steps + code->step_count; step++) {
+        if (emitter->traces) buffer_print(emitter->listing, "%c%u\n", TRACE_MARK, (unsigned)step->value->id);
         if (step->is_move) {
             instructions->move(emitter, step->value->type, in_frame(walk, step->to), in_frame(walk, step->from));
             continue;

@@ -38,6 +38,7 @@ struct Emitter {
     const Frame *frame;
     Buffer code;        // append to it; positions are not final, since jumps and padding are put in later
     Buffer *listing;    // null unless text is wanted
+    bool traces;        // the listing names values, and not their origins
     Symbol *pool;       // the read-only global that holds what `emit_constant` is given
     Symbol *tables;     // the same for `emit_distances`
     bool carry_is_live; // a later op needs the flag as it is

@@ -114,12 +114,17 @@ static void link_text(Image *image, Assembly *assembly) {
     }
 }
 
-Image *emit_module(Module *module, bool with_listing) {
+// A traced image borrows the symbol of the image before it, so that both say the same and the module gains nothing.
+static Global *add_own_global(Module *module, Global **latest, const char *stem, size_t alignment, bool traces) {
+    if (traces && *latest) return arena_copy(module->arena, *latest, 1, sizeof(Global));
+    return *latest = module_add_global(module, module_fresh_name(module, stem), LINKAGE_LOCAL, 0, alignment);
+}
+
+static Image *emit(Module *module, bool with_listing, bool traces) {
     const InstructionSet *instructions = module->target->instructions;
     size_t global_count = module->globals.count;
-    Global *pool = module_add_global(module, module_fresh_name(module, "constants"), LINKAGE_LOCAL, 0, 1);
-    Global *tables =
-        module_add_global(module, module_fresh_name(module, "jump_tables"), LINKAGE_LOCAL, 0, sizeof(int32_t));
+    Global *pool = add_own_global(module, &module->constant_pool, "constants", 1, traces);
+    Global *tables = add_own_global(module, &module->jump_tables, "jump_tables", sizeof(int32_t), traces);
     Assembly assembly = {.text = {.arena = module->arena},
                          .tables = {.arena = module->arena},
                          .table_listing = {.arena = module->arena},
@@ -128,6 +133,7 @@ Image *emit_module(Module *module, bool with_listing) {
                          .constant_offsets = {.arena = module->scratch}};
     Emitter emitter = {.module = module,
                        .code = {.arena = module->scratch},
+                       .traces = traces,
                        .pool = &pool->symbol,
                        .tables = &tables->symbol,
                        .assembly = &assembly};
@@ -159,3 +165,7 @@ Image *emit_module(Module *module, bool with_listing) {
     link_text(image, &assembly);
     return image;
 }
+
+Image *emit_module(Module *module, bool with_listing) { return emit(module, with_listing, false); }
+
+Image *emit_traced_module(Module *module) { return emit(module, true, true); }

@@ -15,6 +15,8 @@ typedef enum SectionKind {
     SECTION_UNDEFINED = SECTION_COUNT, // of a symbol that another object defines
 } SectionKind;
 
+enum { TRACE_MARK = '=' };
+
 typedef struct Section {
     size_t size, alignment;
 } Section;

@@ -18,6 +18,8 @@ void check_allocation(Function *function);
 
 // Encodes the allocated functions and places the globals. The image is in the session's arena.
 Image *emit_module(Module *module, bool with_listing);
+// With listings that are not for an assembler: a line of TRACE_MARK and a value's id goes before each step's code.
+Image *emit_traced_module(Module *module);
 
 // ---- Looking at an allocated function
 

@@ -4,6 +4,7 @@
 #include "driver/compilation.h"
 #include "driver/error.h"
 #include "driver/interrupts.h"
+#include "driver/page.h"
 #include "driver/passes.h"
 #include "output/c_names.h"
 #include "output/elf.h"
@@ -126,6 +127,7 @@ static void build_files(Compilation *compilation) {
     if (image->sections[SECTION_READ_ONLY].size > INT32_MAX)
         session_fail(module->session, "its weights take 2 GiB or more, which is too much to link\n"
                                       "Quantize the model, or compile it in memory with `ingot run` or the C API.");
+    fill_page(compilation->options->page, module);
     announce_step(module, "write", NULL);
     const Interrupts *interrupts = interrupts_hold(module->session);
     OutputFile *code = write_file(path, image, interrupts);

@@ -5,6 +5,7 @@
 #include "driver/coverage.h"
 #include "driver/error.h"
 #include "driver/passes.h"
+#include "page/recording.h"
 #include "target/targets.h"
 
 #include <string.h>
@@ -73,6 +74,7 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
     cover_rules(module);
     Machine machine = choose_machine(module->session, options->target, options->cpu ? options->cpu : default_cpu);
     target_configure(module, machine.target, machine.level);
+    if (options->page) recording_start(module, compilation->model->source.path, machine.level->name);
     if (options->soft_float) configure_soft_float(module);
     if (options->abi) configure_abi(module, options->abi);
     if (compilation->host_byte_order) module->traits.big_endian = HOST_IS_BIG_ENDIAN;
@@ -100,6 +102,7 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
         import_model(module, &compilation->model->source, &compilation->model->cut, &options->request);
     arena_release(module->scratch, mark);
     if (INGOT_CHECKED || options->verify) verify_module(module);
+    if (module->recording) record_step(module->recording, "import", "The model as it was read", NULL);
     return module;
 }
 

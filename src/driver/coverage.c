@@ -15,7 +15,7 @@ static void append_names(void *resource) {
     // Tests run side by side, and a line that is written at once stays whole.
     (void)setvbuf(stream, NULL, _IOLBF, BUFSIZ);
     for (size_t i = 0; i < coverage->fired.rules.count; i++)
-        (void)fprintf(stream, "%s\n", coverage->fired.rules.items[i]);
+        (void)fprintf(stream, "%s\n", coverage->fired.rules.items[i]->name);
     (void)fclose(stream);
 }
 

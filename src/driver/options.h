@@ -17,6 +17,7 @@ struct ingot_options {
     ingot_resolver *resolver;
     void *resolver_context;
     ingot_weight_cache *weight_cache;
+    ingot_page *page;
     ingot_launcher *launcher;
     void *launcher_context;
     ingot_remark_handler *on_remark;

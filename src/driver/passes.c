@@ -6,6 +6,7 @@
 #include "kernel/passes.h"
 #include "opt/passes.h"
 #include "output/description.h"
+#include "page/recording.h"
 #include "tensor/passes.h"
 
 #include <string.h>
@@ -120,6 +121,7 @@ static void take_step(Step step) {
         session_fail_again(session);
     }
     arena_release(&session->scratch, mark);
+    if (step.module->recording) record_step(step.module->recording, step.pass->name, step.pass->summary, step.function);
 }
 
 static void run_function_passes(Function *function, const Pass *list, size_t count, bool verify) {

@@ -4,6 +4,7 @@
 #include "driver/compilation.h"
 #include "driver/emulation.h"
 #include "driver/error.h"
+#include "driver/page.h"
 #include "driver/passes.h"
 #include "driver/profile.h"
 #include "driver/trained.h"
@@ -229,6 +230,7 @@ static void compile_program(Compilation *compilation) {
     else if (program->has_graph)
         prepare_to_interpret(program, module);
     list_states(program, module);
+    fill_page(options->page, module);
     program->trained = trained_create(module);
     arena_destroy(module->scratch);
     *(ingot_program **)compilation->request = options->weight_cache ? leave_ir_behind(compilation, program) : program;

@@ -94,10 +94,15 @@ typedef struct ModelEntry {
     bool is_step;
 } ModelEntry;
 
-// The names of the rules that have fired, each once, in the order of their first firing.
+typedef struct FiredRule {
+    const char *name, *text;
+    size_t count;
+} FiredRule;
+
 typedef struct FiredRules {
-    ARRAY(const char *) rules;
+    ARRAY(FiredRule *) rules; // in the order of their first firing
     Table seen;
+    ARRAY(struct Value *) recycled; // removed, and then free to become other values with the same ids
 } FiredRules;
 
 // Memory of this process, and the address at which interpreted code finds it.
@@ -132,11 +137,13 @@ struct Module {
     void *remark_context;
     void (*on_step)(void *context, const char *step, const char *function); // or null
     void *step_context;
-    struct Profile *profile; // null unless the entries are to mark their kernels
+    struct Recording *recording; // null unless a page is to show the compilation
+    struct Profile *profile;     // null unless the entries are to mark their kernels
 
     ARRAY(Function *) functions;
     ARRAY(Global *) globals;
     uint32_t symbol_count;
+    Global *constant_pool, *jump_tables; // of the latest image, and not among the globals
 
     ARRAY(ModelEntry) entries;
     ARRAY(ModelState) states;

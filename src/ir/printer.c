@@ -9,11 +9,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_LISTED_ELEMENTS = 64, LARGEST_UNELIDED_DATA = 64, DATA_BYTES_PER_LINE = 32 };
+enum { MOST_LISTED_ELEMENTS = 64, MOST_OUTLINED_ELEMENTS = 4, LARGEST_UNELIDED_DATA = 64, DATA_BYTES_PER_LINE = 32 };
 
 typedef struct Printer {
     Buffer *text;
     bool with_weights;
+    const uint32_t *numbers;  // of values, by id; null but in an outline
     const char **value_names; // by id
     uint32_t *block_numbers;  // by id
 } Printer;
@@ -58,7 +59,7 @@ void print_results(Buffer *text, const Ports *results) {
 static void print_data(const Printer *printer, const Type *type, const Data *data) {
     Buffer *text = printer->text;
     size_t size = element_bytes(type->element), count = data->size / size;
-    if (count <= MOST_LISTED_ELEMENTS) {
+    if (count <= (printer->numbers && type->kind == TYPE_TENSOR ? MOST_OUTLINED_ELEMENTS : MOST_LISTED_ELEMENTS)) {
         write_elements(text, type->element, false, data->bytes, count);
     } else if (printer->with_weights) {
         write_hex(text, data->bytes, data->size);
@@ -165,7 +166,7 @@ static void print_instruction(const Printer *printer, const Value *value) {
     buffer_append_string(printer->text, value->op->name);
     print_attributes(printer, value);
     print_operands(printer, value);
-    print_origin(printer->text, value->origin);
+    if (!printer->numbers) print_origin(printer->text, value->origin);
     buffer_append_byte(printer->text, '\n');
 }
 
@@ -177,6 +178,11 @@ static const char *parameter_name(const Function *function, size_t index) {
     if (parameters->count != function->parameters.count) return NULL;
     const Port *port = &function->parameters.items[index];
     return port->type == parameters->items[index]->type ? port->name : NULL;
+}
+
+static const char *number_name(const Printer *printer, const Value *value, uint32_t position) {
+    return arena_format(value->block->function->module->scratch, "%" PRIu32,
+                        printer->numbers ? printer->numbers[value->id] : position);
 }
 
 static void choose_names(Printer *printer, const Function *function) {
@@ -193,14 +199,14 @@ static void choose_names(Printer *printer, const Function *function) {
     }
     uint32_t block_count = 0, value_count = 0;
     EACH_BLOCK (block, function) {
-        printer->block_numbers[block->id] = block_count++;
+        printer->block_numbers[block->id] = printer->numbers ? block->id : block_count++;
         for (size_t i = 0; i < block->parameters.count; i++) {
             const char **name = &names[block->parameters.items[i]->id];
-            if (!*name) *name = arena_format(scratch, "%" PRIu32, value_count++);
+            if (!*name) *name = number_name(printer, block->parameters.items[i], value_count++);
         }
         EACH_VALUE (value, block)
             if (value->type->kind != TYPE_VOID || value->uses)
-                names[value->id] = arena_format(scratch, "%" PRIu32, value_count++);
+                names[value->id] = number_name(printer, value, value_count++);
     }
 }
 
@@ -216,7 +222,7 @@ static void print_parameters(const Printer *printer, const Block *block) {
     buffer_append_byte(printer->text, ')');
 }
 
-static void print_definition(Buffer *text, const Function *function, bool with_weights) {
+static void print_definition(Buffer *text, const Function *function, bool with_weights, const uint32_t *numbers) {
     write_linkage(text, function->symbol.linkage);
     buffer_append_string(text, function->stage >= STAGE_MACHINE ? "machine function " : "function ");
     write_symbol(text, function->symbol.name);
@@ -226,7 +232,7 @@ static void print_definition(Buffer *text, const Function *function, bool with_w
         buffer_append_byte(text, '\n');
         return;
     }
-    Printer printer = {.text = text, .with_weights = with_weights};
+    Printer printer = {.text = text, .with_weights = with_weights, .numbers = numbers};
     choose_names(&printer, function);
     print_parameters(&printer, function->first);
     print_results(text, &function->results);
@@ -242,7 +248,11 @@ static void print_definition(Buffer *text, const Function *function, bool with_w
     buffer_append_string(text, "}\n");
 }
 
-void print_function(Buffer *text, const Function *function) { print_definition(text, function, true); }
+void print_function(Buffer *text, const Function *function) { print_definition(text, function, true, NULL); }
+
+void print_outline(Buffer *text, const Function *function, const uint32_t *numbers) {
+    print_definition(text, function, false, numbers);
+}
 
 static void print_address(Buffer *text, const DataAddress *address) {
     write_symbol(text, address->symbol->name);
@@ -305,7 +315,7 @@ static void print_all(Buffer *text, const Module *module, bool with_weights) {
         print_global(text, module, module->globals.items[i], with_weights);
     for (size_t i = 0; i < module->functions.count; i++) {
         if (i || module->globals.count) buffer_append_byte(text, '\n');
-        print_definition(text, module->functions.items[i], with_weights);
+        print_definition(text, module->functions.items[i], with_weights, NULL);
     }
     if (module->entries.count || module->context_size) buffer_print(text, "\ncontext %zu\n", module->context_size);
     for (size_t i = 0; i < module->entries.count; i++) {

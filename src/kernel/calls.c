@@ -47,7 +47,7 @@ static Value *call_with_pool(Caller *caller, Function *callee, Value *const *arg
 
 // ---- Kernels
 
-static void call_kernel(Caller *caller, const Group *group) {
+static void call_kernel(Caller *caller, Group *group) {
     Generator *generator = caller->generator;
     Builder *builder = &caller->builder;
     ArenaMark mark = arena_mark(generator->drafts);
@@ -65,6 +65,7 @@ static void call_kernel(Caller *caller, const Group *group) {
         ARRAY_PUSH(kernel.arena, &arguments, address);
     }
     Function *code = keep_kernel_once(&generator->kernels, kernel.function);
+    group->code = code;
     Value *status = kernel.range_count ? call_with_pool(caller, write_launcher(&generator->kernels, &kernel, code),
                                                         arguments.items, arguments.count)
                                        : build_call(builder, code, arguments.items, arguments.count);
@@ -252,7 +253,7 @@ void write_calls(Caller *caller, const Schedule *schedule) {
     Arena *scratch = caller->generator->module->scratch;
     number_known_values(&caller->generator->known, schedule->function);
     for (size_t i = 0; i < schedule->groups.count; i++) {
-        const Group *group = schedule->groups.items[i];
+        Group *group = schedule->groups.items[i];
         const Value *first = group->members.items[0].value;
         ArenaMark mark = arena_mark(scratch);
         caller->builder.origin = first->origin;

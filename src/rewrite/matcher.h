@@ -7,7 +7,7 @@
 typedef struct Rewriter Rewriter;
 
 struct RuleSet {
-    // Applies the first rule that fits this root, and returns that rule's name; or null.
+    // Applies the first rule that fits this root, and returns its name with its text after the zero byte; or null.
     const char *(*apply)(Rewriter *rewriter, Module *module, Value *root);
     bool backward; // users come before their operands
     bool generic;  // names no op of a target

@@ -225,11 +225,16 @@ static void enqueue_all(Rewriter *rewriter) {
     }
 }
 
-static void note_fired(Module *module, const char *rule) {
+static void note_fired(Module *module, const char *name) {
     FiredRules *fired = module->fired;
-    if (map_get(&fired->seen, rule, strlen(rule))) return;
-    map_set(&fired->seen, rule, strlen(rule), fired);
-    ARRAY_PUSH(module->arena, &fired->rules, rule);
+    size_t length = strlen(name);
+    FiredRule *rule = map_get(&fired->seen, name, length);
+    if (!rule) {
+        rule = arena_copy(module->arena, &(FiredRule){name, name + length + 1, 0}, 1, sizeof *rule);
+        map_set(&fired->seen, name, length, rule);
+        ARRAY_PUSH(module->arena, &fired->rules, rule);
+    }
+    rule->count++;
 }
 
 void rewrite_function(Function *function, const RuleSet *rules) {
@@ -243,7 +248,9 @@ void rewrite_function(Function *function, const RuleSet *rules) {
         root->mark -= MARK_PENDING;
         if (!root->block) {
             // Selection builds about as much as it removes, and fresh memory costs more than matching does.
-            if (!rules->generic) ARRAY_PUSH(rewriter.scratch, &rewriter.spare, root);
+            if (rules->generic) continue;
+            ARRAY_PUSH(rewriter.scratch, &rewriter.spare, root);
+            if (module->fired) ARRAY_PUSH(module->arena, &module->fired->recycled, root);
         } else if (!root->uses && value_is_removable(root)) {
             discard(&rewriter, root);
             remove_dead(&rewriter);

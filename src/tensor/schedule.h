@@ -55,6 +55,7 @@ typedef struct Group {
     size_t pointer_count; // accesses that keep their distance share one
     View sources[2];      // the operands of a first member that is a contraction or a gather, along their own axes
     size_t source_count;
+    const Function *code; // its kernel, once generated; equal groups share one
 } Group;
 
 typedef struct Schedule {

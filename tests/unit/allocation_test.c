@@ -259,6 +259,24 @@ static uint64_t use_weight_cache(const char *path) {
     return hash;
 }
 
+static uint64_t use_page(const char *path) {
+    ingot_model *model = open_file(path);
+    ingot_options *options = create_options();
+    ingot_page *page;
+    char *text;
+    SWEEP_AND_UNDO(ingot_page_create(&page), ingot_page_free(page));
+    ingot_error *error = ingot_page_html(page, NULL, NULL, &text);
+    assert_true(error && ingot_error_get_kind(error) == INGOT_ERROR_USAGE && !text);
+    ingot_error_free(error);
+    assert_success(ingot_options_set_page(options, page));
+    uint64_t hash = run_and_free(model, options);
+    SWEEP_AND_UNDO(ingot_page_html(page, NULL, NULL, &text), ingot_text_free(text));
+    hash = hash_text(hash, text);
+    ingot_text_free(text);
+    ingot_page_free(page);
+    return hash;
+}
+
 static ingot_error *build_model(ingot_model **model) {
     ingot_builder *builder;
     *model = NULL;
@@ -336,6 +354,7 @@ int main(void) {
         USE("tensor", use_tensor, "\x08\x02\x10\x02\x4a\x02\x07\x09"),
         USE("ONNX", use_file, SOURCES "examples/digits/digits.onnx"),
         USE("weight cache", use_weight_cache, SOURCES "examples/digits/digits.onnx"),
+        USE("page", use_page, SOURCES "examples/digits/digits.onnx"),
         USE("GraphDef", use_file, UNPACKED "functions.pb"),
         USE("GraphDef as text", use_file, UNPACKED "functions.pbtxt"),
         USE("SavedModel", use_parts, UNPACKED "module"),
