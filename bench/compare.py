@@ -52,9 +52,9 @@ def command(*words: object) -> str:
 class Worker:
     """A runtime's process. It is stopped between its turns, so that its spinning threads cannot slow another's."""
 
-    def __init__(self) -> None:
+    def __init__(self, module: str = "worker") -> None:
         self.process = subprocess.Popen(
-            [sys.executable, "-c", "import worker; worker.serve()"],
+            [sys.executable, "-c", f"import {module}; {module}.serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # Unbound, two spinning OpenMP threads can wake on one core, and then wait a time slice at every barrier.

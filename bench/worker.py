@@ -10,7 +10,7 @@ import os
 import pickle
 import statistics
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -232,7 +232,7 @@ def send(stream: Any, message: object) -> None:
     stream.flush()
 
 
-def serve() -> None:
+def serve(runtimes: Mapping[str, Any] = RUNTIMES) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a runtime prints must not mix with the answers
     task: Task = pickle.load(sys.stdin.buffer)
@@ -240,7 +240,7 @@ def serve() -> None:
     try:
         reset_peak()
         before = resident_bytes("VmRSS")
-        runtime = RUNTIMES[task.runtime]()
+        runtime = runtimes[task.runtime]()
         start = perf_counter()
         runtime.load(task)
         load = perf_counter() - start
