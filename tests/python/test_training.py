@@ -217,6 +217,17 @@ def test_a_bad_batch_or_saved_state_changes_nothing(tmp_path):
     assert built.save().tobytes() == before.tobytes()
 
 
+def test_means_that_get_no_gradient_fade_to_zero(tmp_path):
+    built = Built(tmp_path, "--dim", "batch=22")
+    assert built.step(X, CLASSES) == 0
+    for _ in range(1000):
+        assert built.step(np.zeros_like(X), CLASSES) == 0
+    # After the header come two weights and their four means.
+    numbers = np.abs(built.save()[24:].view("<f4")[: 3 * (WEIGHTS["b"].size + WEIGHTS["w"].size)])
+    assert (numbers == 0).sum() >= WEIGHTS["w"].size
+    assert not ((numbers > 0) & (numbers < np.finfo(np.float32).tiny)).any()
+
+
 def test_updates_take_no_copy_of_the_weights(tmp_path):
     weights = {name: np.full((512, 512), 0.01, np.float32) for name in "uv"}
     model = make_model([node("MatMul", "x u", "a"), node("MatMul", "a v", "y")], {"x": weights["u"][:1]}, weights)

@@ -2,6 +2,8 @@
 
 #include "import/lower/descent.h"
 
+#include <float.h>
+
 static Value *descend(Builder *builder, const Pace *pace, Value *weight, Value *gradient, Value **slots) {
     (void)slots;
     return lower_move(builder, weight, OP_SUB, gradient, tensor_convert(builder, pace->rate, weight->type->element));
@@ -48,10 +50,19 @@ Pace optimizer_pace(Builder *builder, const OptimizerSettings *settings, Value *
     return (Pace){settings, rate, lower_with_number(builder, OP_MUL, root, settings->epsilon)};
 }
 
+// A running mean that gets no more gradients would stay subnormal for good, and many CPUs are slow with such numbers.
+static Value *without_subnormals(Builder *builder, Value *x) {
+    double least = x->type->element == ELEMENT_F64 ? DBL_MIN : FLT_MIN;
+    Value *tiny = lower_with_number(builder, OP_LT, tensor_unary(builder, OP_ABS, x), least);
+    return lower_select(builder, tiny, build_float(builder, x->type, 0), x);
+}
+
 Value *optimizer_update(Builder *builder, const Pace *pace, Value *weight, Value *gradient, Value **slots) {
     Element element = weight->type->element, working = lower_working_element(element);
     weight = tensor_convert(builder, weight, working);
     gradient = tensor_convert(builder, gradient, working);
-    return tensor_convert(builder, optimizers[pace->settings->kind].update(builder, pace, weight, gradient, slots),
-                          element);
+    const Optimizer *optimizer = &optimizers[pace->settings->kind];
+    weight = optimizer->update(builder, pace, weight, gradient, slots);
+    for (size_t i = 0; i < optimizer->slot_count; i++) slots[i] = without_subnormals(builder, slots[i]);
+    return tensor_convert(builder, weight, element);
 }
