@@ -32,7 +32,8 @@ static int64_t set_pace(const Contraction *contraction, size_t stream, Axis pane
 void plan_prefetch(Contraction *contraction, Axis panel, Axis block) {
     Kernel *kernel = contraction->kernel;
     const Stream *weights = &kernel->streams[contraction->weights];
-    if (!contraction->has_weights || !weights->weight || contraction_has_vector_input(contraction) || !panel.size)
+    if (!contraction->has_weights || !(weights->weight || kernel->group->panel_width) ||
+        contraction_has_vector_input(contraction) || !panel.size)
         return;
     const Tile *tile = &contraction->tile;
     Axis row = contraction->outer.items[tile->row_axis];
@@ -67,7 +68,8 @@ void plan_pass_prefetch(Contraction *contraction, Axis panel, Axis pass) {
         steps *= divide_up(contraction->outer.items[i].size, i == tile->row_axis ? tile->rows : 1);
     for (size_t source = contraction->input; source <= contraction->weights; source++) {
         int64_t bytes = pass.strides[source], pace = divide_up(bytes, steps);
-        if (bytes <= 0 || pace > CACHE_LINE / 4) continue;
+        bool in_panels = source == contraction->weights && contraction->kernel->group->panel_width;
+        if (in_panels || bytes <= 0 || pace > CACHE_LINE / 4) continue;
         size_t stream = add_ahead(contraction, source, bytes);
         pace = set_pace(contraction, stream, panel, pace);
         for (size_t i = contraction->outer.count; i--;) {

@@ -181,6 +181,7 @@ Tile choose_tile(const Contraction *contraction) {
     // Entry points for several sizes share one copy of the weights, and so the width of their tiles.
     int64_t required = contraction->has_weights ? earlier_panel_width(kernel, contraction->weights) / kernel->lanes : 0;
     if (required > vectors) required = 0;
+    if (kernel->group->panel_width) required = kernel->group->panel_width / kernel->lanes;
 
     Choice choice = search(estimator, required);
     if (!required && kernel->module->shapes_vary) choice = prefer_common_width(estimator, choice);

@@ -55,7 +55,8 @@ static void pack_weights(Tiling *tiling) {
     keep_stream_layout(kernel, contraction->input);
     pack_other_streams(kernel, axes, count);
     tiling->panel = axis_scaled(kernel, contraction->column, tiling->width, contraction->column.size / tiling->width);
-    if (panels) axis_set_stride(kernel, tiling->panel, contraction->weights, panel_elements);
+    if (panels || kernel->group->panel_width)
+        axis_set_stride(kernel, tiling->panel, contraction->weights, panel_elements);
 }
 
 static void track_positions(Tiling *tiling) {

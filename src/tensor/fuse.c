@@ -198,7 +198,7 @@ static bool join(Fusion *fusion, size_t number, Value *value, Trace trace) {
     trace.group = group;
     trace.member = group->members.count;
     fusion->traces[value->id] = trace;
-    group->accumulates |= placement->accumulates;
+
     ARRAY_PUSH(fusion->arena, &group->members, member);
     return true;
 }
@@ -251,7 +251,7 @@ static const Value *find_partner(const Fusion *fusion, const Value *value, size_
         const Value *partner = NULL;
         for (size_t i = 0; i < value->operand_count; i++) {
             size_t ready = home_of(fusion, operand(value, i))->storage->ready;
-            if (ready <= latest || !fusion->traces[operand(value, i)->id].group) continue;
+            if (ready <= latest) continue;
             partner = operand(value, i);
             latest = ready;
         }
@@ -261,10 +261,9 @@ static const Value *find_partner(const Fusion *fusion, const Value *value, size_
 }
 
 // An op whose user is going to join a later group goes there first, and so is never stored.
-static bool join_user(Fusion *fusion, Value *value, size_t latest) {
-    const Value *partner = find_partner(fusion, value, latest);
+static bool join_user(Fusion *fusion, Value *value, const Value *partner) {
     const Trace *trace = partner ? &fusion->traces[partner->id] : NULL;
-    return trace && !lack_of_room(trace->group, value) &&
+    return trace && trace->group && !lack_of_room(trace->group, value) &&
            join(fusion, home_of(fusion, partner)->storage->ready, value, *trace);
 }
 
@@ -276,7 +275,7 @@ static bool belongs_with_user(const Fusion *fusion, const Value *value) {
         const Storage *storage = home_of(fusion, operand(value, i))->storage;
         stored &= storage->read || storage->kind != STORAGE_CONTEXT;
     }
-    return value_has(value, OP_FLAG_ELEMENTWISE) && (stored || is_mask(value));
+    return stored || is_mask(value);
 }
 
 // An op that only a reduction takes would be stored by a contraction, beside an operand that is stored anyway.
@@ -306,14 +305,15 @@ static const char *join_existing(Fusion *fusion, Value *value) {
                            : !source->group ? "its operand is rearranged on the way"
                                             : lack_of_room(source->group, value);
     if (!obstacle && belongs_with_reduction(fusion, value, source)) return "it is computed where it is reduced";
-    if (latest != fusion->schedule->groups.count && belongs_with_user(fusion, value)) {
-        if (join_user(fusion, value, latest)) return NULL;
+    const Value *partner = value_is(value, OP_REDUCE) ? NULL : find_partner(fusion, value, latest);
+    if (partner && belongs_with_user(fusion, value)) {
+        if (join_user(fusion, value, partner)) return NULL;
         if (is_mask(value)) obstacle = "it is computed where it is used";
     }
     if (!obstacle && join(fusion, latest, value, *source)) return NULL;
     if (latest != fusion->schedule->groups.count &&
         (value_is(value, OP_REDUCE) ? join_sibling(fusion, value)
-                                    : join_user(fusion, value, latest) || join_neighbour(fusion, value)))
+                                    : join_user(fusion, value, partner) || join_neighbour(fusion, value)))
         return NULL;
     return obstacle ? obstacle : "it goes through its elements in another way than the kernel before it";
 }
@@ -324,6 +324,8 @@ static void start_group(Fusion *fusion, Value *value) {
     group->kind = is_contraction(value) ? GROUP_CONTRACTION : GROUP_ROW;
     group->domain = (value_is(value, OP_REDUCE) ? operand(value, 0) : value)->type->shape;
     group->lane_bits = bits == MIXED_WIDTHS ? 0 : bits;
+    group->accumulates = placement_of(fusion->schedule, value)->accumulates;
+    group->panel_width = placement_of(fusion->schedule, value)->panel_width;
     if (is_contraction(value) || value_is(value, OP_GATHER)) group->source_count = value->operand_count;
     for (size_t i = 0; i < group->source_count; i++) {
         group->sources[i] = *home_of(fusion, operand(value, i));

@@ -15,6 +15,8 @@
 #include <stdlib.h>
 
 enum { MAX_DESTINATIONS = 4, FEW_CHANNELS = 4, LONG_SUM = 256 };
+// Of a product that pays for a copy of an operand.
+enum { MANY_ROWS = 128, LONG_ROW_BYTES = 512 };
 
 static void set_home(Schedule *schedule, const Value *value, View home) {
     Arena *arena = schedule->function->module->arena;
@@ -131,36 +133,93 @@ size_t matmul_vector_operand(const Value *matmul) {
     return operand(matmul, 0)->known && columns < 16 && rows > columns ? 0 : 1;
 }
 
-static AxisOrder order_of_contraction(Schedule *schedule, Value *value) {
-    int rank = type_rank(value->type);
-    if (value_is(value, OP_MATMUL)) {
-        size_t side = matmul_vector_operand(value);
-        int axis = rank - 2 + (int)side;
-        require_innermost(schedule, &value->operands[side], axis);
-        return order_with_innermost(rank, axis);
-    }
-    // A dense convolution reads its input one number at a time, so it takes an image's few planes as they are.
-    bool dense = value_is(value, OP_CONV) && value->attributes[CONV_GROUPS].integer == 1;
-    if (!dense || type_dimension(operand(value, 0)->type, 1) > FEW_CHANNELS)
-        require_innermost(schedule, &value->operands[0], 1);
-    if (value_is(value, OP_CONV)) require_innermost(schedule, &value->operands[1], 0);
-    return order_with_innermost(rank, 1);
+static bool is_computed_float(const Value *x) {
+    return !x->known && !is_absorbed(x) && (x->type->element == ELEMENT_F32 || x->type->element == ELEMENT_F64);
 }
 
 // Whether each tile of the result would walk far through two computed tensors, as in the gradient of weights.
 static bool has_long_sum(const Schedule *schedule, const Value *product) {
-    if (value_is(product, OP_WINDOW) || !element_is_float(product->type->element)) return false;
+    if (value_is(product, OP_WINDOW)) return false;
     const Value *x = operand(product, 0), *y = operand(product, 1);
-    if (x->known || y->known || is_absorbed(x) || is_absorbed(y)) return false;
+    if (!is_computed_float(x) || !is_computed_float(y)) return false;
     int last = type_rank(x->type) - 1;
     if (value_is(product, OP_MATMUL))
         return type_dimension(x->type, last) >= LONG_SUM && llabs(home_of(schedule, x)->strides[last]) > 1;
     return correlates_images(product) && y->type->element_count >= LONG_SUM * type_dimension(y->type, 0);
 }
 
+// The width of the panels into which computed weights are copied, or 0. Read as they lie, a tile's weights are a whole
+// row apart, and fall into few sets of a cache. Their lanes lie along `axis`.
+static int64_t choose_panel_width(const Schedule *schedule, const Value *product, int axis) {
+    const Traits *traits = &schedule->function->module->traits;
+    const Value *weights = operand(product, 1);
+    bool plain =
+        value_is(product, OP_MATMUL) ? type_rank(product->type) == 2 : product->attributes[CONV_GROUPS].integer == 1;
+    if (!plain || !is_computed_float(weights) || !traits->vector_bytes || type_rank(weights->type) == MAX_RANK)
+        return 0;
+    int64_t size = (int64_t)element_bytes(weights->type->element), bytes = weights->type->element_count * size;
+    int64_t columns = type_dimension(weights->type, axis), width = 2 * traits->vector_bytes / size;
+    if (traits->vector_registers >= 32 && columns % (2 * width) == 0) width *= 2;
+    bool copied_anyway = home_of(schedule, weights)->strides[axis] != 1;
+    bool pays = copied_anyway ? bytes > traits->level1_bytes
+                              : bytes > traits->level2_bytes / 4 && columns * size >= LONG_ROW_BYTES &&
+                                    product->type->element_count >= MANY_ROWS * columns;
+    return pays && width && columns > width && columns % width == 0 ? width : 0;
+}
+
+// The weights' home then has the strides inside the first panel. Only their product may read them.
+static void pack_in_panels(Schedule *schedule, Value *product, int axis, int64_t width) {
+    Builder builder = builder_before(product);
+    Value *weights = operand(product, 1);
+    int rank = type_rank(weights->type);
+    int64_t sizes[MAX_RANK];
+    for (int i = 0; i < rank; i++) sizes[i + (i > axis)] = type_dimension(weights->type, i);
+    sizes[axis] /= width;
+    sizes[axis + 1] = width;
+    const Type *type = type_tensor(builder_module(&builder), weights->type->element, sizes, rank + 1);
+    Value *split = build(&builder, OP_RESHAPE, type, &weights, 1, NULL);
+    place_view(schedule, split);
+    Value *joined = build(&builder, OP_RESHAPE, weights->type, &split, 1, NULL);
+    use_set(&product->operands[1], joined);
+    // In the order of the sum: a convolution's input channels come after its window.
+    AxisOrder order = {{axis}};
+    for (int i = 3; i <= rank; i++) order.axes[i - 2] = i;
+    order.axes[rank - 1] = axis ? 0 : 2;
+    order.axes[rank] = axis + 1;
+    View home = *home_of(schedule, interpose(schedule, joined->operands, OP_CONCAT, order));
+    for (int i = axis; i < rank; i++) home.strides[i] = home.strides[i + 1];
+    home.strides[rank] = 0;
+    set_home(schedule, joined, home);
+}
+
 static void place_contraction(Schedule *schedule, Value *value) {
-    give_storage(schedule, value, order_of_contraction(schedule, value));
-    placement_of(schedule, value)->accumulates = has_long_sum(schedule, value);
+    int rank = type_rank(value->type), axis = 1, weights_axis = 0;
+    size_t side = 1;
+    bool accumulates = has_long_sum(schedule, value);
+    if (value_is(value, OP_MATMUL)) {
+        side = matmul_vector_operand(value);
+        axis = weights_axis = rank - 2 + (int)side;
+        // Partial sums that outgrow the cache cost more than the copy that lays the rows along the sum.
+        if (accumulates && rank == 2 && type_dimension(value->type, 1) >= MANY_ROWS &&
+            (int64_t)type_bytes(value->type) > schedule->function->module->traits.level2_bytes / 4) {
+            require_innermost(schedule, &value->operands[0], 1);
+            accumulates = false;
+        }
+    } else {
+        // A dense convolution reads its input one number at a time, so it takes an image's few planes as they are.
+        bool dense = value_is(value, OP_CONV) && value->attributes[CONV_GROUPS].integer == 1;
+        if (!dense || type_dimension(operand(value, 0)->type, 1) > FEW_CHANNELS)
+            require_innermost(schedule, &value->operands[0], 1);
+    }
+    bool may_pack = value_is(value, OP_CONV) || (value_is(value, OP_MATMUL) && side && !accumulates);
+    int64_t width = may_pack ? choose_panel_width(schedule, value, weights_axis) : 0;
+    if (width)
+        pack_in_panels(schedule, value, weights_axis, width);
+    else if (!value_is(value, OP_WINDOW))
+        require_innermost(schedule, &value->operands[side], weights_axis);
+    give_storage(schedule, value, order_with_innermost(rank, axis));
+    placement_of(schedule, value)->accumulates = accumulates;
+    placement_of(schedule, value)->panel_width = width;
 }
 
 // A tensor that a loop scans need only have dense slices. Control flow gets even a known operand in the context, but

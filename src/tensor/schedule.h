@@ -9,10 +9,11 @@ typedef ARRAY(View) Views;
 
 // The layout of one value.
 typedef struct Placement {
-    View home;          // where its users find it
-    Views destinations; // where else it is written: its part of an output or of a `concat`
-    Views results;      // of an op with several
-    bool accumulates;   // a contraction that keeps partial sums at home, and so has a kernel to itself
+    View home;           // where its users find it
+    Views destinations;  // where else it is written: its part of an output or of a `concat`
+    Views results;       // of an op with several
+    bool accumulates;    // a contraction that keeps partial sums at home, and so has a kernel to itself
+    int64_t panel_width; // not 0 for a contraction whose computed weights lie in panels, one after the other
 } Placement;
 
 enum { MAX_MEMBER_INPUTS = 3 };
@@ -47,9 +48,10 @@ typedef struct Group {
     const List *domain;
     unsigned reduced_axes; // a bit for each axis of the domain that is longer than 1
     bool reduces;
-    bool accumulates; // as its one member does
-    int lane_axis;    // the axis whose index picks a reduction's lane; -1 if its size is 1
-    int lane_bits;    // the width that all its numbers have; 0 if they differ, or if there are only bools
+    bool accumulates; // this and the next as its first member has them
+    int64_t panel_width;
+    int lane_axis; // the axis whose index picks a reduction's lane; -1 if its size is 1
+    int lane_bits; // the width that all its numbers have; 0 if they differ, or if there are only bools
     ARRAY(Member) members;
     Views accesses;       // what the members load and store, with strides along the domain
     size_t pointer_count; // accesses that keep their distance share one

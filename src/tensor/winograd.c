@@ -117,6 +117,20 @@ static void points_to_outputs(Builder *builder, Cut cut, Value *const *points, V
     }
 }
 
+// The transpose of that, for a gradient.
+static void outputs_to_points(Builder *builder, Cut cut, Value *const *outputs, Value **points) {
+    int paired = 2 * pair_count(cut);
+    points[paired] = outputs[0];
+    points[cut.points - 1] = outputs[cut.outputs - 1];
+    for (int k = 0; k < paired; k += 2) {
+        Value *halves[2] = {0};
+        for (int i = 0; i < cut.outputs; i++)
+            halves[i % 2] = add_multiple(builder, halves[i % 2], power(finite_point(cut, k), i), outputs[i]);
+        for (int i = 0; i < 2; i++)
+            points[k + i] = add_multiple(builder, halves[0], !halves[1] ? 0 : i ? -1 : 1, halves[1]);
+    }
+}
+
 // ---- The choice of tiles
 
 typedef struct Plan {
@@ -169,7 +183,7 @@ static bool make_plan(const Value *conv, int choice, Plan *plan) {
 }
 
 // Fails unless some plan saves an eighth of the time of the direct sum.
-static bool choose_plan(const Traits *traits, const Value *conv, Plan *best) {
+static bool choose_plan(const Traits *traits, const Value *conv, bool known_weights, Plan *best) {
     const Value *weights = operand(conv, 1);
     int64_t outputs = tensor_dimension(weights, 0), inputs = tensor_dimension(weights, 1);
     double direct =
@@ -181,7 +195,7 @@ static bool choose_plan(const Traits *traits, const Value *conv, Plan *best) {
         Plan plan;
         if (!make_plan(conv, choice, &plan)) continue;
         double cycles = plan_cycles(traits, &plan, inputs, outputs);
-        if (!weights->known) cycles += product_cycles(traits, 1, plan.points, plan.taps, inputs * outputs);
+        if (!known_weights) cycles += product_cycles(traits, 1, plan.points, plan.taps, inputs * outputs);
         if (cycles >= best_cycles) continue;
         best_cycles = cycles;
         *best = plan;
@@ -210,13 +224,10 @@ static int64_t covered(const Plan *plan, int axis) {
     return (axis ? 1 : plan->bands) * plan->cuts[axis].tiles * plan->cuts[axis].outputs;
 }
 
-// Those that are widened as they are loaded are meant to stay narrow.
-static bool has_float_weights(const Value *conv) { return !is_absorbed(operand(conv, 1)) && !correlates_images(conv); }
-
 static bool is_candidate(const Value *value) {
     if (!value_is(value, OP_CONV) || value->known || value->type->element != ELEMENT_F32 ||
-        value->attributes[CONV_GROUPS].integer != 1 || !has_float_weights(value) || tensor_rank(value) > 2 + MAX_AXES ||
-        !value->type->element_count || !operand(value, 0)->type->element_count)
+        value->attributes[CONV_GROUPS].integer != 1 || is_absorbed(operand(value, 1)) ||
+        tensor_rank(value) > 2 + MAX_AXES || !value->type->element_count || !operand(value, 0)->type->element_count)
         return false;
     for (int axis = 0; axis < tensor_rank(value) - 2; axis++)
         if (value->attributes[CONV_STRIDES].list->items[axis] != 1 ||
@@ -235,16 +246,17 @@ typedef struct Grid {
     int count;
 } Grid;
 
-// From the last axis to the first, so the axes before the current one always have all their points.
+// From the last axis to the first, so the axes before the current one are always as they came.
 static Grid transform_grid(Builder *builder, const Plan *plan, Grid grid, Transform *transform) {
     for (int axis = plan->axes, inner = 1; axis--;) {
         Cut cut = plan->cuts[axis];
-        int size = transform == inputs_to_points ? cut.points : cut.outputs, lines = grid.count / cut.points;
+        int given = transform == outputs_to_points ? cut.outputs : cut.points, lines = grid.count / given;
+        int size = transform == points_to_outputs ? cut.outputs : cut.points;
         Grid next = {.count = lines * size};
         for (int line = 0; line < lines; line++) {
             Value *from[MAX_AXIS_POINTS] = {0}, *to[MAX_AXIS_POINTS] = {0};
             int outer = line / inner, rest = line % inner;
-            for (int i = 0; i < cut.points; i++) from[i] = grid.items[(outer * cut.points + i) * inner + rest];
+            for (int i = 0; i < given; i++) from[i] = grid.items[(outer * given + i) * inner + rest];
             transform(builder, cut, from, to);
             for (int i = 0; i < size; i++) next.items[(outer * size + i) * inner + rest] = to[i];
         }
@@ -291,7 +303,13 @@ static void shift_input(Builder *builder, const Plan *plan, const Value *conv, V
     } while (++tap < plan->cuts[0].taps);
 }
 
-// [point, tile, input channel]
+// [point, tile, channel]
+static Value *join_points(Builder *builder, const Plan *plan, Grid grid) {
+    int64_t sizes[] = {1, plan->tiles, tensor_dimension(grid.items[0], plan->axes + 1)};
+    for (int i = 0; i < grid.count; i++) grid.items[i] = tensor_reshape(builder, grid.items[i], sizes, 3);
+    return tensor_concat(builder, grid.items, (size_t)grid.count, 0);
+}
+
 static Value *transform_input(Builder *builder, const Plan *plan, Value *const *shifted) {
     Shape shape = shape_of(shifted[0]->type);
     Grid grid = {.count = (int)plan->points};
@@ -307,15 +325,11 @@ static Value *transform_input(Builder *builder, const Plan *plan, Value *const *
         starts[1] -= tap;
         grid.items[i] = tensor_slice(builder, shifted[tap], starts, steps, shape.sizes);
     }
-    grid = transform_grid(builder, plan, grid, inputs_to_points);
-    for (int i = 0; i < grid.count; i++)
-        grid.items[i] =
-            tensor_reshape(builder, grid.items[i], (int64_t[]){1, plan->tiles, shape.sizes[shape.rank - 1]}, 3);
-    return tensor_concat(builder, grid.items, (size_t)grid.count, 0);
+    return join_points(builder, plan, transform_grid(builder, plan, grid, inputs_to_points));
 }
 
-// [point, input channel, output channel]
-static Value *transform_weights(Builder *builder, const Plan *plan, Value *weights) {
+// [point, tap]
+static Value *tap_shares(Builder *builder, const Plan *plan) {
     float shares[MAX_POINTS * MAX_POINTS];
     for (int i = 0; i < plan->points * plan->taps; i++) {
         int point = i / (int)plan->taps, tap = i % (int)plan->taps;
@@ -329,11 +343,16 @@ static Value *transform_weights(Builder *builder, const Plan *plan, Value *weigh
         shares[i] = (float)share;
     }
     const Type *type = type_tensor(builder_module(builder), ELEMENT_F32, (int64_t[]){plan->points, plan->taps}, 2);
+    return build_literal_copy(builder, type, shares);
+}
+
+// [point, input channel, output channel]
+static Value *transform_weights(Builder *builder, const Plan *plan, Value *weights) {
     int64_t outputs = tensor_dimension(weights, 0), inputs = tensor_dimension(weights, 1);
     weights = tensor_reshape(builder, weights, (int64_t[]){outputs, inputs, plan->taps}, 3);
     weights = tensor_transpose(builder, weights, (int64_t[]){2, 1, 0});
     weights = tensor_reshape(builder, weights, (int64_t[]){plan->taps, inputs * outputs}, 2);
-    weights = tensor_matmul(builder, build_literal_copy(builder, type, shares), weights);
+    weights = tensor_matmul(builder, tap_shares(builder, plan), weights);
     return tensor_reshape(builder, weights, (int64_t[]){plan->points, inputs, outputs}, 3);
 }
 
@@ -399,12 +418,68 @@ static Value *rewrite(Builder *builder, const Plan *plan, const Value *conv) {
     return lower_move_axis(builder, result, plan->axes + 1, 1);
 }
 
-// Each size would pick its own tiles, and so have its own copy of the weights.
+// ---- The gradient of the weights: the same sums at each point, but over the tiles
+
+// From [batch, spatial..., channel] to [point, tile, channel].
+static Value *transform_gradient(Builder *builder, const Plan *plan, Value *gradient) {
+    int64_t none[MAX_RANK] = {0}, high[MAX_RANK] = {0}, steps[MAX_RANK] = {1};
+    Shape shape = shape_of(gradient->type);
+    Grid grid = {.count = 1};
+    steps[plan->axes + 1] = 1;
+    for (int axis = 0; axis < plan->axes; axis++) {
+        high[axis + 1] = covered(plan, axis) - shape.sizes[axis + 1];
+        shape.sizes[axis + 1] = plan->cuts[axis].tiles;
+        steps[axis + 1] = plan->cuts[axis].outputs;
+        grid.count *= plan->cuts[axis].outputs;
+    }
+    gradient = pad_with_zeros(builder, gradient, none, high);
+    gradient = lay_out_as(builder, gradient, shape_of(gradient->type));
+    for (int i = 0; i < grid.count; i++) {
+        int64_t starts[MAX_RANK] = {0};
+        for (int axis = plan->axes, rest = i; axis--; rest /= plan->cuts[axis].outputs)
+            starts[axis + 1] = rest % plan->cuts[axis].outputs;
+        grid.items[i] = tensor_slice(builder, gradient, starts, steps, shape.sizes);
+    }
+    return join_points(builder, plan, transform_grid(builder, plan, grid, outputs_to_points));
+}
+
+// From [channel, 1, batch, spatial...] to [batch, channel, spatial...].
+static Value *batch_first(Builder *builder, Value *x) {
+    return lower_move_axis(builder, lower_merge_axes(builder, x, 0), 1, 0);
+}
+
+// Null if the direct sum is faster. What is built here and left unused is removed later.
+static Value *rewrite_gradient(Builder *builder, const Value *conv, Plan *plan) {
+    if (tensor_dimension(operand(conv, 0), 2) != tensor_dimension(operand(conv, 1), 2)) return NULL;
+    Shape weights = {2, {tensor_dimension(conv, 1), tensor_dimension(conv, 0)}};
+    Sliding sliding = {0};
+    for (int axis = 0; axis < tensor_rank(conv) - 3; axis++) {
+        shape_append(&weights, tensor_dimension(conv, axis + 3));
+        sliding.strides[axis] = sliding.dilations[axis] = 1;
+        sliding.low[axis] = conv->attributes[CONV_LOW].list->items[axis + 1];
+        sliding.high[axis] = conv->attributes[CONV_HIGH].list->items[axis + 1];
+    }
+    Value *x = batch_first(builder, operand(conv, 0)), *shifted[MAX_AXIS_POINTS] = {0};
+    Value *forward =
+        tensor_conv(builder, x, lower_expand(builder, lower_number(builder, ELEMENT_F32, 0), weights), 1, &sliding);
+    if (!is_candidate(forward) || !choose_plan(&builder_module(builder)->traits, forward, false, plan)) return NULL;
+    shift_input(builder, plan, forward, shifted);
+    Value *inputs = lower_move_axis(builder, stagger_points(builder, transform_input(builder, plan, shifted)), 1, 2);
+    Value *gradient = lower_move_axis(builder, batch_first(builder, operand(conv, 1)), 1, plan->axes + 1);
+    Value *sums = tensor_matmul(builder, inputs, stagger_points(builder, transform_gradient(builder, plan, gradient)));
+    Value *shares = lower_move_axis(builder, tap_shares(builder, plan), 0, 1);
+    sums = tensor_matmul(builder, shares, lower_to_matrix(builder, sums, 1));
+    return lower_reshape(builder, lower_move_axis(builder, sums, 0, 1), shape_of(conv->type));
+}
+
+// ---- The pass
+
+// Each size would pick its own tiles, and so have its own copy of known weights. A step has its entry's.
 static bool has_several_entries(const Module *module) {
     size_t count = 0;
     for (size_t i = 0; i < module->functions.count && count < 2; i++)
         count += module->functions.items[i]->stage == STAGE_TENSOR &&
-                 module->functions.items[i]->symbol.linkage == LINKAGE_EXPORTED;
+                 module->functions.items[i]->symbol.linkage == LINKAGE_EXPORTED && !module->functions.items[i]->is_step;
     return count > 1;
 }
 
@@ -414,14 +489,21 @@ void apply_winograd(Function *function) {
     bool is_first = true;
     EACH_VALUE (conv, function->first) {
         Plan plan;
-        if (!is_candidate(conv) || !choose_plan(&module->traits, conv, &plan)) continue;
+        Builder builder = builder_before(conv);
+        Value *result = NULL;
+        if (!is_candidate(conv)) continue;
         if (is_first && has_several_entries(module)) return;
         is_first = false;
+        if (correlates_images(conv)) {
+            result = rewrite_gradient(&builder, conv, &plan);
+        } else if (choose_plan(&module->traits, conv, operand(conv, 1)->known, &plan)) {
+            cut_into_bands(&module->traits, conv, &plan);
+            result = rewrite(&builder, &plan, conv);
+        }
+        if (!result) continue;
         remark(conv, "used Winograd's method for conv: %d weights in place of every %d", (int)plan.points,
                (int)plan.taps);
-        cut_into_bands(&module->traits, conv, &plan);
-        Builder builder = builder_before(conv);
-        value_replace(conv, rewrite(&builder, &plan, conv));
+        value_replace(conv, result);
         value_remove(conv);
     }
 }

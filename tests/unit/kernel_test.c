@@ -175,6 +175,7 @@ GRAPH_TESTS(random_narrow_chain, 200)
 GRAPH_TESTS(random_mixture, 320)
 GRAPH_TESTS(random_backward, 160)
 GRAPH_TESTS(random_trained_layer, 64)
+GRAPH_TESTS(random_wide_backward, 8)
 
 typedef struct Layer {
     int64_t size, inputs, outputs, window, stride, groups;
@@ -303,6 +304,8 @@ int main(int count, char **arguments) {
         cmocka_unit_test(random_backward_on_other_vector_units),
         cmocka_unit_test(random_trained_layer_as_machine_code),
         cmocka_unit_test(random_trained_layer_on_other_vector_units),
+        cmocka_unit_test(random_wide_backward_as_machine_code),
+        cmocka_unit_test(random_wide_backward_on_other_vector_units),
         MODULE_TEST(inner_loops_have_no_spill_and_no_move),
     };
     if (count > 1) cmocka_set_test_filter(arguments[1]);

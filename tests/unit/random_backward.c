@@ -101,6 +101,22 @@ static Value *recurrent(RandomGraph *graph) {
     return between(graph, 0, 1) ? y : lower_reverse(builder, y, 0);
 }
 
+// Wide enough for its weights to be packed, and for a gradient that outgrows a small cache.
+static Value *wide_dense(RandomGraph *graph) {
+    int64_t inputs = 32 * between(graph, 4, 5);
+    Value *x = matrix(graph, between(graph, 250, 270), inputs);
+    return dense(&graph->builder, x, matrix(graph, 32 * between(graph, 2, 4), inputs));
+}
+
+Value *random_wide_backward(RandomGraph *graph) {
+    if (!between(graph, 0, 2)) return differentiate(graph, wide_dense(graph));
+    int64_t inputs = 16 * between(graph, 2, 3), low = between(graph, 0, 1), stride = between(graph, 0, 3) ? 1 : 2;
+    Value *x = random_parameter(graph, (int64_t[]){between(graph, 3, 5), inputs, between(graph, 11, 16), 14}, 4);
+    Value *weights = random_parameter(graph, (int64_t[]){32, inputs, between(graph, 0, 3) ? 3 : 1, 3}, 4);
+    Sliding sliding = {{stride, stride}, {1, 1}, {0, low}, {0, 1}};
+    return differentiate(graph, tensor_conv(&graph->builder, x, weights, 1, &sliding));
+}
+
 Value *random_trained_layer(RandomGraph *graph) {
     static GraphMaker *const makers[] = {pooled_conv, pooled_conv, normalized_dense, recurrent};
     return differentiate(graph, makers[between(graph, 0, COUNT_OF(makers) - 1)](graph));

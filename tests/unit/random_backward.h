@@ -9,4 +9,7 @@ Value *random_backward(RandomGraph *graph);
 // A convolution with pooling, a dense layer with normalizations, or a recurrent one, on a batch that makes long sums.
 Value *random_trained_layer(RandomGraph *graph);
 
+// A product whose computed weights are packed, or take Winograd's method.
+Value *random_wide_backward(RandomGraph *graph);
+
 #endif
