@@ -3,11 +3,9 @@
 #include "driver/compilation.h"
 #include "driver/error.h"
 #include "driver/passes.h"
+#include "driver/text.h"
 #include "ir/printer.h"
 #include "tensor/schedule.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 typedef struct Inspection {
     const char *const *names; // of the passes to run; null for the start of the table
@@ -33,10 +31,7 @@ static void inspect(Compilation *compilation) {
 
     Buffer text = {.arena = module->arena};
     print_program(&text, module, compilation->options->omit_weights);
-    const char *string = buffer_string(&text);
-    *inspection->text = malloc(text.size + 1);
-    if (!*inspection->text) session_fail_out_of_memory(module->session);
-    memcpy(*inspection->text, string, text.size + 1);
+    *inspection->text = lasting_text(module->session, buffer_string(&text));
 }
 
 static ingot_error *unknown_pass(const char *name) {
@@ -58,5 +53,3 @@ ingot_error *ingot_ir_until(const ingot_model *model, const ingot_options *optio
     Inspection inspection = {NULL, (size_t)(last - passes) + 1, text};
     return compilation_run((Compilation){model, options, inspect, .request = &inspection});
 }
-
-void ingot_text_free(char *text) { free(text); }

@@ -3,11 +3,11 @@
 #include "driver/error.h"
 #include "driver/options.h"
 #include "driver/passes.h"
+#include "driver/text.h"
 #include "output/description.h"
 #include "page/document.h"
 #include "page/recording.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct ingot_page {
@@ -15,13 +15,7 @@ struct ingot_page {
     char *json;       // null until a compilation has filled it
 };
 
-static char *copy_to_heap(Session *session, const char *text) {
-    char *copy = strdup(text);
-    if (!copy) session_fail_out_of_memory(session);
-    return copy;
-}
-
-static void free_json(void *page) { free(((ingot_page *)page)->json); }
+static void free_json(void *page) { ingot_text_free(((ingot_page *)page)->json); }
 
 typedef struct PageCreation {
     Session *session;
@@ -53,9 +47,9 @@ void fill_page(ingot_page *page, Module *module) {
     if (!page) return;
     announce_step(module, "page", NULL);
     ArenaMark mark = arena_mark(module->scratch);
-    char *json = copy_to_heap(module->session, recording_finish(module->recording));
+    char *json = lasting_text(module->session, recording_finish(module->recording));
     arena_release(module->scratch, mark);
-    free(page->json);
+    ingot_text_free(page->json);
     page->json = json;
 }
 
@@ -89,7 +83,7 @@ static void render(void *context) {
     buffer_append_string(&json, "],\n");
     buffer_append_string(&json, rendering->page->json + strlen("{"));
     write_document(&html, buffer_string(&json));
-    *rendering->text = copy_to_heap(rendering->session, buffer_string(&html));
+    *rendering->text = lasting_text(rendering->session, buffer_string(&html));
 }
 
 ingot_error *ingot_page_html(const ingot_page *page, const ingot_program *profiled, const double *seconds,
