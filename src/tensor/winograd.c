@@ -123,11 +123,11 @@ static void outputs_to_points(Builder *builder, Cut cut, Value *const *outputs, 
     points[paired] = outputs[0];
     points[cut.points - 1] = outputs[cut.outputs - 1];
     for (int k = 0; k < paired; k += 2) {
-        Value *halves[2] = {0};
-        for (int i = 0; i < cut.outputs; i++)
+        Value *halves[2] = {outputs[0]};
+        for (int i = 1; i < cut.outputs; i++)
             halves[i % 2] = add_multiple(builder, halves[i % 2], power(finite_point(cut, k), i), outputs[i]);
         for (int i = 0; i < 2; i++)
-            points[k + i] = add_multiple(builder, halves[0], !halves[1] ? 0 : i ? -1 : 1, halves[1]);
+            points[k + i] = halves[1] ? add_multiple(builder, halves[0], i ? -1 : 1, halves[1]) : halves[0];
     }
 }
 
@@ -304,8 +304,8 @@ static void shift_input(Builder *builder, const Plan *plan, const Value *conv, V
 }
 
 // [point, tile, channel]
-static Value *join_points(Builder *builder, const Plan *plan, Grid grid) {
-    int64_t sizes[] = {1, plan->tiles, tensor_dimension(grid.items[0], plan->axes + 1)};
+static Value *join_points(Builder *builder, const Plan *plan, Grid grid, int64_t channels) {
+    int64_t sizes[] = {1, plan->tiles, channels};
     for (int i = 0; i < grid.count; i++) grid.items[i] = tensor_reshape(builder, grid.items[i], sizes, 3);
     return tensor_concat(builder, grid.items, (size_t)grid.count, 0);
 }
@@ -325,7 +325,8 @@ static Value *transform_input(Builder *builder, const Plan *plan, Value *const *
         starts[1] -= tap;
         grid.items[i] = tensor_slice(builder, shifted[tap], starts, steps, shape.sizes);
     }
-    return join_points(builder, plan, transform_grid(builder, plan, grid, inputs_to_points));
+    return join_points(builder, plan, transform_grid(builder, plan, grid, inputs_to_points),
+                       shape.sizes[shape.rank - 1]);
 }
 
 // [point, tap]
@@ -434,13 +435,15 @@ static Value *transform_gradient(Builder *builder, const Plan *plan, Value *grad
     }
     gradient = pad_with_zeros(builder, gradient, none, high);
     gradient = lay_out_as(builder, gradient, shape_of(gradient->type));
-    for (int i = 0; i < grid.count; i++) {
+    int i = 0;
+    do {
         int64_t starts[MAX_RANK] = {0};
         for (int axis = plan->axes, rest = i; axis--; rest /= plan->cuts[axis].outputs)
             starts[axis + 1] = rest % plan->cuts[axis].outputs;
         grid.items[i] = tensor_slice(builder, gradient, starts, steps, shape.sizes);
-    }
-    return join_points(builder, plan, transform_grid(builder, plan, grid, outputs_to_points));
+    } while (++i < grid.count);
+    return join_points(builder, plan, transform_grid(builder, plan, grid, outputs_to_points),
+                       shape.sizes[shape.rank - 1]);
 }
 
 // From [channel, 1, batch, spatial...] to [batch, channel, spatial...].
