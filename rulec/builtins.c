@@ -125,7 +125,8 @@ static const Builtin builtins[] = {
     {"known", "v", 'b', 0, "$0->known", NULL, .smt = {0}},
     {"form", "v", 'b', 0, "value_has($0, OP_FLAG_FORM)", NULL, .smt = {0}},
     {"once", "v", 'b', 0, "value_has_one_use($0)", NULL, .smt = {0}},
-    {"carried", "v", 'b', 0, "value_is_carried($0)", NULL, .smt = {0}},
+    // Only a preference, which a rule asks for at each use; looking at all of them would take quadratic time.
+    {"carried", "v", 'b', 0, "value_is_carried_within($0, 256)", NULL, .smt = {0}},
 
     {"shape", "S", 'l', 0, "$0->shape", NULL, .smt = {0}},
     {"rank", "S", 'n', 0, "type_rank($0)", NULL, .smt = {0}},

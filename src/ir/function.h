@@ -140,14 +140,16 @@ static inline const List *jump_table_targets(const Value *terminator) {
     return indexed ? terminator->attributes[0].list : NULL;
 }
 
-// Whether a jump or a branch uses the value, as a loop does its next counters.
-static inline bool value_is_carried(const Value *value) {
-    for (const Use *use = value->uses; use; use = use->next) {
+// Whether a jump or a branch is among so many uses of the value, as a loop is for its next counters.
+static inline bool value_is_carried_within(const Value *value, size_t uses) {
+    for (const Use *use = value->uses; use && uses--; use = use->next) {
         const Value *user = use->user;
         if (value_has(user, OP_FLAG_TERMINATOR) && user->block->edge_count) return true;
     }
     return false;
 }
+
+static inline bool value_is_carried(const Value *value) { return value_is_carried_within(value, SIZE_MAX); }
 
 // Whether the value may be dropped when nothing uses it.
 static inline bool value_is_removable(const Value *value) {

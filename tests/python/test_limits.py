@@ -14,7 +14,7 @@ TENSOR, CONSTANTS, WORK = "limit of 64 GiB", "its constants take more than", "st
 ROUNDS, EXPANSION, TABLE = "never ends", "expand to more than", "the limit is 16777216"
 SQUARE = f"f32[{LARGE},{LARGE}]"
 
-# What the refusal says; None where the file compiles, and runs if its context fits.
+# What the refusal says; None where there is none.
 MODELS = {
     "rank": ("12", lambda: model(*filled(*[1] * 13), *summed())),
     "nested graphs": ("nest more than 100 deep", lambda: h.nested_graphs(5000)),
@@ -84,6 +84,8 @@ SLOW_MODELS = {
     "ranges": ("(out of memory|limit for a file)", lambda: h.ranges(200)),
 }
 
+ONLY_BUILT = {"window", "average", "ir zeros"}  # the first two need a context of 16 GiB, and the last is no model
+
 DATA = {
     "shape": ("truncated", lambda: ("npy", h.npy((LARGE, LARGE)))),
     "shape in an archive": ("truncated", lambda: h.npz(h.npy((FOREVER, FOREVER)))),
@@ -121,7 +123,8 @@ def test_a_small_model_cannot_ask_for_much(name, tmp_path):
     path = write(tmp_path, make)
     commands = [("build", path, "-o", tmp_path / "model.o")]
     if name in MODELS or FULL:
-        commands += [] if name == "ir zeros" else [("run", path, "x=1")]
+        if name not in ONLY_BUILT:
+            commands.append(("run", path, "x=1"))
         for command in ("info", "opt"):
             assert capped(command, path).returncode in (0, 1)
     for command in commands:
@@ -129,7 +132,7 @@ def test_a_small_model_cannot_ask_for_much(name, tmp_path):
         if cause:
             assert_refused(result, cause)
         else:
-            assert result.returncode == 0 or (command[0] == "run" and "memory" in result.stderr), result.stderr
+            assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize("name", DATA)

@@ -182,7 +182,7 @@ static void nesting_is_bounded(Module *module) {
     for (int depth = 0; depth < 200; depth++) graph = wrap(1, wrap(5, wrap(6, graph)));
     Buffer model = model_of(graph);
     const char *refusal = refusal_of(module->arena, model.bytes, model.size);
-    assert_true(refusal && strstr(refusal, "nest too deeply"));
+    assert_true(refusal && strstr(refusal, "nest more than 100 deep"));
 }
 
 static void weights_stay_in_the_file(Module *module) {

@@ -73,8 +73,8 @@ static void folds_only_what_is_small(Module *module) {
     Value *flat = tensor_reshape(&at, large, SIZES(90000));
     assert_op(flat, OP_LITERAL, "f32[90000]");
     assert_ptr_equal(flat->attributes[0].data->bytes, large->attributes[0].data->bytes);
-    Value *huge = tensor_expand(&at, tensor_of(&at, ELEMENT_F32, NUMBERS(9), SIZES(1)), SIZES(1 << 20, 1 << 19));
-    assert_const(tensor_unary(&at, OP_SQRT, tensor_transpose(&at, huge, INTEGERS(1, 0))), "f32[524288,1048576]", 3);
+    Value *huge = tensor_expand(&at, tensor_of(&at, ELEMENT_F32, NUMBERS(9), SIZES(1)), SIZES(1 << 17, 1 << 16));
+    assert_const(tensor_unary(&at, OP_SQRT, tensor_transpose(&at, huge, INTEGERS(1, 0))), "f32[65536,131072]", 3);
     finish_function(&at, NULL, 0);
 }
 

@@ -218,6 +218,10 @@ static void sweep_value(Sweep *sweep, Value *z) {
                   tensor_binary(sweep->builder, OP_MUL, dz, slope_of(sweep, z)));
         return;
     }
+    if (dz && value_is(z, OP_CONCAT)) {
+        sweep_concat(sweep, sweep->builder, z, dz);
+        return;
+    }
     for (size_t i = 0; dz && i < z->operand_count; i++)
         if (sweep_wants(sweep, operand(z, i)))
             sweep_add(sweep, operand(z, i), primitive_gradient(sweep->builder, z, i, dz));

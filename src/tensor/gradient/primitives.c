@@ -80,11 +80,15 @@ static Value *pad_gradient(Builder *builder, Value *z, size_t index, Value *dz) 
     return tensor_reduce(builder, OP_ADD, only_where(builder, outside, dz), all.items, (int)all.count);
 }
 
-static Value *concat_gradient(Builder *builder, Value *z, size_t index, Value *dz) {
+void sweep_concat(Sweep *sweep, Builder *builder, const Value *z, Value *dz) {
     int axis = (int)z->attributes[CONCAT_AXIS].integer;
     int64_t start = 0;
-    for (size_t i = 0; i < index; i++) start += tensor_dimension(operand(z, i), axis);
-    return lower_part(builder, dz, axis, start, tensor_dimension(operand(z, index), axis));
+    for (size_t i = 0; i < z->operand_count; i++) {
+        int64_t size = tensor_dimension(operand(z, i), axis);
+        if (sweep_wants(sweep, operand(z, i)))
+            sweep_add(sweep, operand(z, i), lower_part(builder, dz, axis, start, size));
+        start += size;
+    }
 }
 
 // ---- Ops that combine groups of elements: `reduce`, and `scatter`, whose operands are the first and the last
@@ -223,7 +227,6 @@ static Pullback *const pullbacks[OP_COUNT] = {
     [OP_BROADCAST] = broadcast_gradient,
     [OP_SLICE] = slice_gradient,
     [OP_PAD] = pad_gradient,
-    [OP_CONCAT] = concat_gradient,
     [OP_GATHER] = gather_gradient,
     [OP_SCATTER] = group_gradient,
     [OP_SCAN] = scan_gradient,

@@ -19,6 +19,8 @@ void sweep_add(Sweep *sweep, const Value *x, Value *gradient);
 
 // primitives.c. The gradient of operand `index` of `z`, or null if it is zero.
 Value *primitive_gradient(Builder *builder, Value *z, size_t index, Value *dz);
+// Adds those of all the parts of a `concat` to the sweep.
+void sweep_concat(Sweep *sweep, Builder *builder, const Value *z, Value *dz);
 
 // normalize.c. If `z` ends a softmax or a normalization, adds the gradient of its input to the sweep.
 bool sweep_normalization(Sweep *sweep, Builder *builder, Value *z, Value *dz);
