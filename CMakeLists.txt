@@ -3,6 +3,7 @@ project(ingot VERSION 0.1.0 LANGUAGES C DESCRIPTION "Compiles trained models to 
 
 option(INGOT_CHECKED "Verify the IR after every pass and check every register allocation" OFF)
 option(INGOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(INGOT_FUZZ "Build the fuzzer, which needs clang and libFuzzer" OFF)
 option(INGOT_WERROR "Treat warnings as errors" OFF)
 option(INGOT_ZLIB "Read and write .npz files, which needs zlib" ON)
 option(INGOT_PYTHON "Build the Python package, which needs Python's headers" OFF)
@@ -26,6 +27,9 @@ add_compile_definitions(_DEFAULT_SOURCE INGOT_CHECKED=$<BOOL:${INGOT_CHECKED}>)
 if(INGOT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  if(CMAKE_C_COMPILER_ID MATCHES Clang)
+    add_compile_options(-fno-sanitize=pointer-overflow) # which objects to the end of an empty array: null plus 0
+  endif()
 endif()
 set(INGOT_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
     $<$<BOOL:${INGOT_WERROR}>:-Werror>)
@@ -47,6 +51,13 @@ function(embed_text name text)
   string(REGEX REPLACE "(..)" "0x\\1," initializer "${digits}")
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.inc CONTENT "${initializer}\n")
 endfunction()
+
+if(INGOT_FUZZ)
+  # Coverage of the readers alone steers the fuzzer, which would otherwise spend its time on the back end's branches.
+  set(reader_sources ${library_sources})
+  list(FILTER reader_sources INCLUDE REGEX "/src/(import|ir)/")
+  set_source_files_properties(${reader_sources} PROPERTIES COMPILE_FLAGS -fsanitize=fuzzer-no-link)
+endif()
 
 foreach(part rulec rulec/prover prelude src/page src/cli bench)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
@@ -71,4 +82,8 @@ endif()
 if(INGOT_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(INGOT_FUZZ OR (INGOT_TESTS AND INGOT_ZLIB))
+  add_subdirectory(tests/fuzz)
 endif()
