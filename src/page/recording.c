@@ -155,6 +155,12 @@ static Positions split_function(Recording *recording, const RecordedFunction *re
     return splitter.lines;
 }
 
+static bool same_positions(Positions left, Positions right) {
+    for (size_t i = 0; left.count == right.count && i < left.count; i++)
+        if (left.items[i] != right.items[i]) return false;
+    return left.count == right.count;
+}
+
 static void record_function(Recording *recording, size_t step, const Function *function) {
     if (!function->first || function->symbol.linkage == LINKAGE_EXTERNAL) return;
     Module *module = recording->module;
@@ -163,8 +169,7 @@ static void record_function(Recording *recording, size_t step, const Function *f
     if (!record) record = add_function(recording, function);
     number_new_values(record);
     Positions lines = split_function(recording, record);
-    if (lines.count != record->lines.count ||
-        memcmp(lines.items, record->lines.items, lines.count * sizeof(size_t)) != 0) {
+    if (!same_positions(lines, record->lines)) {
         record->lines.count = 0;
         for (size_t i = 0; i < lines.count; i++) ARRAY_PUSH(module->arena, &record->lines, lines.items[i]);
         start_item(&record->texts);

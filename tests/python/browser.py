@@ -1,6 +1,5 @@
 """Headless Chromium, driven over a pair of pipes in its DevTools protocol. It opens files, and no host resolves."""
 
-import base64
 import json
 import os
 import select
@@ -103,6 +102,3 @@ class Browser:
             event = {"key": key, "windowsVirtualKeyCode": KEY_CODES.get(key, 0)}
             self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
             self.call("Input.dispatchKeyEvent", type="keyUp", **event)
-
-    def screenshot(self):
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
