@@ -12,13 +12,14 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper
 
 WIDTH = 8
-STACK_BYTES = 256 * 1024
+STACK_BYTES = {"build": 256 * 1024, "run": 1024 * 1024}  # a call has its arguments on the stack
 MOST_GROWTH = 1.5  # over that of the graph
 
 
@@ -185,7 +186,8 @@ def write_case(case: str, count: int, folder: Path) -> Path:
         graph = Graph()
         graph.nodes.append(("Identity", [SHAPES[shape](graph, count)], "y", {}))
         graph.outputs.append("y")
-        np.savez(path.with_suffix(".npz"), **{x: np.ones(graph.inputs[x], np.float32) for x in graph.inputs})
+        arrays: dict[str, Any] = {name: np.ones(sizes, np.float32) for name, sizes in graph.inputs.items()}
+        np.savez(path.with_suffix(".npz"), **arrays)
         path.write_bytes(WRITERS[suffix](graph))
     return path
 
@@ -203,7 +205,7 @@ def measure(ingot: Path, arguments: list[str | Path]) -> tuple[float, float]:
     """
 
     def shrink_stack() -> None:
-        resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES, STACK_BYTES))
+        resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES[str(arguments[0])],) * 2)
 
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     command = ["time", "-f", "%M", ingot, *arguments]
