@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import subprocess
 import tarfile
 import tempfile
@@ -14,6 +15,10 @@ from onnx import helper, numpy_helper
 ROOT = Path(__file__).resolve().parents[2]
 INGOT = Path(os.environ.get("INGOT", ROOT / "build" / "ingot")).resolve()
 FULL = os.environ.get("INGOT_FULL") == "1"
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
 def sample(cases, count):

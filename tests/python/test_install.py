@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from support import FULL, INGOT, ROOT, command, ingot, make_model, node, unpack
+from support import FULL, INGOT, ROOT, code_blocks, command, ingot, make_model, node, unpack
 from toolchain import HOST, KNOWN
 
 BUILD = Path(os.environ.get("INGOT_BUILD", INGOT.parent)).resolve()
@@ -38,7 +38,7 @@ def library(prefix, name):
 
 
 def block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)[1]
+    return code_blocks(page, language)[0]
 
 
 def configure(prefix, folder, *settings, generator="Ninja", status=0):
