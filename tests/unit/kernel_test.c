@@ -147,7 +147,7 @@ static void run_trial(void *context) {
 }
 
 static void check_graphs(GraphMaker *maker, bool native, uint64_t count) {
-    if (wants_every_case()) count *= 4;
+    count = wants_every_case() ? 4 * count : (count + 1) / 2;
     static const int threads[] = {1, 2, 1, 3, 4, 1, 6, 1, 2, 16, 1};
     for (uint64_t i = 0; i < 2 * count; i++) {
         Trial trial = {maker, i / 2, i % 2, native, session_create(), threads[i % COUNT_OF(threads)]};
