@@ -181,7 +181,9 @@ static void remove_on_interrupt(const char *path) {
     unfinished_file = path;
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) || action.sa_handler == SIG_IGN) continue;
+        // A command that ignores a signal, or has a handler of its own, goes on and finishes the file.
+        if (sigaction(numbers[i], NULL, &action)) continue;
+        if (action.sa_handler != SIG_DFL && action.sa_handler != remove_unfinished_file) continue;
         sigaction(numbers[i], &(struct sigaction){.sa_handler = path ? remove_unfinished_file : SIG_DFL}, NULL);
     }
 }
