@@ -29,6 +29,7 @@ class Case:
     calls: int = 1
 
     def disagreement(self, outputs: Arrays, slack: float) -> str | None:
+        outputs = {name.removesuffix(":0"): output for name, output in outputs.items()} | outputs
         for name, expected in self.expected.items():
             if name not in outputs or outputs[name].shape != expected.shape:
                 return f"the output {name!r} is missing or has another shape"
