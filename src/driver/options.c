@@ -140,7 +140,7 @@ static void store_weight(void *context) {
     const Change *change = context;
     ImportRequest *request = &change->options->request;
     Arena *arena = &change->options->session->arena;
-    WeightRequest weight = {keep_string(change->options, change->input.name), element_of_type(change->type),
+    WeightRequest weight = {arena_format(arena, "%s", change->input.name), element_of_type(change->type),
                             change->input.rank,
                             .elements = arena_copy(arena, change->input.elements, change->bytes, 1)};
     memcpy(weight.sizes, change->input.sizes, sizeof weight.sizes);

@@ -269,8 +269,8 @@ static void every_differentiable_op_has_a_right_gradient(Module *outer) {
     bool seen[OP_COUNT] = {0};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         const Function *function = parse_row(module_create(outer->session), rows[i]);
-        EACH_VALUE (value, function->first) seen[value->op->code] |= !value->known;
         if (!compare_with_differences(function, rows[i], i, 240)) fail_msg("%s\nhas no gradient but zero", rows[i]);
+        EACH_VALUE (value, function->first) seen[value->op->code] |= !value->known;
     }
     for (int code = 0; code < OP_COUNT; code++)
         if (!seen[code] && is_differentiable_op(outer, &generic_ops[code]))
@@ -336,14 +336,14 @@ static void logarithms_of_probabilities_survive_large_inputs(Module *module) {
 }
 
 static void differentiate_bits(Module *module) {
-    assert_gradient(module, "%i: u64[2,3] = bitcast %x\n%z: f64[2,3] = bitcast %i", NULL, NULL);
+    assert_gradient(module, "%i: u64[2,3] = bitcast %x\n%z: f64[2,3] = bitcast %i", (double[6]){0}, (double[6]){0});
 }
 
 static void differentiate_endless_loop(Module *module) {
     assert_gradient(module,
                     "%k: i64[] = const 3\n%n = opaque %k\n%r: (f64[2,3]) = loop [@until, 1, 0, 1] %n, %x, %y\n"
                     "%z = field [0] %r",
-                    NULL, NULL);
+                    (double[6]){0}, (double[6]){0});
 }
 
 static void what_has_no_gradient_is_refused(Module *module) {
