@@ -92,7 +92,10 @@ typedef struct Run {
 static void programs_agree_with_the_interpreter(void **state) {
     Run *run = *state;
     EACH_TOOLCHAIN (toolchain) {
-        uint64_t count = run->seeds.count ? run->seeds.count : wants_every_case() ? 400 : toolchain->emulated ? 32 : 200;
+        uint64_t count = run->seeds.count      ? run->seeds.count
+                         : wants_every_case()  ? 400
+                         : toolchain->emulated ? 32
+                                               : 200;
         for (uint64_t i = 0; i < count + (count + 3) / 4; i++) {
             run->trial = (Trial){session_create(), toolchain, run->seeds.first + i % count, i >= count};
             if (!session_attempt(run->trial.session, run_trial, &run->trial))
