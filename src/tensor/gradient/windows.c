@@ -52,11 +52,12 @@ static Taps taps_along(const Value *z, int first, int end) {
     for (int i = first - 2; i < end - 2; i++) {
         taps.sizes[i] = z->attributes[WINDOW_SIZES].list->items[i];
         int64_t count = tensor_dimension(z, i + 2), reach = (taps.sizes[i] - 1) * whole.dilations[i];
-        taps.sliding.strides[i] = count == 1 ? reach + 1 : whole.strides[i];
+        // A lone window may have any stride. It takes the least that holds its taps and leaves no room for a second.
+        int64_t length = whole.low[i] + tensor_dimension(operand(z, 0), i + 2);
+        taps.sliding.strides[i] = count == 1 ? larger(reach + 1, length - reach) : whole.strides[i];
         taps.sliding.dilations[i] = whole.dilations[i];
         taps.sliding.low[i] = whole.low[i];
-        taps.sliding.high[i] =
-            count == 1 ? larger(reach + 1 - whole.low[i] - tensor_dimension(operand(z, 0), i + 2), 0) : whole.high[i];
+        taps.sliding.high[i] = count == 1 ? larger(reach + 1 - length, 0) : whole.high[i];
         taps.rows[i] = count + reach / taps.sliding.strides[i];
         taps.count = smaller(taps.count * smaller(taps.sizes[i], MOST_TAPS + 1), MOST_TAPS + 1);
         taps.phases = smaller(taps.phases * smaller(taps.sliding.strides[i], MOST_TAPS + 1), MOST_TAPS + 1);
