@@ -130,10 +130,11 @@ static const uint32_t relocation_types[] = {
     [RISCV_RELOCATION_POINTER] = 2, // R_RISCV_64
 };
 
-enum { R_RISCV_PCREL_LO12_I = 24, EF_RISCV_RVC = 1, EF_RISCV_FLOAT_ABI_DOUBLE = 4 };
+// R_RISCV_PCREL_LO12_I, EF_RISCV_RVC and EF_RISCV_FLOAT_ABI_DOUBLE, which are macros on a riscv64 host.
+enum { RELOCATION_LOW_PART = 24, FLAG_COMPRESSED = 1, FLAG_DOUBLE_ABI = 4 };
 
 static const uint32_t follower_types[COUNT_OF(relocation_types)] = {
-    [RISCV_RELOCATION_LOCAL] = R_RISCV_PCREL_LO12_I, [RISCV_RELOCATION_LINKED] = R_RISCV_PCREL_LO12_I};
+    [RISCV_RELOCATION_LOCAL] = RELOCATION_LOW_PART, [RISCV_RELOCATION_LINKED] = RELOCATION_LOW_PART};
 
 static bool write_stub(uint8_t *bytes, uint64_t from, uint64_t word) {
     write_integer(bytes, 4, false, 0x00000317);     // auipc t1, word
@@ -144,8 +145,8 @@ static bool write_stub(uint8_t *bytes, uint64_t from, uint64_t word) {
 
 static const ElfFormat elf = {
     .machine = 243,
-    .flags = EF_RISCV_RVC,
-    .hard_float_flags = EF_RISCV_FLOAT_ABI_DOUBLE,
+    .flags = FLAG_COMPRESSED,
+    .hard_float_flags = FLAG_DOUBLE_ABI,
     .relocation_types = relocation_types,
     .follower_types = follower_types,
     .page_bytes = 4 << 10,
