@@ -1,8 +1,8 @@
-// Tokens, and the expressions that op tables and rules share.
+// Splits an `.ops` or `.rules` file into tokens.
 #ifndef INGOT_RULEC_LEXER_H
 #define INGOT_RULEC_LEXER_H
 
-#include "syntax.h"
+#include "source.h"
 
 typedef enum TokenKind { TOKEN_END, TOKEN_NAME, TOKEN_INTEGER, TOKEN_FLOAT, TOKEN_SIGN } TokenKind;
 
@@ -27,10 +27,5 @@ const char *expect_name(Lexer *lexer, const char *what);
 _Noreturn void fail_expected(const Lexer *lexer, const char *what);
 // Skips the next token, and takes what follows it on its line as it stands.
 const char *take_line(Lexer *lexer);
-
-Expression *parse_expression(Lexer *lexer);
-Expression *parse_type(Lexer *lexer);
-// `left && right`, where `left` may be null.
-Expression *conjoin(Lexer *lexer, Expression *left, Expression *right);
 
 #endif

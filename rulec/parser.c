@@ -1,4 +1,5 @@
-#include "lexer.h"
+// Reads op tables and rules into the forms of `syntax.h`.
+#include "expression_parser.h"
 
 const char *const flag_names[] = {"commutative", "elementwise", "view",   "reads", "writes",
                                   "terminator",  "prelude",     "unique", "form"};

@@ -46,11 +46,6 @@ bool solver_same_element(const Solver *solver, size_t left, size_t right) {
            has_one_member(solver_set(solver, left) | solver_set(solver, right));
 }
 
-bool solver_same_shape(const Solver *solver, size_t left, size_t right) {
-    unsigned shapes = solver_set(solver, left) | solver_set(solver, right);
-    return solver_find(solver, left) == solver_find(solver, right) || (has_one_member(shapes) && shapes < SHAPE_TENSOR);
-}
-
 static size_t new_class(Solver *solver, unsigned set) {
     ARRAY_PUSH(solver->arena, &solver->classes, (Class){solver->classes.count, set});
     return solver->classes.count - 1;

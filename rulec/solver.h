@@ -49,9 +49,8 @@ void solver_unify(Solver *solver, Variable left, Variable right);
 
 size_t solver_find(const Solver *solver, size_t class);
 unsigned solver_set(const Solver *solver, size_t class);
-// Whether two classes are certain to be equal: they are one, or have the same single member, which is not `tensor`.
+// Whether two classes are certain to be equal: they are one, or have the same single member.
 bool solver_same_element(const Solver *solver, size_t left, size_t right);
-bool solver_same_shape(const Solver *solver, size_t left, size_t right);
 
 Solver solver_copy(const Solver *solver);
 // Adds all of `other`, and returns the offset by which its classes move.

@@ -10,6 +10,7 @@
 #include "driver/trained.h"
 #include "driver/weight_cache.h"
 #include "ir/interpreter.h"
+#include "ir/model.h"
 #include "output/description.h"
 #include "output/loader.h"
 #include "target/targets.h"

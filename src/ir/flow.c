@@ -3,8 +3,6 @@
 // entries is not a loop.
 #include "ir/flow.h"
 
-typedef ARRAY(Block *) Blocks;
-
 static Blocks block_list(Arena *arena, const Function *function) {
     return (Blocks){.items = arena_allocate_uninitialized(arena, function->block_count, sizeof(Block *)),
                     .capacity = function->block_count};
@@ -37,8 +35,7 @@ static void order_blocks(Flow *flow, const Function *function, Arena *arena) {
         node->predecessors.items = room;
         room += node->predecessors.capacity;
     }
-    flow->order.items = path.items;
-    flow->order.capacity = path.capacity;
+    flow->order = path; // which is empty again
     while (finished.count) {
         Block *block = ARRAY_POP(&finished);
         flow->blocks[block->id].position = flow->order.count;

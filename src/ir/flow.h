@@ -5,6 +5,8 @@
 
 #include "ir/function.h"
 
+typedef ARRAY(Block *) Blocks;
+
 typedef struct Predecessor {
     Block *block;
     Edge *edge;
@@ -28,8 +30,8 @@ typedef struct FlowBlock {
 } FlowBlock;
 
 typedef struct Flow {
-    ARRAY(Block *) order; // the reachable blocks in reverse postorder
-    FlowBlock *blocks;    // by block id
+    Blocks order;      // the reachable blocks in reverse postorder
+    FlowBlock *blocks; // by block id
 } Flow;
 
 Flow flow_analyze(const Function *function);

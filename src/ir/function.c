@@ -1,7 +1,5 @@
 #include "ir/function.h"
 
-#include <string.h>
-
 Attribute attribute_list(const List *list) {
     Attribute attribute = {0};
     attribute.list = list;
@@ -66,24 +64,6 @@ static void unlink_block(Block *block) {
     *(block->next ? &block->next->previous : &block->function->last) = block->previous;
 }
 
-const char *entry_suffix(const Function *graph) {
-    const char *name = graph->symbol.name;
-    if (graph->is_step) return name;
-    return strcmp(name, "main") ? arena_format(graph->module->arena, "run_%s", name) : "run";
-}
-
-size_t place_states(const Function *graph) {
-    Module *module = graph->module;
-    size_t end = graph->asserts ? STATE_ALIGNMENT : 0;
-    for (size_t i = 0; i < module->states.count; i++) {
-        module->states.items[i].offset = end;
-        end +=
-            (type_bytes(module->states.items[i].port.type) + STATE_ALIGNMENT - 1) / STATE_ALIGNMENT * STATE_ALIGNMENT;
-        if (end > SIZE_MAX / 4) session_fail_out_of_memory(module->session);
-    }
-    return end;
-}
-
 Block *block_create(Function *function) {
     Block *block = NEW(function->arena, Block);
     block->function = function;
@@ -142,10 +122,17 @@ void edge_remove_argument(Edge *edge, size_t index) {
     use_set(&edge->arguments[--edge->argument_count], NULL);
 }
 
+size_t edge_taken(const Value *terminator, uint64_t bits) {
+    if (value_is(terminator, OP_BRANCH)) return !bits;
+    const List *cases = terminator->attributes[SWITCH_CASES].list;
+    int index = list_find(cases, (int64_t)bits);
+    return index < 0 ? cases->count : (size_t)index;
+}
+
 bool value_update_known(Value *value) {
     bool before = value->known;
-    bool pure = !value_has(value, OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_UNIQUE);
-    value->known = value_is(value, OP_CONST) || value_is(value, OP_LITERAL) || (pure && value->operand_count);
+    value->known =
+        value_is(value, OP_CONST) || value_is(value, OP_LITERAL) || (value_is_pure(value) && value->operand_count);
     for (size_t i = 0; i < value->operand_count && value->known; i++)
         value->known = operand(value, i) && operand(value, i)->known;
     return value->known != before;

@@ -151,6 +151,11 @@ static inline bool value_is_carried_within(const Value *value, size_t uses) {
 
 static inline bool value_is_carried(const Value *value) { return value_is_carried_within(value, SIZE_MAX); }
 
+// Depends on its operands alone. No such op can trap, so it may run where it would not have.
+static inline bool value_is_pure(const Value *value) {
+    return !value_has(value, OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_UNIQUE);
+}
+
 // Whether the value may be dropped when nothing uses it.
 static inline bool value_is_removable(const Value *value) {
     return !value_has(value, OP_FLAG_WRITES | OP_FLAG_TERMINATOR) && !value_is(value, OP_PARAMETER);
@@ -164,18 +169,6 @@ const Type *function_result_type(const Function *function);
 // The entry block, created if need be.
 Block *function_entry(Function *function);
 
-// What follows the prefix in the symbol of an exported tensor function: `run`, `run_seq32` or `step`.
-const char *entry_suffix(const Function *graph);
-
-enum { STATE_ALIGNMENT = 16 };
-
-// Gives the module's states their offsets in the context of an exported tensor function, and returns where they end.
-size_t place_states(const Function *graph);
-// Where a function's state starts, after that. The one that tells of assertions is at the very start.
-static inline size_t state_offset(const Function *graph, size_t index) {
-    return index < graph->asserts ? 0 : graph->module->states.items[index - graph->asserts].offset;
-}
-
 // Appends an empty block.
 Block *block_create(Function *function);
 void block_move_after(Block *block, Block *after);
@@ -186,6 +179,8 @@ Value *block_add_parameter(Block *block, const Type *type);
 void block_reset_edges(Block *block, size_t count);
 void edge_add_argument(Block *source, Edge *edge, Value *argument);
 void edge_remove_argument(Edge *edge, size_t index);
+// The edge that a `branch` or a `switch` takes when its operand has these bits.
+size_t edge_taken(const Value *terminator, uint64_t bits);
 
 // A value that is in no block yet. `attributes` holds as many as the op has.
 Value *value_create(Function *function, const Op *op, const Type *type, Value *const *operands, size_t operand_count,

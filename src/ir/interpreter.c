@@ -324,9 +324,7 @@ static void step(Run *run, const Frame *frame, const Value *value) {
 static const Edge *choose_edge(const Frame *frame, const Block *block) {
     const Value *last = block->last;
     if (!value_is(last, OP_SWITCH)) return &block->edges[block->edge_count > 1 && !*(uint8_t *)frame->cells[last->id]];
-    Scalar key = first_operand(frame, last);
-    int index = list_find(last->attributes[SWITCH_CASES].list, (int64_t)key.bits);
-    return &block->edges[index < 0 ? block->edge_count - 1 : (uint32_t)index];
+    return &block->edges[edge_taken(last, first_operand(frame, last).bits)];
 }
 
 // Gives the `return` that it reaches.

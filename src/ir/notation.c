@@ -3,7 +3,9 @@
 #include "ir/notation.h"
 
 #include "base/integer.h"
+#include "ir/function.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -211,7 +213,23 @@ void write_list(Buffer *text, const List *list) {
     write_elements(text, ELEMENT_I64, HOST_IS_BIG_ENDIAN, (const uint8_t *)list->items, list->count);
 }
 
-// ---- Strings
+Scaling read_scaling(Lexer *lexer) {
+    if (!lexer_accept(lexer, "scale")) return (Scaling){0};
+    Token token = lexer_take(lexer);
+    float scale = scalar_f32(token_to_number(lexer, &token, ELEMENT_F32));
+    if (!(scale > 0 && scale <= FLT_MAX)) lexer_fail(lexer, token.place, "a scale is positive and finite");
+    lexer_expect(lexer, "zero");
+    return (Scaling){scale, read_integer_between(lexer, INT32_MIN, UINT32_MAX, "a zero point")};
+}
+
+void write_scaling(Buffer *text, Scaling scaling) {
+    if (scaling.scale == 0) return;
+    buffer_append_string(text, " scale ");
+    write_number(text, scalar_from_double(ELEMENT_F32, (double)scaling.scale));
+    buffer_print(text, " zero %" PRId64, scaling.zero);
+}
+
+// ---- Strings and symbols
 
 static const char escaped_characters[] = "\"\\\n\r\t", escape_letters[] = "\"\\nrt";
 
@@ -247,6 +265,16 @@ void write_name(Buffer *text, const char *name) {
 void write_symbol(Buffer *text, const char *name) {
     buffer_append_byte(text, '@');
     write_name(text, name);
+}
+
+Symbol *read_symbol(Lexer *lexer) {
+    Token token = lexer_expect_kind(lexer, TOKEN_SYMBOL, "a symbol such as '@name'");
+    if (lexer->find_routine) return &lexer->find_routine(lexer->module, token_to_name(lexer, &token))->symbol;
+    Symbol *symbol = module_find_symbol(lexer->module, token_to_name(lexer, &token));
+    if (!symbol)
+        lexer_fail(lexer, token.place, "%s is not defined\nIf another object defines it, declare it with 'extern'.",
+                   token_describe(lexer, &token));
+    return symbol;
 }
 
 void write_linkage(Buffer *text, Linkage linkage) {

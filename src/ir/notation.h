@@ -1,4 +1,4 @@
-// How IR text writes numbers, strings and types. Nothing here depends on the locale.
+// How IR text writes numbers, strings, symbols and types, and lays out an op. Nothing here depends on the locale.
 #ifndef INGOT_IR_NOTATION_H
 #define INGOT_IR_NOTATION_H
 
@@ -14,6 +14,9 @@ int64_t read_integer_between(Lexer *lexer, int64_t lowest, int64_t highest, cons
 void read_elements(Lexer *lexer, Element element, bool big_endian, Buffer *bytes);
 void write_elements(Buffer *text, Element element, bool big_endian, const uint8_t *bytes, size_t count);
 void write_list(Buffer *text, const List *list);
+// `scale 0.5 zero -128`, or nothing. The writer starts with a space.
+Scaling read_scaling(Lexer *lexer);
+void write_scaling(Buffer *text, Scaling scaling);
 
 // Whether a name needs no quotes.
 bool is_plain_name(const char *name);
@@ -21,6 +24,8 @@ void write_string(Buffer *text, const char *string);
 // In quotes if need be; a symbol after its `@`.
 void write_name(Buffer *text, const char *name);
 void write_symbol(Buffer *text, const char *name);
+// Refuses one that is not defined.
+Symbol *read_symbol(Lexer *lexer);
 // With a space after it, or nothing for a local symbol.
 void write_linkage(Buffer *text, Linkage linkage);
 void read_string(Lexer *lexer, Buffer *bytes);
@@ -42,5 +47,16 @@ const Type *read_type_definition(Lexer *lexer);
 void write_type_definition(Buffer *text, const Type *type);
 // Refuses a struct that would be empty, too deep or too large, or hold a tensor.
 void check_fields(const Lexer *lexer, Place place, const Type *const *fields, size_t count);
+
+// An op with one attribute writes it without brackets if that cannot be taken for an operand.
+static inline bool op_has_bare_attribute(const Op *op) {
+    return op->attribute_count == 1 &&
+           (op->attributes[0].kind == ATTRIBUTE_SYMBOL || (!op->operand_count && !(op->flags & OP_FLAG_VARIADIC)));
+}
+
+// An indirect call writes its arguments in parentheses after its first operand.
+static inline bool op_calls_operand(const Op *op) {
+    return op->code == OP_CALL_INDIRECT || op->code == OP_CALL_VARIADIC;
+}
 
 #endif

@@ -2,7 +2,6 @@
 #include "ir/printer.h"
 
 #include "base/integer.h"
-#include "ir/body_parser.h"
 #include "ir/notation.h"
 #include "ir/parser.h"
 
@@ -23,13 +22,6 @@ static void print_comma(Buffer *text, size_t index) {
     if (index) buffer_append_string(text, ", ");
 }
 
-static void print_scaling(Buffer *text, Scaling scaling) {
-    if (scaling.scale == 0) return;
-    buffer_append_string(text, " scale ");
-    write_number(text, scalar_from_double(ELEMENT_F32, (double)scaling.scale));
-    buffer_print(text, " zero %" PRId64, scaling.zero);
-}
-
 static void print_ports(Buffer *text, const Ports *ports, bool variadic) {
     buffer_append_byte(text, '(');
     for (size_t i = 0; i < ports->count; i++) {
@@ -39,7 +31,7 @@ static void print_ports(Buffer *text, const Ports *ports, bool variadic) {
             buffer_append_string(text, ": ");
         }
         type_print(text, ports->items[i].type);
-        print_scaling(text, ports->items[i].scaling);
+        write_scaling(text, ports->items[i].scaling);
     }
     if (variadic) buffer_append_string(text, ports->count ? ", ..." : "...");
     buffer_append_byte(text, ')');
@@ -217,7 +209,7 @@ static void print_parameters(const Printer *printer, const Block *block) {
         print_declaration(printer, block->parameters.items[i],
                           block->previous ? NULL : parameter_name(block->function, i));
         if (!block->previous && parameter_name(block->function, i))
-            print_scaling(printer->text, block->function->parameters.items[i].scaling);
+            write_scaling(printer->text, block->function->parameters.items[i].scaling);
     }
     buffer_append_byte(printer->text, ')');
 }

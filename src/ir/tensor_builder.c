@@ -11,7 +11,7 @@
 #include <string.h>
 
 // Folding is bounded in the size of its result and in its work, which is counted in elements touched.
-enum { FOLD_ELEMENTS = 1024, FOLD_WORK = 1 << 16, FOLD_VALUES = 64, MAX_ELEMENTWISE_OPERANDS = 3 };
+enum { FOLD_ELEMENTS = 1024, FOLD_WORK = 1 << 16, FOLD_VALUES = 64 };
 
 // ---- Folding
 
@@ -127,8 +127,8 @@ static const Type *with_shape(Builder *builder, const Value *x, const int64_t *s
 static Value *fold_elementwise(Builder *builder, Value *value) {
     Module *module = builder_module(builder);
     check_signature(module, value);
-    uint64_t numbers[MAX_ELEMENTWISE_OPERANDS], result;
-    const void *operands[MAX_ELEMENTWISE_OPERANDS] = {0};
+    uint64_t numbers[MAX_LANE_OPERANDS], result;
+    const void *operands[MAX_LANE_OPERANDS] = {0};
     for (size_t i = 0; i < value->operand_count; i++) {
         Scalar number;
         if (!tensor_is_uniform(operand(value, i), &number)) return fold(builder, value);
@@ -164,7 +164,7 @@ Value *tensor_elementwise(Builder *builder, Opcode code, Value *const *operands,
     if (count != generic_ops[code].operand_count)
         session_fail(module->session, "cannot apply '%s' to %zu operands", generic_ops[code].name, count);
     Shape shape = common_shape(module, operands, count);
-    Value *expanded[MAX_ELEMENTWISE_OPERANDS] = {0};
+    Value *expanded[MAX_LANE_OPERANDS] = {0};
     for (size_t i = 0; i < count; i++) expanded[i] = tensor_expand(builder, operands[i], shape.sizes, shape.rank);
     return fold_elementwise(builder, build(builder, (int)code, NULL, expanded, count, NULL));
 }

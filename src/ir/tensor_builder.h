@@ -12,9 +12,6 @@
 static inline int tensor_rank(const Value *x) { return type_rank(x->type); }
 static inline int64_t tensor_dimension(const Value *x, int axis) { return type_dimension(x->type, axis); }
 
-// Null if the shapes of a tensor primitive fit its operands and attributes; otherwise why they do not.
-const char *tensor_check(Module *module, const Value *value);
-
 // Whether `x` is a constant that has one number throughout.
 bool tensor_is_uniform(const Value *x, Scalar *number);
 

@@ -18,4 +18,7 @@ bool is_tensor_primitive(const Op *op);
 // value's own, which only `reshape`, `broadcast`, `slice` and `sort` read, and goes out as the one that it must have.
 const char *tensor_infer_shape(Module *module, const Value *value, Shape *shape);
 
+// Null if the shapes of a tensor primitive fit its operands and attributes; otherwise why they do not.
+const char *tensor_check(Module *module, const Value *value);
+
 #endif

@@ -5,7 +5,6 @@
 #include "ir/control_flow.h"
 #include "ir/flow.h"
 #include "ir/scalar.h"
-#include "ir/tensor_builder.h"
 #include "ir/tensor_shape.h"
 
 #include <inttypes.h>

@@ -1,6 +1,7 @@
 // A model's exported functions. Its context starts with the state, at fixed offsets; the scratch space follows, and is
 // aligned at run time.
 #include "base/integer.h"
+#include "ir/model.h"
 #include "kernel/calls.h"
 #include "kernel/generators.h"
 #include "kernel/passes.h"

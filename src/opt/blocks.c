@@ -40,6 +40,11 @@ void substitute(Value *value, Value *replacement) {
     }
 }
 
+void update_all_known(const Flow *flow) {
+    for (size_t i = 0; i < flow->order.count; i++)
+        EACH_VALUE (value, flow->order.items[i]) value_update_known(value);
+}
+
 Block **dominator_preorder(const Function *function, const Flow *flow) {
     Block **preorder = NEW_ARRAY(function->module->scratch, Block *, flow->order.count);
     for (size_t i = 0; i < flow->order.count; i++)
@@ -70,13 +75,6 @@ void drop_cleared_parameters(Block *block, const Flow *flow) {
     for (size_t i = 0; i < parameters->count; i++)
         if (parameters->items[i]->block) parameters->items[kept++] = parameters->items[i];
     parameters->count = kept;
-}
-
-size_t edge_taken(const Value *terminator, uint64_t bits) {
-    if (value_is(terminator, OP_BRANCH)) return !bits;
-    const List *cases = terminator->attributes[SWITCH_CASES].list;
-    int index = list_find(cases, (int64_t)bits);
-    return index < 0 ? cases->count : (size_t)index;
 }
 
 void keep_only_edge(Block *block, size_t index) {

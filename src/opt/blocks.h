@@ -4,17 +4,10 @@
 
 #include "ir/flow.h"
 
-typedef ARRAY(Block *) Blocks;
-
 // Has no operand and no effect, so the back end makes it where it is needed: a constant or an address.
 static inline bool value_is_leaf(const Value *value) {
     return value_is(value, OP_CONST) || value_is(value, OP_LITERAL) || value_is(value, OP_ADDRESS) ||
            value_is(value, OP_SLOT);
-}
-
-// Depends on its operands alone. No such op can trap, so it may run where it would not have.
-static inline bool value_is_pure(const Value *value) {
-    return !value_has(value, OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_UNIQUE);
 }
 
 static inline bool is_loop_header(const Flow *flow, const Block *block) {
@@ -30,6 +23,9 @@ int value_cost(const Value *value);
 // `value_replace` that keeps `known` up to date.
 void substitute(Value *value, Value *replacement);
 
+// Brings `known` up to date in all reachable blocks.
+void update_all_known(const Flow *flow);
+
 // The reachable blocks, each followed by those that it dominates. There are `flow->order.count`.
 Block **dominator_preorder(const Function *function, const Flow *flow);
 
@@ -41,8 +37,6 @@ void drop_cleared_parameters(Block *block, const Flow *flow);
 
 // ---- These do not.
 
-// The edge that a `branch` or a `switch` takes when its operand has these bits.
-size_t edge_taken(const Value *terminator, uint64_t bits);
 // Turns the block's terminator into a jump along one of its edges.
 void keep_only_edge(Block *block, size_t index);
 // Puts a new block, which only jumps, on the edge.

@@ -77,8 +77,7 @@ static void make_copies(Function *function, Copies copies) {
     promote_slots(function);
     Flow flow = flow_analyze(function);
     remove_unreachable_blocks(function, &flow);
-    for (size_t i = 0; i < flow.order.count; i++)
-        EACH_VALUE (value, flow.order.items[i]) value_update_known(value);
+    update_all_known(&flow);
 }
 
 // ---- Jump threading

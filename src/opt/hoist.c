@@ -84,7 +84,7 @@ static void survey(Hoisting *hoisting, Loop *loop, const Blocks *blocks) {
             if (value->mark == pressure.block_stamp) pressure.live[bank_of(value)]--;
             for (size_t k = 0; k < value->operand_count; k++) count_use(hoisting, loop, &pressure, operand(value, k));
             note_effect(hoisting, loop, value);
-            calls |= value_is(value, OP_CALL) || value_is(value, OP_CALL_INDIRECT) || value_is(value, OP_CALL_VARIADIC);
+            calls |= value_is_call(value);
         }
     }
     const Traits *traits = &hoisting->function->module->traits;

@@ -18,10 +18,10 @@ void number_values(Function *function);
 // before allocation.
 void remove_dead_code(Function *function);
 
-// `inline`: replaces calls by their callees' bodies, within a budget.
-void inline_calls(Module *module);
-
 // ---- These take a scalar function that has a body.
+
+// `split-aggregates`: replaces structs by their scalars and vectors, except where a function takes or gives one.
+void split_aggregates(Function *function);
 
 // `promote-slots`: turns the parts of slots that are only loaded and stored into values and block parameters.
 void promote_slots(Function *function);
@@ -50,12 +50,12 @@ void rotate_loops(Function *function);
 // `hoist`: moves what does not change out of loops, as far as there are registers for it.
 void hoist_invariants(Function *function);
 
-// ---- Symbols
+// ---- These take the whole module.
+
+// `inline`: replaces calls by their callees' bodies, within a budget.
+void inline_calls(Module *module);
 
 // `dead-symbols`: removes the local functions, data and external declarations that no exported function reaches.
 void remove_dead_symbols(Module *module);
-
-// Replaces structs by their scalars and vectors, except where a function takes or gives one.
-void split_aggregates(Function *function);
 
 #endif

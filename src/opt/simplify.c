@@ -37,8 +37,7 @@ static bool simplify_flow(Function *function) {
     // Forward, a value passes down a chain of blocks; backward, out through a nest of loops.
     for (size_t i = 1; i < flow.order.count; i++) changed |= drop_trivial_parameters(flow.order.items[i], &flow);
     for (size_t i = flow.order.count; --i;) changed |= drop_trivial_parameters(flow.order.items[i], &flow);
-    for (size_t i = 0; changed && i < flow.order.count; i++)
-        EACH_VALUE (value, flow.order.items[i]) value_update_known(value);
+    if (changed) update_all_known(&flow);
     return changed;
 }
 

@@ -6,7 +6,7 @@
 #include "opt/passes.h"
 
 #include "ir/builder.h"
-#include "ir/flow.h"
+#include "opt/blocks.h"
 
 #include <string.h>
 
@@ -165,6 +165,5 @@ void split_aggregates(Function *function) {
         for (size_t k = 0; k < block->edge_count; k++) split_arguments(&splitter, block, &block->edges[k]);
     }
     while (splitter.replaced.count) value_remove(ARRAY_POP(&splitter.replaced));
-    for (size_t i = 0; i < flow.order.count; i++)
-        EACH_VALUE (value, flow.order.items[i]) value_update_known(value);
+    update_all_known(&flow);
 }

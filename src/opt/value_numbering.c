@@ -94,8 +94,7 @@ static bool is_step(const Value *value) {
 
 static void number_block(const Numbering *numbering, Block *block) {
     EACH_VALUE (value, block) {
-        if (value_has(value, OP_FLAG_READS | OP_FLAG_WRITES | OP_FLAG_TERMINATOR | OP_FLAG_UNIQUE | OP_FLAG_FORM))
-            continue;
+        if (!value_is_pure(value) || value_has(value, OP_FLAG_FORM)) continue;
         Value **slot = find_slot(numbering, value);
         if (*slot && flow_dominates(&numbering->flow, (*slot)->block, block) && !is_step(value)) {
             value_replace(value, *slot);
