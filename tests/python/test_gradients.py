@@ -26,6 +26,11 @@ def constant(name, array):
     return node("Constant", [], name, value=numpy_helper.from_array(np.asarray(array)))
 
 
+def body(nodes, inputs, outputs):
+    ports = ([helper.make_empty_tensor_value_info(name) for name in names.split()] for names in (inputs, outputs))
+    return helper.make_graph(nodes, "body", *ports)
+
+
 def product():
     nodes = [node("Mul", "x w", "inner"), node("Mul", "inner inner"), node("Neg", "other", "z")]
     return make_model(nodes, {"x": X, "other": X}, {"w": W, "unused": W, "count": np.int64([1])}, ["y", "z"])
@@ -92,13 +97,8 @@ def looping(condition, trips=None):
     nodes = [constant("w", W), constant("one", np.int64(1)), constant("three", np.int64(3))]
     nodes += [constant("limit", np.float32(1e6)), node("Mul", "v w", "next"), node("Add", "before one", "count")]
     nodes += [node("ReduceMax", "next", "most", keepdims=0), node("Less", "most limit", "small"), *condition]
-    ports = [
-        [helper.make_empty_tensor_value_info(name) for name in names.split()]
-        for names in ("i c v before", "go next count")
-    ]
-    loop = node(
-        "Loop", ["trips" if trips else "", "", "x", "zero"], "y total", body=helper.make_graph(nodes, "body", *ports)
-    )
+    inputs = ["trips" if trips else "", "", "x", "zero"]
+    loop = node("Loop", inputs, "y total", body=body(nodes, "i c v before", "go next count"))
     return make_model([loop], {"x": X}, {"zero": np.int64(0), "trips": np.int64(trips or 0)}, ["y"])
 
 
@@ -166,6 +166,67 @@ def test_refused(model, words, cause, tmp_path):
 @pytest.mark.parametrize("words", [["--grad", "y"], ["--wrt", "x"], [*grad("y", "x"), "--grad", "z"]])
 def test_bad_usage(words, tmp_path):
     ingot("info", saved(product(), tmp_path), *words, status=2)
+
+
+def in_branch(nodes, given, result):
+    """`nodes` lead from `v` to `next`, in both branches of an If that leads from `given` to `result`."""
+    branch = body([node("Identity", given, "v"), *nodes], "", "next")
+    return node("If", "flag", result, then_branch=branch, else_branch=branch)
+
+
+def in_loop(nodes, given, result):
+    """The same for each element of `given` in turn."""
+    return node("Scan", given, result, num_scan_inputs=1, body=body(nodes, "v", "next"))
+
+
+def with_bodies(*nodes):
+    return make_model(nodes, {"x": X, "flag": np.array(True)}, {"scale": np.float32(0.1), "trips": np.int64(3)})
+
+
+def through(element, given, result):
+    return [node("Cast", given, "n", to=element), node("Cast", "n", result, to=TensorProto.FLOAT)]
+
+
+def refusal(model, folder):
+    return ingot("build", saved(model, folder), *grad("y", "x"), "-o", folder / "m.o", status=1).stderr
+
+
+@pytest.mark.parametrize("inside", [in_branch, in_loop])
+def test_integers_in_a_body_are_refused(inside, tmp_path):
+    model = with_bodies(inside(through(TensorProto.INT32, "v", "next"), "x", "y"))
+    assert 'Cast "n" cannot be differentiated' in refusal(model, tmp_path)
+
+
+@pytest.mark.parametrize("inside", [in_branch, in_loop])
+def test_quantization_across_the_edge_of_a_body_is_refused(inside, tmp_path):
+    both = [node("QuantizeLinear", "v scale", "q"), node("DequantizeLinear", "q scale", "next")]
+    first, second = [node("QuantizeLinear", "v scale", "next")], [node("DequantizeLinear", "v scale", "next")]
+    for nodes in (
+        [inside(both, "x", "d")],
+        [inside(first, "x", "q"), node("DequantizeLinear", "q scale", "d")],
+        [node("QuantizeLinear", "x scale", "q"), inside(second, "q", "d")],
+    ):
+        assert "QuantizeLinear" in refusal(with_bodies(*nodes, node("Add", "d x")), tmp_path)
+
+
+def carrying(nodes, results):
+    """A Loop in which `a` and `b` start as `x`, and `nodes` make `next_a` and `next_b`."""
+    return node("Loop", ["trips", "", "x", "x"], results, body=body(nodes, "i c a b", "c next_a next_b"))
+
+
+def test_quantization_in_an_earlier_round_is_refused(tmp_path):
+    nodes = [node("Add", "a b", "next_a"), *through(TensorProto.INT8, "b", "next_b")]
+    assert 'Cast "n" cannot be differentiated' in refusal(with_bodies(carrying(nodes, "y other")), tmp_path)
+
+
+def test_integers_in_a_body_that_hide_nothing():
+    inputs = {"x": X, "flag": np.array(True), "seed/y": SEED}
+    beside = [*through(TensorProto.INT32, "a", "whole"), node("Add", "a whole", "next_a"), node("Neg", "b", "next_b")]
+    apart = [node("Add", "a a", "next_a"), *through(TensorProto.INT8, "b", "next_b")]
+    for nodes, slope in ((beside, 1), (apart, 8)):
+        assert_close(
+            run_model(with_bodies(carrying(nodes, "y other")), inputs, *grad("y", "x"))["grad/x"], slope * SEED
+        )
 
 
 def tensorflow_gradient(folder, nodes, *names):

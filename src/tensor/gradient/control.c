@@ -49,9 +49,9 @@ static Function *draft_gradient(Function *body, Value *const *seeds, const bool 
         ARRAY_PUSH(module->scratch, &outputs, forward[i]);
         ARRAY_PUSH(module->scratch, &given, function_add_parameter(draft, NULL, forward[i]->type));
     }
-    const Gradient *gradients = build_gradients(&builder, outputs, given, sources);
+    Value **gradients = sweep_gradients(&builder, outputs, given, sources);
     for (size_t i = 0; i < sources.count; i++) {
-        Value *gradient = gradients[i].value ? gradients[i].value : zeros_like(&builder, sources.items[i]);
+        Value *gradient = gradients[i] ? gradients[i] : zeros_like(&builder, sources.items[i]);
         ARRAY_PUSH(module->scratch, &results, gradient);
     }
     build_return(&builder, results.items, results.count);

@@ -2,6 +2,7 @@
 // its users, and hands its operands their shares.
 #include "ir/control_flow.h"
 #include "ir/remark.h"
+#include "tensor/gradient/obstacles.h"
 #include "tensor/gradient/sweep.h"
 
 #include "gradient_rules.h"
@@ -15,7 +16,6 @@ enum { DEEPEST_FORMULA = 12 };
 typedef struct Adjoint {
     bool varies; // with a source
     Values shares;
-    const Value *obstacle; // the earliest op known to turn it into integers that reach an output
     // Of a formula of one tensor: that tensor, how many ops lie between, and the derivative once it is built.
     Value *variable, *slope;
     int depth;
@@ -187,47 +187,27 @@ static void sweep_control_flow(Sweep *sweep, Value *z) {
     if (any && value_is(z, OP_LOOP)) sweep_loop(sweep, sweep->builder, z, seeds);
 }
 
-// A quantized layer hides its part of a gradient, whereas an index or a mask has none.
-static bool quantizes(const Value *obstacle) {
-    return obstacle && value_is(obstacle, OP_CONVERT) && element_is_integer(obstacle->type->element) &&
-           element_bytes(obstacle->type->element) <= 2;
-}
-
-static void pass_obstacle(Sweep *sweep, const Value *z, bool has_gradient) {
-    bool from_integers = has_gradient && value_is(z, OP_CONVERT) && element_is_integer(operand(z, 0)->type->element);
-    const Value *obstacle = from_integers ? z : sweep->adjoints[z->id].obstacle;
-    for (size_t i = 0; obstacle && i < z->operand_count; i++) {
-        const Value *x = operand(z, i);
-        bool leaves_floats = is_differentiable(x) && z->type->kind == TYPE_TENSOR && !is_differentiable(z);
-        if (!varies(sweep, x) || quantizes(sweep->adjoints[x->id].obstacle)) continue;
-        sweep->adjoints[x->id].obstacle = leaves_floats && (quantizes(z) || !quantizes(obstacle)) ? z : obstacle;
-    }
-}
-
 static void sweep_value(Sweep *sweep, Value *z) {
     sweep->builder->origin = z->origin;
-    Value *dz = value_is(z, OP_FIELD) ? NULL : gradient_of(sweep, z);
-    pass_obstacle(sweep, z, dz);
     if (is_control_flow(z->op)) sweep_control_flow(sweep, z);
-    if (dz && value_is(z, OP_BITCAST))
+    Value *dz = value_is(z, OP_FIELD) ? NULL : gradient_of(sweep, z);
+    if (!dz || sweep_normalization(sweep, sweep->builder, z, dz)) return;
+    if (value_is(z, OP_BITCAST))
         refuse_gradient(z, "it makes floats from bits",
                         "Export the model with plain arithmetic there, or cut the graph after it with --input.");
-    if (dz && sweep_normalization(sweep, sweep->builder, z, dz)) return;
-    if (dz && is_activation(sweep, z)) {
+    if (is_activation(sweep, z)) {
         sweep_add(sweep, sweep->adjoints[z->id].variable,
                   tensor_binary(sweep->builder, OP_MUL, dz, slope_of(sweep, z)));
-        return;
-    }
-    if (dz && value_is(z, OP_CONCAT)) {
+    } else if (value_is(z, OP_CONCAT)) {
         sweep_concat(sweep, sweep->builder, z, dz);
-        return;
+    } else {
+        for (size_t i = 0; i < z->operand_count; i++)
+            if (passes_gradient(z, i) && sweep_wants(sweep, operand(z, i)))
+                sweep_add(sweep, operand(z, i), primitive_gradient(sweep->builder, z, i, dz));
     }
-    for (size_t i = 0; dz && i < z->operand_count; i++)
-        if (sweep_wants(sweep, operand(z, i)))
-            sweep_add(sweep, operand(z, i), primitive_gradient(sweep->builder, z, i, dz));
 }
 
-Gradient *build_gradients(Builder *builder, Values outputs, Values seeds, Values sources) {
+Value **sweep_gradients(Builder *builder, Values outputs, Values seeds, Values sources) {
     Block *block = builder->block;
     Module *module = builder_module(builder);
     uint32_t count = block->function->value_count;
@@ -247,11 +227,16 @@ Gradient *build_gradients(Builder *builder, Values outputs, Values seeds, Values
     while (varying.count) sweep_value(&sweep, ARRAY_POP(&varying));
     builder->origin = origin;
 
-    Gradient *gradients = NEW_ARRAY(module->scratch, Gradient, sources.count);
-    for (size_t i = 0; i < sources.count; i++) {
-        const Value *obstacle = sweep.adjoints[sources.items[i]->id].obstacle;
-        if (!quantizes(obstacle)) gradients[i].value = gradient_of(&sweep, sources.items[i]);
-        if (!gradients[i].value) gradients[i].obstacle = obstacle;
-    }
+    Value **gradients = NEW_ARRAY(module->scratch, Value *, sources.count);
+    for (size_t i = 0; i < sources.count; i++) gradients[i] = gradient_of(&sweep, sources.items[i]);
+    return gradients;
+}
+
+Gradient *build_gradients(Builder *builder, Values outputs, Values seeds, Values sources) {
+    // The search comes first, since the sweep replaces loops.
+    const Value **obstacles = find_obstacles(builder->block->function, outputs, sources);
+    Value **values = sweep_gradients(builder, outputs, seeds, sources);
+    Gradient *gradients = NEW_ARRAY(builder_module(builder)->scratch, Gradient, sources.count);
+    for (size_t i = 0; i < sources.count; i++) gradients[i] = (Gradient){obstacles[i] ? NULL : values[i], obstacles[i]};
     return gradients;
 }

@@ -28,14 +28,14 @@ static List other_axes(Builder *builder, const List *axes, int rank) {
     return (List){count, others};
 }
 
-static Value *flat(Builder *builder, Value *z, size_t index, Value *dz) {
-    (void)builder, (void)z, (void)index, (void)dz;
-    return NULL;
+bool passes_gradient(const Value *z, size_t index) {
+    if (value_is(z, OP_SURROGATE)) return index == 1;
+    return !value_is(z, OP_FLOOR) && !value_is(z, OP_CEIL) && !value_is(z, OP_TRUNC) && !value_is(z, OP_ROUND);
 }
 
 static Value *surrogate_gradient(Builder *builder, Value *z, size_t index, Value *dz) {
-    (void)builder, (void)z;
-    return index ? dz : NULL;
+    (void)builder, (void)z, (void)index;
+    return dz;
 }
 
 // ---- Views
@@ -218,10 +218,6 @@ static Value *matmul_gradient(Builder *builder, Value *z, size_t index, Value *d
 }
 
 static Pullback *const pullbacks[OP_COUNT] = {
-    [OP_FLOOR] = flat,
-    [OP_CEIL] = flat,
-    [OP_TRUNC] = flat,
-    [OP_ROUND] = flat,
     [OP_SURROGATE] = surrogate_gradient,
     [OP_TRANSPOSE] = transpose_gradient,
     [OP_BROADCAST] = broadcast_gradient,

@@ -13,11 +13,17 @@ static inline bool is_differentiable(const Value *x) {
 
 static inline Value *zeros_like(Builder *builder, const Value *x) { return build_bits(builder, x->type, 0); }
 
+// As `build_gradients`, but it does not look for obstacles. A gradient is null if none arrives.
+Value **sweep_gradients(Builder *builder, Values outputs, Values seeds, Values sources);
+
 // Whether a gradient of `x` could reach a source.
 bool sweep_wants(const Sweep *sweep, const Value *x);
 void sweep_add(Sweep *sweep, const Value *x, Value *gradient);
 
-// primitives.c. The gradient of operand `index` of `z`, or null if it is zero.
+// primitives.c
+// False for the operand of a rounding, and for the one that a surrogate stands in for.
+bool passes_gradient(const Value *z, size_t index);
+// The gradient of operand `index` of `z`, for which that is true.
 Value *primitive_gradient(Builder *builder, Value *z, size_t index, Value *dz);
 // Adds those of all the parts of a `concat` to the sweep.
 void sweep_concat(Sweep *sweep, Builder *builder, const Value *z, Value *dz);
