@@ -31,9 +31,35 @@ typedef struct Quantized {
     int view_count;
 } Quantized;
 
+// For known numbers of i8 or i16.
+static bool lies_within(const Value *known, int lowest, int highest) {
+    Scalar uniform;
+    if (tensor_is_uniform(known, &uniform))
+        return lowest <= scalar_to_integer(uniform) && scalar_to_integer(uniform) <= highest;
+    Arena *scratch = known->block->function->module->scratch;
+    ArenaMark mark = arena_mark(scratch);
+    const void *elements = evaluate_known(known);
+    bool within = true, bytes = known->type->element == ELEMENT_I8;
+    for (size_t i = 0, count = (size_t)known->type->element_count; i < count && within; i++)
+        within = (unsigned)((bytes ? ((const int8_t *)elements)[i] : ((const int16_t *)elements)[i]) - lowest) <=
+                 (unsigned)(highest - lowest);
+    arena_release(scratch, mark);
+    return within;
+}
+
+bool suits_byte_dots(const Value *weights) { return weights->known && lies_within(weights, -64, 64); }
+
 static bool is_widened_byte(const Value *value) {
     const Type *from = value_is(value, OP_CONVERT) ? operand(value, 0)->type : NULL;
     return from && value->type->element == ELEMENT_I16 && (from->element == ELEMENT_I8 || from->element == ELEMENT_U8);
+}
+
+// Whether `byte` holds these i16 numbers. Only then does `q - zero` lie within 255 of 0, as the bounds on sums assume.
+static bool is_zero_point(const Value *zero, Element byte) {
+    for (int i = 0; i < MAX_VIEWS && value_has(zero, OP_FLAG_VIEW); i++) zero = operand(zero, 0);
+    if (is_widened_byte(zero) && operand(zero, 0)->type->element == byte) return true;
+    int lowest = byte == ELEMENT_I8 ? INT8_MIN : 0;
+    return zero->known && lies_within(zero, lowest, lowest + UINT8_MAX);
 }
 
 // Whether a scale or zero point is the same along the axes in `summed`, once it is seen through the views.
@@ -62,7 +88,8 @@ static Quantized find_quantized(Value *x, unsigned summed) {
         found.zero = operand(x, 1);
         x = operand(x, 0);
     }
-    if (!is_widened_byte(x)) return (Quantized){0};
+    if (!is_widened_byte(x) || (found.zero && !is_zero_point(found.zero, operand(x, 0)->type->element)))
+        return (Quantized){0};
     if (is_steady(&found, found.zero, summed)) found.bytes = operand(x, 0);
     if (found.bytes && value_is(found.bytes, OP_OPAQUE)) found.weights = operand(found.bytes, 0);
     return found;
@@ -122,21 +149,6 @@ static Value *sum_activations(Builder *builder, const Value *product, size_t sid
     return tensor_reshape(builder, tensor_expand(builder, sums, split, 4), product->type->shape->items, rank);
 }
 
-// For known numbers of i8 or i16.
-static bool lies_within(const Value *known, int limit) {
-    Arena *scratch = known->block->function->module->scratch;
-    ArenaMark mark = arena_mark(scratch);
-    const void *elements = evaluate_known(known);
-    bool within = true, bytes = known->type->element == ELEMENT_I8;
-    for (size_t i = 0, count = (size_t)known->type->element_count; i < count && within; i++)
-        within = (unsigned)((bytes ? ((const int8_t *)elements)[i] : ((const int16_t *)elements)[i]) + limit) <=
-                 2U * (unsigned)limit;
-    arena_release(scratch, mark);
-    return within;
-}
-
-bool suits_byte_dots(const Value *weights) { return weights->known && lies_within(weights, 64); }
-
 // An operand as bytes of the given sign. `zero` is set to what goes with that, for the result, or to null for 0.
 static Value *as_bytes(Builder *builder, const Value *product, size_t side, const Quantized *quantized, Element element,
                        Value **zero) {
@@ -149,7 +161,7 @@ static Value *as_bytes(Builder *builder, const Value *product, size_t side, cons
         *zero = tensor_binary(builder, OP_ADD, *zero,
                               build_integer(builder, (*zero)->type, element == ELEMENT_I8 ? -128 : 128));
     }
-    if ((*zero)->known && lies_within(*zero, 0)) *zero = NULL;
+    if ((*zero)->known && lies_within(*zero, 0, 0)) *zero = NULL;
     return through_views(builder, quantized, bytes);
 }
 

@@ -119,3 +119,23 @@ def test_products_of_bytes_never_saturate(op, kind, largest, tmp_path):
     onnx.save(model, tmp_path / "model.onnx")
     kernels = ingot("opt", "model.onnx", "--target", "amd64", "--until", "generate-kernels", cwd=tmp_path).stdout
     assert ("dot_bytes" in kernels) == (largest == 64)
+
+
+@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize(("kind", "depth"), [(np.int32, 64), (np.float32, 300)])
+def test_an_offset_that_is_no_zero_point(kind, depth, known):
+    inputs = {"a": integers(np.uint8, 4, depth), "b": integers(np.uint8, depth, 8)}
+    offset = np.array(-30000, np.int16)
+    to = helper.np_dtype_to_tensor_dtype(np.dtype(kind))
+    nodes = []
+    for name in inputs:
+        nodes += [node("Cast", name, f"short_{name}", to=TensorProto.INT16)]
+        nodes += [
+            node("Sub", f"short_{name} offset", f"moved_{name}"),
+            node("Cast", f"moved_{name}", f"wide_{name}", to=to),
+        ]
+    expected = (inputs["a"].astype(kind) - offset) @ (inputs["b"].astype(kind) - offset)
+    weights = {"offset": offset} if known else {}
+    inputs |= {} if known else {"offset": offset}
+    model = make_model([*nodes, node("MatMul", "wide_a wide_b")], inputs, weights)
+    assert_close(run_model(model, inputs)["y"], expected)
