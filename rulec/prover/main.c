@@ -176,6 +176,7 @@ static void run(void *context) {
                                  .builtin = builtin_at(i)});
     for (char **word = command->words + 1; *word; word++)
         if (!is_table(*word)) add_file(command, *word);
+    if (!command->tasks.count) session_fail(command->session, "no rule has `%s` in its name", command->only);
     Oracle *oracle = oracle_create(command->session, command->cache, command->effort);
 #pragma omp parallel for schedule(dynamic)
     for (size_t i = 0; i < command->tasks.count; i++) {

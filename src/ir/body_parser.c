@@ -88,6 +88,20 @@ static const Type *choose_number_type(const Body *body, const Statement *stateme
     return chosen ? chosen : fallback;
 }
 
+// Among numbers of another type, `true` and `false` are its mask, as in `add_carry %x, 1, false`.
+static const Type *decide_numbers(const Body *body, const Statement *statement) {
+    const Type *type = choose_number_type(body, statement);
+    if (type && type->element == ELEMENT_BOOL) return type;
+    bool has_truth = false;
+    for (size_t i = 0; i < statement->operands.count; i++) {
+        Argument *argument = &statement->operands.items[i];
+        if (argument->type || !(token_is(&argument->token, "true") || token_is(&argument->token, "false"))) continue;
+        argument->type = type ? type_mask(body->module, type) : type_scalar(body->module, ELEMENT_BOOL);
+        has_truth = true;
+    }
+    return has_truth ? choose_number_type(body, statement) : type;
+}
+
 // Gives a value's name its value, and a number a `const` that is in no block yet.
 static void resolve_argument(const Body *body, Argument *argument, const Type *expected) {
     const Token *token = &argument->token;
@@ -170,7 +184,7 @@ static Value **resolve_operands(const Body *body, Statement *statement) {
     }
     if (names_field(statement->op)) resolve_field(body, statement);
     bool decidable = undecided && !(statement->op->flags & OP_FLAG_VARIADIC) && !names_field(statement->op);
-    const Type *number_type = decidable ? choose_number_type(body, statement) : NULL;
+    const Type *number_type = decidable ? decide_numbers(body, statement) : NULL;
     Value **operands = NEW_ARRAY(body->module->scratch, Value *, arguments->count);
     for (size_t i = 0; i < arguments->count; i++) {
         Argument *argument = &arguments->items[i];

@@ -7,6 +7,7 @@
 #include "ir/control_flow.h"
 #include "ir/control_flow_reference.h"
 #include "ir/interpreter.h"
+#include "ir/remark.h"
 
 #include <limits.h>
 #include <math.h>
@@ -34,6 +35,7 @@ typedef struct Evaluation {
     Module *module;
     Table nodes;
     Nodes order, path;
+    const Value *latest; // to have been computed, or to have failed
     Storage *pool[sizeof(size_t) * CHAR_BIT];
 } Evaluation;
 
@@ -163,7 +165,7 @@ static void pay(const Evaluation *evaluation) {
 
 static ModelStatus compute(Evaluation *evaluation, Node *node) {
     Module *module = evaluation->module;
-    const Value *value = node->value;
+    const Value *value = evaluation->latest = node->value;
     if (value_is(value, OP_LITERAL) && !HOST_IS_BIG_ENDIAN) {
         node->elements = value->attributes[0].data->bytes;
     } else if (value_is(value, OP_RESHAPE) || value_is(value, OP_FIELD)) {
@@ -196,12 +198,22 @@ static ModelStatus compute_all(Evaluation *evaluation) {
     return status;
 }
 
+static _Noreturn void refuse_index(Module *module, const Value *value) {
+    Buffer place = {.arena = module->scratch};
+    if (value->origin) {
+        describe_origin(&place, value->origin);
+        buffer_append_string(&place, ": ");
+    }
+    session_fail(module->session, "%sa constant index is out of range for %s", buffer_string(&place),
+                 type_text(module, operand(value, 0)->type));
+}
+
 const void *evaluate_known_unaligned(const Value *value) {
     Module *module = value->block->function->module;
     if (!value->known) session_fail_internal(module->session, "'%s' is evaluated but not known", value->op->name);
     Evaluation evaluation = {.module = module, .nodes = {.arena = module->scratch}};
     const Node *root = add_root(&evaluation, value);
-    if (compute_all(&evaluation) != MODEL_OK) session_fail(module->session, "a constant index is out of range");
+    if (compute_all(&evaluation) != MODEL_OK) refuse_index(module, evaluation.latest);
     return root->elements;
 }
 

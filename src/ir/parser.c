@@ -74,7 +74,8 @@ static Ports read_results(Lexer *lexer) {
     if (!lexer_accept(lexer, "->")) return results;
     if (token_is(&lexer->token, "(")) return read_ports(lexer, NULL);
     const Type *type = read_type(lexer);
-    ARRAY_PUSH(lexer->module->arena, &results, (Port){.type = type});
+    Scaling scaling = read_scaling(lexer);
+    ARRAY_PUSH(lexer->module->arena, &results, (Port){.type = type, .scaling = scaling});
     return results;
 }
 

@@ -40,7 +40,7 @@ static void print_ports(Buffer *text, const Ports *ports, bool variadic) {
 void print_results(Buffer *text, const Ports *results) {
     if (!results->count) return;
     buffer_append_string(text, " -> ");
-    if (results->count == 1 && !results->items[0].name)
+    if (results->count == 1 && !results->items[0].name && results->items[0].scaling.scale == 0)
         type_print(text, results->items[0].type);
     else
         print_ports(text, results, false);

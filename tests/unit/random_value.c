@@ -252,20 +252,12 @@ static void begin_draft(Writer *writer, Draft *draft, const Op *op, int lanes) {
     }
 }
 
-// Arithmetic on 16-bit floats exists only on tensors.
-static bool is_legal(Writer *writer, const Draft *draft) {
-    const Op *op = draft->value.op;
-    if (!op->accepts(writer->module, &draft->value)) return false;
-    return !(op->flags & OP_FLAG_ELEMENTWISE) || op->code == OP_CONVERT || op->code == OP_BITCAST ||
-           !is_half(draft->operands[0].type);
-}
-
 // Tries each way to give the operands one of two types.
 static bool fit_operands(Writer *writer, Draft *draft, const Type *first, const Type *second) {
     size_t count = draft->value.operand_count;
     for (unsigned choice = 0; choice < (first == second ? 1 : 1U << count); choice++) {
         for (size_t i = 0; i < count; i++) draft->operands[i].type = choice >> i & 1 ? second : first;
-        if (is_legal(writer, draft)) return true;
+        if (draft->value.op->accepts(writer->module, &draft->value)) return true;
     }
     return false;
 }

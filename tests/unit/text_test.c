@@ -54,6 +54,12 @@ static void printed_text_reads_back(Module *module) {
     assert_string_equal(reprint(module->session, printed_program), printed_program);
 }
 
+static void a_lone_result_keeps_its_scaling(Module *module) {
+    static const char printed[] = "version 1\n\nextern function @f() -> (i8 scale 0.5 zero -128)\n";
+    assert_string_equal(reprint(module->session, "extern function @f() -> i8 scale 0.5 zero -128"), printed);
+    assert_string_equal(reprint(module->session, printed), printed);
+}
+
 static void windows_text_reads_the_same(Module *module) {
     Buffer text = {.arena = module->arena};
     buffer_append_string(&text, "\xef\xbb\xbf# caf\xc3\xa9\r\n");
@@ -194,15 +200,11 @@ static void a_long_chain_of_forward_references_is_read(Module *module) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        MODULE_TEST(printed_text_reads_back),
-        MODULE_TEST(windows_text_reads_the_same),
-        MODULE_TEST(a_lone_carriage_return_ends_a_comment),
-        MODULE_TEST(every_number_reads_back),
-        MODULE_TEST(floats_are_rounded_once),
-        MODULE_TEST(mistakes_in_a_body_are_placed),
-        MODULE_TEST(mistakes_at_the_top_are_placed),
-        MODULE_TEST(damaged_text_is_read_or_refused),
-        MODULE_TEST(a_long_chain_of_forward_references_is_read),
+        MODULE_TEST(printed_text_reads_back),         MODULE_TEST(a_lone_result_keeps_its_scaling),
+        MODULE_TEST(windows_text_reads_the_same),     MODULE_TEST(a_lone_carriage_return_ends_a_comment),
+        MODULE_TEST(every_number_reads_back),         MODULE_TEST(floats_are_rounded_once),
+        MODULE_TEST(mistakes_in_a_body_are_placed),   MODULE_TEST(mistakes_at_the_top_are_placed),
+        MODULE_TEST(damaged_text_is_read_or_refused), MODULE_TEST(a_long_chain_of_forward_references_is_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
