@@ -3,6 +3,7 @@
 #define INGOT_BASE_ARENA_H
 
 #include <stddef.h>
+#include <string.h>
 
 typedef struct Session Session;
 typedef struct Chunk Chunk;
@@ -27,6 +28,11 @@ void *arena_allocate_uninitialized(Arena *arena, size_t count, size_t size);
 
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
 char *arena_string(Arena *arena, const char *text, size_t length);
+
+// A copy of a whole string. Null stays null.
+static inline char *arena_copy_string(Arena *arena, const char *text) {
+    return text ? arena_string(arena, text, strlen(text)) : NULL;
+}
 
 // `arena_release` gives back everything that was allocated since the mark was taken.
 ArenaMark arena_mark(const Arena *arena);

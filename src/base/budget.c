@@ -40,7 +40,6 @@ void budget_check_constant(Session *session, int64_t bytes) {
     Budget *budget = &session->budget;
     int64_t limit = allowance(budget, FIXED_CONSTANT_BYTES, CONSTANT_BYTES_PER_BYTE);
     if (exceeds(budget, bytes, limit))
-
         session_fail(session,
                      "its constants take more than %" PRId64 " MiB, the limit for a file of this size\n"
                      "Check it for a huge shape, or make the large constants inputs.",

@@ -15,9 +15,9 @@ enum {
     MAX_TABLE_LENGTH = 1 << 24, // of numbers that an operator needs when compiling, such as a range
     MAX_SEQUENCE_LENGTH = 1 << 16,
     MAX_FOURIER_LENGTH = 1 << 22,
-    MAX_VARIANTS = 1 << 10,
+    MAX_VARIANTS = 1 << 10, // the combinations of a model's several sizes
     MAX_STRUCT_DEPTH = 32,
-    MAX_LEAVES = 1 << 10,
+    MAX_LEAVES = 1 << 10, // the scalars and vectors in one struct
 };
 
 #define MAX_TENSOR_BYTES (INT64_C(1) << 36)

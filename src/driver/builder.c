@@ -54,9 +54,7 @@ static const char *required(const Call *call, const char *text, const char *what
     return text;
 }
 
-static const char *keep(const Call *call, const char *text) {
-    return text ? arena_string(arena_of(call), text, strlen(text)) : NULL;
-}
+static const char *keep(const Call *call, const char *text) { return arena_copy_string(arena_of(call), text); }
 
 static void require_items(const Call *call, const void *items, size_t count, const char *what) {
     if (count && !items) REFUSE(call, "the %s are null, but their count is %zu", what, count);
@@ -406,28 +404,20 @@ void ingot_builder_add_address(ingot_builder *builder, ingot_data data, const ch
 
 // ---- Beginning and end
 
-typedef struct Creation {
-    Session *session;
-    const char *name;
-    ingot_builder **builder;
-} Creation;
-
-static void create_builder(void *context) {
-    const Creation *creation = context;
-    Arena *arena = &creation->session->arena;
+static void *create_builder(Session *session, const void *name) {
+    Arena *arena = &session->arena;
     ingot_builder *builder = NEW(arena, ingot_builder);
-    *builder = (ingot_builder){creation->session, .ops.arena = arena, .types.arena = arena};
-    builder->name = arena_string(arena, creation->name, strlen(creation->name));
-    builder->draft.module = module_for_any_target(creation->session);
+    *builder = (ingot_builder){session, arena_copy_string(arena, name), .ops.arena = arena, .types.arena = arena};
+    builder->draft.module = module_for_any_target(session);
     for (const Op *op = generic_ops; op < generic_ops + OP_COUNT; op++)
         if (op->code != OP_PARAMETER) map_set(&builder->ops, op->name, strlen(op->name), (void *)op);
-    *creation->builder = builder;
+    return builder;
 }
 
 ingot_error *ingot_builder_create(const char *name, ingot_builder **builder) {
-    *builder = NULL;
-    Creation creation = {.name = name ? name : "module", .builder = builder};
-    return attempt_in_new_session(&creation.session, create_builder, &creation);
+    ingot_error *error;
+    *builder = create_handle(create_builder, name ? name : "module", &error);
+    return error;
 }
 
 void ingot_builder_free(ingot_builder *builder) {

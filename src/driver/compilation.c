@@ -86,7 +86,7 @@ Module *compilation_import(const Compilation *compilation, const char *default_c
     module->on_step = options->on_step;
     module->step_context = options->step_context;
     const char *prefix = options->prefix ? options->prefix : default_prefix;
-    if (prefix) module->prefix = arena_string(module->arena, prefix, strlen(prefix));
+    if (prefix) module->prefix = arena_copy_string(module->arena, prefix);
 
     announce_step(module, "import", NULL);
     const FileWatcher *watcher = &options->request.watcher;

@@ -95,7 +95,6 @@ int32_t emulation_call(Emulation *emulation, const RemoteCall *call) {
     const Server *server = &emulation->server;
     size_t size = remote_call_bytes(call), word = (size_t)module->traits.pointer_bytes, table = table_offset(call);
     size_t inputs = call->input_ports.count, offset = first_buffer_offset(call);
-    ArenaMark mark = arena_mark(module->scratch);
     uint8_t *header = arena_allocate(module->scratch, REQUEST_HEADER_BYTES + size, 1);
     uint8_t *room = header + REQUEST_HEADER_BYTES, **buffers = NEW_ARRAY(module->scratch, uint8_t *, port_count(call));
     uint64_t arguments[REQUEST_ARGUMENTS] = {server->room, server->room + table, server->room + table + inputs * word};
@@ -114,7 +113,5 @@ int32_t emulation_call(Emulation *emulation, const RemoteCall *call) {
     if (call->context_size) memcpy(call->context, room, call->context_size);
     for (size_t i = inputs; i < port_count(call); i++)
         copy_buffer(&module->traits, port_of(call, i), call->outputs[i - inputs], buffers[i]);
-    int32_t status = read_request_result(server, header);
-    arena_release(module->scratch, mark);
-    return status;
+    return read_request_result(server, header);
 }

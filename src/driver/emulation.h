@@ -24,7 +24,8 @@ size_t remote_call_bytes(const RemoteCall *call);
 // Takes a module that is ready for `emit_module`, and the largest `remote_call_bytes` that it will be given.
 Emulation *emulation_create(Module *module, const ingot_options *options, size_t call_bytes);
 
-// Gives the function's status. The first call starts the emulator, which ends with the session.
+// Gives the function's status. The first call starts the emulator, which ends with the session. Uses scratch memory and
+// does not release it.
 int32_t emulation_call(Emulation *emulation, const RemoteCall *call);
 
 #endif

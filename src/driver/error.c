@@ -63,6 +63,25 @@ ingot_error *attempt_in_new_session(Session **session, void (*work)(void *contex
     return error;
 }
 
+typedef struct Creation {
+    void *(*create)(Session *session, const void *argument);
+    const void *argument;
+    Session *session;
+    void *handle;
+} Creation;
+
+static void run_creation(void *context) {
+    Creation *creation = context;
+    creation->handle = creation->create(creation->session, creation->argument);
+}
+
+void *create_handle(void *(*create)(Session *session, const void *argument), const void *argument,
+                    ingot_error **error) {
+    Creation creation = {.create = create, .argument = argument};
+    *error = attempt_in_new_session(&creation.session, run_creation, &creation);
+    return creation.handle;
+}
+
 ingot_error_kind ingot_error_get_kind(const ingot_error *error) { return error->kind; }
 const char *ingot_error_message(const ingot_error *error) { return error->message; }
 int ingot_error_status(const ingot_error *error) { return error->status; }

@@ -18,4 +18,8 @@ ingot_error *attempt(Session *session, void (*work)(void *context), void *contex
 // Runs `work` in a new session. That is destroyed if the work fails, and otherwise kept in `*session`.
 ingot_error *attempt_in_new_session(Session **session, void (*work)(void *context), void *context);
 
+// Gives the handle that `create` makes in a new session, which is then the handle's to destroy. After a failure it
+// gives null, and otherwise `*error` is null.
+void *create_handle(void *(*create)(Session *session, const void *argument), const void *argument, ingot_error **error);
+
 #endif

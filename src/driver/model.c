@@ -3,21 +3,17 @@
 #include "driver/error.h"
 #include "target/targets.h"
 
-#include <string.h>
-
 const char *ingot_version(void) { return INGOT_VERSION; }
 
 typedef struct Opening {
-    Session *session;
     Source source; // without bytes, the file is still to be mapped
     bool copies;
     Cut cut;
-    ingot_model **model;
 } Opening;
 
 static const char *const *keep_names(Arena *arena, const char *const *names, size_t count) {
     const char **kept = NEW_ARRAY(arena, const char *, count);
-    for (size_t i = 0; i < count; i++) kept[i] = arena_string(arena, names[i], strlen(names[i]));
+    for (size_t i = 0; i < count; i++) kept[i] = arena_copy_string(arena, names[i]);
     return kept;
 }
 
@@ -27,12 +23,11 @@ Module *module_for_any_target(Session *session) {
     return module;
 }
 
-static void open_model(void *context) {
-    const Opening *opening = context;
-    Session *session = opening->session;
+static void *open_model(Session *session, const void *argument) {
+    const Opening *opening = argument;
     Arena *arena = &session->arena;
     Source source = opening->source;
-    source.path = arena_string(arena, source.path, strlen(source.path));
+    source.path = arena_copy_string(arena, source.path);
     if (!source.bytes) source = source_open_model(session, source.path);
     if (opening->copies) source.bytes = arena_copy(arena, source.bytes, source.size, 1);
 
@@ -40,20 +35,20 @@ static void open_model(void *context) {
     *model = (ingot_model){.session = session, .source = source, .cut = opening->cut};
     model->cut.inputs = keep_names(arena, model->cut.inputs, model->cut.input_count);
     model->cut.outputs = keep_names(arena, model->cut.outputs, model->cut.output_count);
-    if (model->cut.signature) model->cut.signature = *keep_names(arena, &opening->cut.signature, 1);
+    model->cut.signature = arena_copy_string(arena, model->cut.signature);
     Module *module = module_for_any_target(session);
     model->survey = import_survey(module, &model->source, &model->cut);
     if (model->cut.signature && !model->survey.signatures.count)
         session_fail(session, "%s: it has no signatures\nLeave out --signature.", source.path);
     model->inputs = ports_from_declared(arena, model->survey.inputs.items, model->survey.inputs.count);
     model->outputs = ports_from_declared(arena, model->survey.outputs.items, model->survey.outputs.count);
-    *opening->model = model;
+    return model;
 }
 
 static ingot_error *create_model(Opening opening, ingot_model **model) {
-    *model = NULL;
-    opening.model = model;
-    return attempt_in_new_session(&opening.session, open_model, &opening);
+    ingot_error *error;
+    *model = create_handle(open_model, &opening, &error);
+    return error;
 }
 
 ingot_error *model_from_copy(Source source, ingot_model **model) {

@@ -1,229 +1,80 @@
+// The options' handle, and the setters that need no model to make sense. `tensor_options.c` and `training_options.c`
+// have the others.
 #include "driver/options.h"
 
 #include "driver/compilation.h"
 #include "driver/error.h"
 #include "output/c_names.h"
 
-#include <string.h>
-
-// The arguments of whichever setter is at work.
-typedef struct Change {
-    ingot_options *options;
-    InputRequest input;
-    bool is_weight; // and not an input
-    ingot_type type;
-    size_t bytes; // of the input's elements
-    DimensionRequest dimension;
-    StateRequest state;
-    const char *output, *const *names;
-    size_t name_count;
-    const char *target, *cpu, *abi, *prefix;
-} Change;
-
-typedef struct Creation {
-    Session *session;
-    ingot_options **options;
-} Creation;
-
-static void create_options(void *context) {
-    const Creation *creation = context;
-    *creation->options = NEW(&creation->session->arena, ingot_options);
-    (*creation->options)->session = creation->session;
-    (*creation->options)->training.optimizer = (OptimizerSettings){OPTIMIZER_NONE, 0.9, {0.9, 0.999}, 1e-8};
+static void *create_options(Session *session, const void *unused) {
+    (void)unused;
+    ingot_options *options = NEW(&session->arena, ingot_options);
+    options->session = session;
+    options->input_positions.arena = &session->arena;
+    options->training.optimizer = (OptimizerSettings){.momentum = 0.9, .betas = {0.9, 0.999}, .epsilon = 1e-8};
+    return options;
 }
 
 ingot_error *ingot_options_create(ingot_options **options) {
-    *options = NULL;
-    Creation creation = {.options = options};
-    return attempt_in_new_session(&creation.session, create_options, &creation);
+    ingot_error *error;
+    *options = create_handle(create_options, NULL, &error);
+    return error;
 }
 
 void ingot_options_free(ingot_options *options) {
     if (options) session_destroy(options->session);
 }
 
-static const char *keep_string(ingot_options *options, const char *text) {
-    return text ? arena_string(&options->session->arena, text, strlen(text)) : NULL;
+typedef struct Copying {
+    Arena *arena;
+    const char *const *names;
+    size_t count;
+    Names copies;
+} Copying;
+
+static void copy_names(void *context) {
+    Copying *copying = context;
+    for (size_t i = 0; i < copying->count; i++)
+        ARRAY_PUSH(copying->arena, &copying->copies, arena_copy_string(copying->arena, copying->names[i]));
 }
 
-static void store_dimension(void *context) {
-    const Change *change = context;
-    ImportRequest *request = &change->options->request;
-    DimensionRequest dimension = change->dimension;
-    dimension.name = keep_string(change->options, dimension.name);
-    dimension.sizes = arena_copy(&change->options->session->arena, dimension.sizes, dimension.count, sizeof(int64_t));
-    for (size_t i = 0; i < request->dimensions.count; i++) {
-        if (strcmp(request->dimensions.items[i].name, dimension.name) != 0) continue;
-        request->dimensions.items[i] = dimension;
-        return;
-    }
-    ARRAY_PUSH(&change->options->session->arena, &request->dimensions, dimension);
+ingot_error *options_keep_names(ingot_options *options, const char *const *names, size_t count, Names *kept) {
+    Copying copying = {.arena = &options->session->arena, .names = names, .count = count};
+    ingot_error *error = attempt(options->session, copy_names, &copying);
+    if (!error) *kept = copying.copies;
+    return error;
 }
 
-ingot_error *ingot_options_set_dimension_sizes(ingot_options *options, const char *name, const int64_t *sizes,
-                                               size_t count) {
-    if (!count) return error_create(INGOT_ERROR_USAGE, "the dimension '%s' is given no size", name);
-    for (size_t i = 0; i < count; i++) {
-        if (sizes[i] < 0) return error_create(INGOT_ERROR_USAGE, "the dimension '%s' is given a negative size", name);
-        for (size_t k = 0; k < i; k++)
-            if (sizes[k] == sizes[i])
-                return error_create(INGOT_ERROR_USAGE, "the dimension '%s' is given a size twice\nList each once.",
-                                    name);
-    }
-    return attempt(options->session, store_dimension, &(Change){options, .dimension = {name, sizes, count}});
+ingot_error *options_keep_name(ingot_options *options, const char *name, const char **kept) {
+    Names copies = {0};
+    ingot_error *error = options_keep_names(options, &name, 1, &copies);
+    if (copies.count) *kept = copies.items[0];
+    return error;
 }
 
-ingot_error *ingot_options_set_dimension(ingot_options *options, const char *name, int64_t size) {
-    return ingot_options_set_dimension_sizes(options, name, &size, 1);
-}
-
-static void store_state(void *context) {
-    const Change *change = context;
-    ImportRequest *request = &change->options->request;
-    Arena *arena = &change->options->session->arena;
-    StateRequest state = {arena_format(arena, "%s", change->state.input),
-                          arena_format(arena, "%s", change->state.output)};
-    size_t index = 0;
-    while (index < request->states.count && strcmp(request->states.items[index].input, state.input) != 0) index++;
-    if (index == request->states.count) ARRAY_PUSH(arena, &request->states, state);
-    request->states.items[index] = state;
-}
-
-ingot_error *ingot_options_set_state(ingot_options *options, const char *input, const char *output) {
-    return attempt(options->session, store_state, &(Change){options, .state = {input, output}});
-}
-
-static void store_gradient(void *context) {
-    const Change *change = context;
-    ingot_options *options = change->options;
-    GradientRequest gradient = {.output = keep_string(options, change->output)};
-    for (size_t i = 0; i < change->name_count; i++)
-        ARRAY_PUSH(&options->session->arena, &gradient.sources, keep_string(options, change->names[i]));
-    options->gradient = gradient;
-}
-
-ingot_error *ingot_options_set_gradient(ingot_options *options, const char *output, const char *const *names,
-                                        size_t count) {
-    if (!output != !count)
-        return error_create(INGOT_ERROR_USAGE, "a gradient needs both an output and at least one input or weight");
-    return attempt(options->session, store_gradient,
-                   &(Change){options, .output = output, .names = names, .name_count = count});
-}
-
-size_t options_find_input(const ingot_options *options, const char *name) {
-    const size_t *position = map_get(&options->input_positions, name, strlen(name));
-    return position ? *position : options->request.inputs.count;
-}
-
-static void store_input(void *context) {
-    const Change *change = context;
-    ingot_options *options = change->options;
-    Arena *arena = &options->session->arena;
-    InputRequest input = change->input;
-    input.name = keep_string(options, input.name);
-    if (change->type != INGOT_TYPE_UNSUPPORTED) input.elements = arena_copy(arena, input.elements, change->bytes, 1);
-
-    size_t count = options->request.inputs.count, index = options_find_input(options, input.name);
-    if (index == options->element_types.count) ARRAY_PUSH(arena, &options->element_types, change->type);
-    if (index == count) {
-        options->input_positions.arena = arena;
-        ARRAY_PUSH(arena, &options->request.inputs, input);
-        options->request.inputs.count--; // until nothing more can fail
-        map_set(&options->input_positions, input.name, strlen(input.name), arena_copy(arena, &index, 1, sizeof index));
-        options->request.inputs.count++;
-    }
-    options->element_types.items[index] = change->type;
-    options->request.inputs.items[index] = input;
-}
-
-static void store_weight(void *context) {
-    const Change *change = context;
-    ImportRequest *request = &change->options->request;
-    Arena *arena = &change->options->session->arena;
-    WeightRequest weight = {arena_format(arena, "%s", change->input.name), element_of_type(change->type),
-                            change->input.rank,
-                            .elements = arena_copy(arena, change->input.elements, change->bytes, 1)};
-    memcpy(weight.sizes, change->input.sizes, sizeof weight.sizes);
-    size_t index = 0;
-    while (index < request->weights.count && strcmp(request->weights.items[index].name, weight.name) != 0) index++;
-    if (index == request->weights.count) ARRAY_PUSH(arena, &request->weights, weight);
-    request->weights.items[index] = weight;
-}
-
-static ingot_error *set_input(Change change, int rank, const int64_t *dimensions) {
-    const char *name = change.input.name, *role = change.is_weight ? "weight" : "input";
-    if (rank < 0 || rank > MAX_RANK)
-        return error_create(rank < 0 ? INGOT_ERROR_USAGE : INGOT_ERROR_REFUSED,
-                            "the %s '%s' is given rank %d\nIngot takes ranks from 0 to %d.", role, name, rank,
-                            MAX_RANK);
-    change.input.has_shape = true;
-    change.input.rank = rank;
-    change.bytes = ingot_type_size(change.type);
-    for (int axis = 0; axis < rank; axis++) {
-        if (dimensions[axis] < 0)
-            return error_create(INGOT_ERROR_USAGE, "the %s '%s' is given a negative size", role, name);
-        change.input.sizes[axis] = dimensions[axis];
-        if (__builtin_mul_overflow(change.bytes, dimensions[axis], &change.bytes)) change.bytes = SIZE_MAX;
-    }
-    if (change.bytes && !change.input.elements)
-        return error_create(INGOT_ERROR_USAGE, "the %s '%s' is given no elements", role, name);
-    return attempt(change.options->session, change.is_weight ? store_weight : store_input, &change);
-}
-
-static ingot_error *set_input_with_elements(Change change, int rank, const int64_t *dimensions) {
-    if (ingot_type_size(change.type)) return set_input(change, rank, dimensions);
-    return error_create(INGOT_ERROR_USAGE, "'%s' is given an unsupported type", change.input.name);
-}
-
-ingot_error *ingot_options_set_shape(ingot_options *options, const char *input, int rank, const int64_t *dimensions) {
-    return set_input((Change){options, .input.name = input}, rank, dimensions);
-}
-
-ingot_error *ingot_options_set_constant(ingot_options *options, const char *input, ingot_type type, int rank,
-                                        const int64_t *dimensions, const void *elements) {
-    Change change = {options, {.name = input, .elements = elements, .constant = true}, .type = type};
-    return set_input_with_elements(change, rank, dimensions);
-}
-
-ingot_error *ingot_options_set_weight(ingot_options *options, const char *name, ingot_type type, int rank,
-                                      const int64_t *dimensions, const void *elements) {
-    Change change = {options, {.name = name, .elements = elements}, .is_weight = true, .type = type};
-    return set_input_with_elements(change, rank, dimensions);
-}
-
-ingot_error *ingot_options_set_sample(ingot_options *options, const char *input, ingot_type type, int rank,
-                                      const int64_t *dimensions, const void *elements) {
-    Change change = {options, {.name = input, .elements = elements}, .type = type};
-    return set_input_with_elements(change, rank, dimensions);
-}
+typedef struct TargetChange {
+    ingot_options *options;
+    const char *target, *cpu;
+} TargetChange;
 
 static void store_target(void *context) {
-    const Change *change = context;
-    choose_machine(change->options->session, change->target, change->cpu);
-    const char *target = keep_string(change->options, change->target);
-    change->options->cpu = keep_string(change->options, change->cpu);
-    change->options->target = target;
+    const TargetChange *change = context;
+    ingot_options *options = change->options;
+    choose_machine(options->session, change->target, change->cpu);
+    const char *target = arena_copy_string(&options->session->arena, change->target);
+    options->cpu = arena_copy_string(&options->session->arena, change->cpu);
+    options->target = target;
 }
 
 ingot_error *ingot_options_set_target(ingot_options *options, const char *target, const char *cpu) {
     Session *session = options->session;
-    if (session_attempt(session, store_target, &(Change){options, .target = target, .cpu = cpu})) return NULL;
+    if (session_attempt(session, store_target, &(TargetChange){options, target, cpu})) return NULL;
     return error_create(session->failure == FAILURE_MEMORY ? INGOT_ERROR_MEMORY : INGOT_ERROR_USAGE, "%s",
                         session->message);
 }
 
-static void store_abi(void *context) {
-    const Change *change = context;
-    change->options->abi = keep_string(change->options, change->abi);
-}
-
 ingot_error *ingot_options_set_abi(ingot_options *options, const char *abi) {
-    return attempt(options->session, store_abi, &(Change){options, .abi = abi});
-}
-
-static void store_prefix(void *context) {
-    const Change *change = context;
-    change->options->prefix = keep_string(change->options, change->prefix);
+    return options_keep_name(options, abi, &options->abi);
 }
 
 ingot_error *ingot_options_set_prefix(ingot_options *options, const char *prefix) {
@@ -231,7 +82,7 @@ ingot_error *ingot_options_set_prefix(ingot_options *options, const char *prefix
         return error_create(INGOT_ERROR_USAGE,
                             "the prefix '%s' is not a C identifier\nUse letters, digits and '_', with no digit first.",
                             prefix);
-    return attempt(options->session, store_prefix, &(Change){options, .prefix = prefix});
+    return options_keep_name(options, prefix, &options->prefix);
 }
 
 ingot_error *ingot_options_set_fp(ingot_options *options, ingot_fp mode) {

@@ -29,6 +29,10 @@ struct ingot_options {
     int threads; // 0 if not set
 };
 
+// These put a copy that lasts as long as the options into `*kept`, which a failure leaves as it was. Null stays null.
+ingot_error *options_keep_name(ingot_options *options, const char *name, const char **kept);
+ingot_error *options_keep_names(ingot_options *options, const char *const *names, size_t count, Names *kept);
+
 // Its position among the request's inputs, or their count.
 size_t options_find_input(const ingot_options *options, const char *name);
 

@@ -17,21 +17,17 @@ struct ingot_page {
 
 static void free_json(void *page) { ingot_text_free(((ingot_page *)page)->json); }
 
-typedef struct PageCreation {
-    Session *session;
-    ingot_page **page;
-} PageCreation;
-
-static void create_page(void *context) {
-    const PageCreation *creation = context;
-    *creation->page = session_defer(creation->session, sizeof(ingot_page), free_json);
-    (*creation->page)->session = creation->session;
+static void *create_page(Session *session, const void *unused) {
+    (void)unused;
+    ingot_page *page = session_defer(session, sizeof *page, free_json);
+    page->session = session;
+    return page;
 }
 
 ingot_error *ingot_page_create(ingot_page **page) {
-    *page = NULL;
-    PageCreation creation = {.page = page};
-    return attempt_in_new_session(&creation.session, create_page, &creation);
+    ingot_error *error;
+    *page = create_handle(create_page, NULL, &error);
+    return error;
 }
 
 void ingot_page_free(ingot_page *page) {

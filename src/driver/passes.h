@@ -7,8 +7,8 @@
 // Exactly one of `on_function` and `on_module` is set.
 typedef struct Pass {
     const char *name, *summary;
-    unsigned
-        stages; // a bit for each Stage of function that `on_function` is given, and one to leave out generated code
+    // A bit for each Stage of function that `on_function` is given, and one to leave out generated code.
+    unsigned stages;
     void (*on_function)(Function *function);
     void (*on_module)(Module *module);
 } Pass;

@@ -3,8 +3,6 @@
 #include "import/wording.h"
 #include "output/description.h"
 
-#include <string.h>
-
 static const Element elements[] = {
     [INGOT_TYPE_BOOL] = ELEMENT_BOOL,     [INGOT_TYPE_INT8] = ELEMENT_I8,     [INGOT_TYPE_INT16] = ELEMENT_I16,
     [INGOT_TYPE_INT32] = ELEMENT_I32,     [INGOT_TYPE_INT64] = ELEMENT_I64,   [INGOT_TYPE_UINT8] = ELEMENT_U8,
@@ -51,7 +49,7 @@ PortList ports_copy(Arena *arena, PortList ports) {
     ports.items = arena_copy(arena, ports.items, ports.count, sizeof *ports.items);
     for (size_t i = 0; i < ports.count; i++) {
         DeclaredPort *port = &ports.items[i].declared;
-        port->name = arena_string(arena, port->name, strlen(port->name));
+        port->name = arena_copy_string(arena, port->name);
     }
     return ports;
 }

@@ -1,5 +1,17 @@
+// The setters for gradients and training. Optimizers and losses have the same numbers in the API as inside.
 #include "driver/error.h"
 #include "driver/options.h"
+
+ingot_error *ingot_options_set_gradient(ingot_options *options, const char *output, const char *const *names,
+                                        size_t count) {
+    if (!output != !count)
+        return error_create(INGOT_ERROR_USAGE, "a gradient needs both an output and at least one input or weight");
+    GradientRequest gradient = {0};
+    ingot_error *error = options_keep_name(options, output, &gradient.output);
+    if (!error) error = options_keep_names(options, names, count, &gradient.sources);
+    if (!error) options->gradient = gradient;
+    return error;
+}
 
 ingot_error *ingot_options_set_optimizer(ingot_options *options, ingot_optimizer optimizer) {
     if ((unsigned)optimizer >= OPTIMIZER_COUNT)
@@ -8,40 +20,15 @@ ingot_error *ingot_options_set_optimizer(ingot_options *options, ingot_optimizer
     return NULL;
 }
 
-typedef struct NamesChange {
-    ingot_options *options;
-    const char *const *names;
-    size_t count;
-} NamesChange;
-
-static void store_names(void *context) {
-    const NamesChange *change = context;
-    Arena *arena = &change->options->session->arena;
-    Names names = {0};
-    for (size_t i = 0; i < change->count; i++) ARRAY_PUSH(arena, &names, arena_format(arena, "%s", change->names[i]));
-    change->options->training.weights = names;
-}
-
 ingot_error *ingot_options_set_trained_weights(ingot_options *options, const char *const *names, size_t count) {
-    return attempt(options->session, store_names, &(NamesChange){options, names, count});
-}
-
-typedef struct LossChange {
-    ingot_options *options;
-    LossKind kind;
-    const char *output;
-} LossChange;
-
-static void store_loss(void *context) {
-    const LossChange *change = context;
-    ingot_options *options = change->options;
-    options->training.output = change->output ? arena_format(&options->session->arena, "%s", change->output) : NULL;
-    options->training.loss = change->kind;
+    return options_keep_names(options, names, count, &options->training.weights);
 }
 
 ingot_error *ingot_options_set_loss(ingot_options *options, ingot_loss loss, const char *output) {
     if ((unsigned)loss >= LOSS_COUNT) return error_create(INGOT_ERROR_USAGE, "there is no loss %d", (int)loss);
-    return attempt(options->session, store_loss, &(LossChange){options, (LossKind)loss, output});
+    ingot_error *error = options_keep_name(options, output, &options->training.output);
+    if (!error) options->training.loss = (LossKind)loss;
+    return error;
 }
 
 static bool is_decay(double number) { return number >= 0 && number < 1; }

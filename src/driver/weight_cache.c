@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { WEIGHT_ALIGNMENT = 64, HUGE_PAGE_BYTES = 2 << 20, HASHED_PIECES = 64 };
+enum { WEIGHT_ALIGNMENT = 64, HUGE_PAGE_BYTES = 2 << 20, HASHED_PIECES = 64, PIECE_BYTES = 32 };
 
 struct ingot_weight_cache {
     Session *session;
@@ -36,23 +36,18 @@ typedef struct Filling {
     void *context;
 } Filling;
 
-typedef struct Creation {
-    Session *session;
-    ingot_weight_cache **cache;
-} Creation;
-
-static void create_cache(void *context) {
-    const Creation *creation = context;
-    Arena *arena = &creation->session->arena;
-    *creation->cache = NEW(arena, ingot_weight_cache);
-    **creation->cache = (ingot_weight_cache){.session = creation->session, .weights = {.arena = arena}};
-    pthread_mutex_init(&(*creation->cache)->turn, NULL);
+static void *create_cache(Session *session, const void *unused) {
+    (void)unused;
+    ingot_weight_cache *cache = NEW(&session->arena, ingot_weight_cache);
+    *cache = (ingot_weight_cache){.session = session, .weights = {.arena = &session->arena}};
+    pthread_mutex_init(&cache->turn, NULL);
+    return cache;
 }
 
 ingot_error *ingot_weight_cache_create(ingot_weight_cache **cache) {
-    *cache = NULL;
-    Creation creation = {.cache = cache};
-    return attempt_in_new_session(&creation.session, create_cache, &creation);
+    ingot_error *error;
+    *cache = create_handle(create_cache, NULL, &error);
+    return error;
 }
 
 void ingot_weight_cache_free(ingot_weight_cache *cache) {
@@ -71,7 +66,8 @@ static uint8_t *align(uint8_t *place, size_t alignment) { return place + -(uintp
 static uint64_t hash_weight(Bytes weight) {
     uint64_t hash = weight.size;
     size_t step = weight.size / HASHED_PIECES;
-    for (size_t i = 0; i < HASHED_PIECES; i++) hash = hash_bytes(hash, weight.start + i * step, step < 32 ? step : 32);
+    for (size_t i = 0; i < HASHED_PIECES; i++)
+        hash = hash_bytes(hash, weight.start + i * step, step < PIECE_BYTES ? step : PIECE_BYTES);
     return hash;
 }
 

@@ -85,7 +85,7 @@ const char *c_parameter_name(Table *taken, const char *text, const char *role) {
 }
 
 const char *upper_case(Arena *arena, const char *name) {
-    char *upper = arena_string(arena, name, strlen(name));
+    char *upper = arena_copy_string(arena, name);
     for (char *c = upper; *c; c++)
         if (is_lower(*c)) *c = (char)(*c - 'a' + 'A');
     return upper;
