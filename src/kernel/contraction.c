@@ -44,16 +44,15 @@ static void describe_matmul(Contraction *contraction, const Value *matmul, const
 static void describe_spatial_axes(Contraction *contraction, const Value *value, const View *input,
                                   const View *weights) {
     Kernel *kernel = contraction->kernel;
-    bool conv = value_is(value, OP_CONV);
+    Sliding sliding = sliding_of(value);
     for (int index = 2; index < type_rank(value->type); index++) {
         Border *border = NEW(kernel->arena, Border);
         *border = (Border){
-            .stride = value->attributes[conv ? CONV_STRIDES : WINDOW_STRIDES].list->items[index - 2],
-            .dilation = value->attributes[conv ? CONV_DILATIONS : WINDOW_DILATIONS].list->items[index - 2],
-            .low = value->attributes[conv ? CONV_LOW : WINDOW_LOW].list->items[index - 2],
+            .stride = sliding.strides[index - 2],
+            .dilation = sliding.dilations[index - 2],
+            .low = sliding.low[index - 2],
             .size = type_dimension(operand(value, 0)->type, index),
-            .taps = conv ? type_dimension(operand(value, 1)->type, index)
-                         : value->attributes[WINDOW_SIZES].list->items[index - 2],
+            .taps = window_sizes_of(value)[index - 2],
         };
         Axis axis = axis_of_domain(kernel, index);
         set_strides(contraction, axis, border->stride * input->strides[index], 0);

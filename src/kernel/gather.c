@@ -1,5 +1,6 @@
 #include "kernel/gather.h"
 
+#include "kernel/status.h"
 #include "kernel/weights.h"
 
 Gather gather_describe(Kernel *kernel, Axis *domain) {
@@ -24,12 +25,10 @@ Gather gather_describe(Kernel *kernel, Axis *domain) {
 static void check_range(Kernel *kernel, Value *index, int64_t size) {
     Builder *builder = &kernel->builder;
     if (!kernel->out_of_range) kernel->out_of_range = block_create(kernel->function);
-    Block *inside = block_create(kernel->function);
     Element element = index->type->element == ELEMENT_I64 ? ELEMENT_U64 : ELEMENT_U32;
     index = build_convert(builder, index, element);
-    build_branch(builder, build_binary(builder, OP_LT, index, kernel_integer(kernel, element, size)), inside,
-                 kernel->out_of_range);
-    builder->block = inside;
+    write_guard(builder, build_binary(builder, OP_LT, index, kernel_integer(kernel, element, size)),
+                kernel->out_of_range);
 }
 
 Value *load_index(Kernel *kernel, size_t stream, Pointer pointer, int64_t size) {

@@ -3,9 +3,11 @@
 #include "base/integer.h"
 #include "ir/model.h"
 #include "kernel/calls.h"
+#include "kernel/copies.h"
 #include "kernel/generators.h"
 #include "kernel/passes.h"
 #include "kernel/saved.h"
+#include "kernel/status.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -80,8 +82,7 @@ static void fail_if_set(Builder *builder, Value *flag) {
     Value *byte = build_load(builder, type_scalar(module, ELEMENT_U8), flag);
     build_branch(builder, build_binary(builder, OP_NE, byte, build_integer(builder, byte->type, 0)), failed, passed);
     builder->block = failed;
-    build_return(builder, (Value *[]){build_integer(builder, function->results.items[0].type, MODEL_ASSERTION_FAILED)},
-                 1);
+    write_return_status(builder, MODEL_ASSERTION_FAILED);
     builder->block = passed;
 }
 
@@ -165,12 +166,12 @@ static void generate_context_functions(Module *module, Global *first, int64_t st
     Block *supported = block_create(init), *unsupported = block_create(init);
     build_branch(&builder, build(&builder, OP_CPU_HAS_LEVEL, NULL, NULL, 0, NULL), supported, unsupported);
     builder.block = unsupported;
-    build_return(&builder, (Value *[]){build_integer(&builder, init->results.items[0].type, MODEL_UNSUPPORTED_CPU)}, 1);
+    write_return_status(&builder, MODEL_UNSUPPORTED_CPU);
     builder.block = supported;
     int64_t given = first ? (int64_t)first->size : 0;
     if (first) write_words(&builder, context, build_address(&builder, &first->symbol), given);
     write_words(&builder, first ? build_offset(&builder, context, given) : context, NULL, state_size - given);
-    build_return(&builder, (Value *[]){build_integer(&builder, init->results.items[0].type, MODEL_OK)}, 1);
+    write_return_status(&builder, MODEL_OK);
 
     builder = builder_at_end(function_entry(add_export(module, "context_size", ELEMENT_PTR)));
     build_return(&builder, (Value *[]){build_bits(&builder, context->type, module->context_size)}, 1);

@@ -1,7 +1,7 @@
 #include "kernel/kernel.h"
 
 #include "base/integer.h"
-#include "kernel/weights.h"
+#include "kernel/status.h"
 
 #include <stdlib.h>
 
@@ -60,21 +60,16 @@ Cursor kernel_bind(Kernel *kernel) {
     return cursor;
 }
 
-static void return_status(Kernel *kernel, ModelStatus status) {
-    Value *result = kernel_integer(kernel, ELEMENT_I32, status);
-    build_return(&kernel->builder, &result, 1);
-}
-
 void kernel_end(Kernel *kernel) {
     if (!kernel->out_of_range) {
         build_return(&kernel->builder, NULL, 0);
         return;
     }
     function_add_result(kernel->function, NULL, type_scalar(kernel->module, ELEMENT_I32));
-    return_status(kernel, MODEL_OK);
+    write_return_status(&kernel->builder, MODEL_OK);
     block_move_after(kernel->out_of_range, kernel->builder.block);
     kernel->builder.block = kernel->out_of_range;
-    return_status(kernel, MODEL_INDEX_OUT_OF_RANGE);
+    write_return_status(&kernel->builder, MODEL_INDEX_OUT_OF_RANGE);
 }
 
 int kernel_lanes_for(const Kernel *kernel, int64_t count) {

@@ -30,7 +30,7 @@ typedef struct Border Border;
 // The steps of an outer loop that one task takes (see tasks.h). There is at least one.
 typedef struct Range {
     int64_t steps, parts; // of all tasks together
-    Value *first, *end;   // of type `i64`
+    Value *first, *end;   // of `index_element`
 } Range;
 
 enum { MAX_RANGES = 2 };

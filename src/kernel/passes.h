@@ -1,4 +1,4 @@
-// The pass that turns tensor functions into scalar and vector code.
+// The passes that turn tensor functions into scalar and vector code.
 #ifndef INGOT_KERNEL_PASSES_H
 #define INGOT_KERNEL_PASSES_H
 
@@ -7,7 +7,8 @@
 // Replaces each scheduled function by its kernels, its weights and an entry that calls them, and adds the functions
 // that go with a model's context.
 void generate_kernels(Module *module);
-// Joins weights that are too large for code to reach each by its own symbol. No data may be added after it.
+// Decides how code reaches the weights: the large ones become external if the module asks for that, and the others are
+// joined if they are too large for code to reach each by its own symbol. No data may be added after it.
 void join_far_weights(Module *module);
 
 #endif

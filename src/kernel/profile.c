@@ -31,15 +31,15 @@ static double view_bytes(const View *view, const List *shape) {
 }
 
 // The mean number of a window's taps that fall inside the input, and not on padding.
-static double mean_taps(const Value *value, const int64_t *sizes, int strides, int dilations, int low) {
+static double mean_taps(const Value *value) {
+    Sliding sliding = sliding_of(value);
     double mean = 1;
     for (int axis = 0; axis + 2 < type_rank(value->type); axis++) {
         int64_t inputs = type_dimension(operand(value, 0)->type, axis + 2),
-                outputs = type_dimension(value->type, axis + 2), stride = value->attributes[strides].list->items[axis];
+                outputs = type_dimension(value->type, axis + 2), stride = sliding.strides[axis];
         double taps = 0;
-        for (int64_t tap = 0; tap < sizes[axis]; tap++) {
-            int64_t shift =
-                value->attributes[low].list->items[axis] - tap * value->attributes[dilations].list->items[axis];
+        for (int64_t tap = 0; tap < window_sizes_of(value)[axis]; tap++) {
+            int64_t shift = sliding.low[axis] - tap * sliding.dilations[axis];
             taps += (double)larger(
                 smaller(divide_up(inputs + shift, stride), outputs) - larger(divide_up(shift, stride), 0), 0);
         }
@@ -51,18 +51,12 @@ static double mean_taps(const Value *value, const int64_t *sizes, int strides, i
 // For each point of the group's domain.
 static double member_operations(const Group *group, const Member *member) {
     const Value *value = member->value;
-    if (value_is(value, OP_WINDOW))
-        return mean_taps(value, value->attributes[WINDOW_SIZES].list->items, WINDOW_STRIDES, WINDOW_DILATIONS,
-                         WINDOW_LOW);
+    if (value_is(value, OP_WINDOW)) return mean_taps(value);
     if (value_is(value, OP_MATMUL)) {
         const Type *left = operand(value, 0)->type;
         return 2 * (double)type_dimension(left, type_rank(left) - 1);
     }
-    if (value_is(value, OP_CONV)) {
-        const List *weights = operand(value, 1)->type->shape;
-        return 2 * (double)weights->items[1] *
-               mean_taps(value, weights->items + 2, CONV_STRIDES, CONV_DILATIONS, CONV_LOW);
-    }
+    if (value_is(value, OP_CONV)) return 2 * (double)type_dimension(operand(value, 1)->type, 1) * mean_taps(value);
     if (value_is(value, OP_REDUCE)) return 1;
     return value_has(value, OP_FLAG_ELEMENTWISE) && !(group->reduces && member->per_row);
 }

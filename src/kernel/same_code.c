@@ -5,11 +5,18 @@
 // Of a literal's middle; reading it all would take as long as writing the object.
 enum { HASHED_BYTES = 256 };
 
+// A literal's elements are left out.
+static uint64_t hash_operation(uint64_t hash, const Value *value) {
+    hash = hash_word(hash_word(hash, (uintptr_t)value->type), (uint64_t)value->op->code);
+    for (size_t i = 0; i < value->op->attribute_count && !value_is(value, OP_LITERAL); i++)
+        hash = hash_word(hash, value->attributes[i].bits);
+    return hash;
+}
+
 static uint64_t hash_code(const Function *function) {
     uint64_t hash = function->value_count;
     EACH_BLOCK (block, function)
-        EACH_VALUE (value, block)
-            if (value_is(value, OP_CONST)) hash = hash_word(hash + value->id, value->attributes[CONST_VALUE].bits);
+        EACH_VALUE (value, block) hash = hash_operation(hash, value);
     return hash;
 }
 
@@ -73,13 +80,12 @@ Function *keep_kernel_once(Table *kernels, Function *kernel) {
 }
 
 static uint64_t hash_known(const Value *value) {
-    uint64_t hash = hash_word((uintptr_t)value->type, (uint64_t)value->op->code);
+    uint64_t hash = hash_operation(0, value);
     if (value_is(value, OP_LITERAL)) {
         const Data *data = value->attributes[0].data;
         size_t size = data->size < HASHED_BYTES ? data->size : HASHED_BYTES;
         return hash_bytes(hash, data->bytes + (data->size - size) / 2, size);
     }
-    for (size_t i = 0; i < value->op->attribute_count; i++) hash = hash_word(hash, value->attributes[i].bits);
     for (size_t i = 0; i < value->operand_count; i++) hash = hash_word(hash, operand(value, i)->mark);
     return hash;
 }

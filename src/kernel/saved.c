@@ -1,7 +1,8 @@
 #include "kernel/saved.h"
 
 #include "base/integer.h"
-#include "kernel/calls.h"
+#include "kernel/copies.h"
+#include "kernel/status.h"
 
 enum { SAVED_VERSION = 1 };
 
@@ -35,11 +36,6 @@ static Value *add_pointer(Function *function, const char *name) {
     return function_add_parameter(function, name, type_scalar(function->module, ELEMENT_PTR));
 }
 
-static void return_status(Block *block, ModelStatus status) {
-    Builder builder = builder_at_end(block);
-    build_return(&builder, (Value *[]){build_integer(&builder, block->function->results.items[0].type, status)}, 1);
-}
-
 // The constant that lies in the target's memory as the word is saved.
 static Value *header_word(Builder *builder, const SavedForm *form, size_t index) {
     Module *module = builder_module(builder);
@@ -71,13 +67,11 @@ void write_save(Function *function, const SavedForm *form) {
         build_store(&builder, build_offset(&builder, saved, 8 * (int64_t)i), word);
     }
     copy_tensors(&builder, form, context, saved, true);
-    return_status(builder.block, MODEL_OK);
+    write_return_status(&builder, MODEL_OK);
 }
 
 static void require_equal(Builder *builder, Value *x, Value *y, Block *otherwise) {
-    Block *next = block_create(otherwise->function);
-    build_branch(builder, build_binary(builder, OP_EQ, x, y), next, otherwise);
-    builder->block = next;
+    write_guard(builder, build_binary(builder, OP_EQ, x, y), otherwise);
 }
 
 void write_restore(Function *function, const SavedForm *form) {
@@ -85,7 +79,7 @@ void write_restore(Function *function, const SavedForm *form) {
     Value *size = add_pointer(function, "size");
     Builder builder = builder_at_end(function->first);
     Block *refused = block_create(function);
-    return_status(refused, MODEL_WRONG_SAVED_STATE);
+    write_return_status(&(Builder){.block = refused}, MODEL_WRONG_SAVED_STATE);
     require_equal(&builder, size, build_bits(&builder, size->type, form->bytes), refused);
     for (size_t i = 0; i < SAVED_HEADER_WORDS; i++) {
         Value *word = header_word(&builder, form, i);
@@ -93,5 +87,5 @@ void write_restore(Function *function, const SavedForm *form) {
                       refused);
     }
     copy_tensors(&builder, form, context, saved, false);
-    return_status(builder.block, MODEL_OK);
+    write_return_status(&builder, MODEL_OK);
 }

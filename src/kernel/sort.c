@@ -2,6 +2,7 @@
 // on top, so most of the other keys cost one comparison. Positions break ties, which makes the order stable.
 #include "kernel/dense.h"
 #include "kernel/generators.h"
+#include "kernel/status.h"
 
 enum { KEYS, HEAP };
 
@@ -52,13 +53,6 @@ static Value *precedes(const Sorter *sorter, Item x, Item y) {
     return build_binary(builder, OP_OR, tie, build_binary(builder, OP_LT, x.key, y.key));
 }
 
-// Goes on in a new block if the condition holds.
-static void require(const Sorter *sorter, Value *condition, Block *otherwise) {
-    Block *next = block_create(sorter->kernel->function);
-    build_branch(sorter->builder, condition, next, otherwise);
-    sorter->builder->block = next;
-}
-
 static void resume_at(const Sorter *sorter, Block *block) {
     block_move_after(block, sorter->builder->block);
     sorter->builder->block = block;
@@ -72,7 +66,7 @@ static void sink(const Sorter *sorter, Item item, Value *start, Value *end) {
     build_jump(builder, head, &start, 1);
     builder->block = head;
     Value *left = build_offset(builder, build_binary(builder, OP_ADD, hole, hole), 1);
-    require(sorter, build_binary(builder, OP_LT, left, end), settled);
+    write_guard(builder, build_binary(builder, OP_LT, left, end), settled);
 
     Value *right = build_binary(builder, OP_MIN, build_offset(builder, left, 1), last);
     Item first = heap_item(sorter, left), second = heap_item(sorter, right), worse;
@@ -80,7 +74,7 @@ static void sink(const Sorter *sorter, Item item, Value *start, Value *end) {
     worse.position = build_ternary(builder, OP_SELECT, go_right, second.position, first.position);
     worse.key = build_ternary(builder, OP_SELECT, go_right, second.key, first.key);
     Value *child = build_ternary(builder, OP_SELECT, go_right, right, left);
-    require(sorter, precedes(sorter, item, worse), settled);
+    write_guard(builder, precedes(sorter, item, worse), settled);
     put(sorter, hole, worse);
     build_jump(builder, head, &child, 1);
     resume_at(sorter, settled);
@@ -108,7 +102,7 @@ static void sort_row(const Sorter *sorter, Cursor cursor, int64_t length, int64_
     if (length > kept) {
         Item item = item_at(sorter, count_from(sorter, &counter, cursor, kept, length - kept));
         Block *next = block_create(sorter->kernel->function);
-        require(sorter, build_binary(sorter->builder, OP_LT, item.key, heap_item(sorter, top).key), next);
+        write_guard(sorter->builder, build_binary(sorter->builder, OP_LT, item.key, heap_item(sorter, top).key), next);
         sink(sorter, item, top, end);
         build_jump(sorter->builder, next, NULL, 0);
         resume_at(sorter, next);

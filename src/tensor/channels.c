@@ -8,8 +8,8 @@
 // treat all axes alike. Each of these is rebuilt in its frame, between views that cancel those of its neighbours.
 #include "ir/tensor_builder.h"
 #include "ir/tensor_shape.h"
+#include "tensor/contractions.h"
 #include "tensor/passes.h"
-#include "tensor/schedule.h"
 
 enum { MAX_VIEWS = 8, NOWHERE = -1 };
 

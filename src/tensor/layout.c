@@ -127,12 +127,6 @@ static AxisOrder order_of_gather(const Schedule *schedule, const Value *gather) 
     return order_of_strides(home_of(schedule, x)->strides, type_rank(x->type));
 }
 
-size_t matmul_vector_operand(const Value *matmul) {
-    int rank = type_rank(matmul->type);
-    int64_t rows = type_dimension(matmul->type, rank - 2), columns = type_dimension(matmul->type, rank - 1);
-    return operand(matmul, 0)->known && columns < 16 && rows > columns ? 0 : 1;
-}
-
 static bool is_computed_float(const Value *x) {
     return !x->known && !is_absorbed(x) && (x->type->element == ELEMENT_F32 || x->type->element == ELEMENT_F64);
 }

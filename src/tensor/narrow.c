@@ -5,8 +5,9 @@
 // sources of lanes, and the one with the fewest vector operations wins: its input channels, or neighbouring positions.
 // A matrix product with few columns, or with one row and a transposed matrix, runs its vectors along the sum.
 #include "base/integer.h"
+#include "import/lower/lower.h"
 #include "ir/remark.h"
-#include "ir/tensor_builder.h"
+#include "tensor/contractions.h"
 #include "tensor/passes.h"
 
 #include <string.h>
@@ -28,31 +29,9 @@ typedef struct Convolution {
     int64_t lanes;
 } Convolution;
 
-static Value *slice_axis(Builder *builder, Value *x, int axis, int64_t start, int64_t size) {
-    int64_t starts[MAX_RANK] = {0}, steps[MAX_RANK], sizes[MAX_RANK];
-    for (int i = 0; i < tensor_rank(x); i++) {
-        steps[i] = 1;
-        sizes[i] = tensor_dimension(x, i);
-    }
-    starts[axis] = start;
-    sizes[axis] = size;
-    return tensor_slice(builder, x, starts, steps, sizes);
-}
-
 // Splits axis 1 in two, of which the second has `inner` elements.
 static Value *split_channels(Builder *builder, Value *x, int64_t inner) {
-    int64_t sizes[MAX_RANK] = {tensor_dimension(x, 0), tensor_dimension(x, 1) / inner, inner};
-    for (int axis = 2; axis < tensor_rank(x); axis++) sizes[axis + 1] = tensor_dimension(x, axis);
-    return tensor_reshape(builder, x, sizes, tensor_rank(x) + 1);
-}
-
-static Value *move_axis(Builder *builder, Value *x, int from, int to) {
-    int64_t permutation[MAX_RANK];
-    for (int axis = 0, next = 0; axis < tensor_rank(x); axis++) {
-        next += next == from;
-        permutation[axis] = axis == to ? from : next++;
-    }
-    return tensor_transpose(builder, x, permutation);
+    return lower_split_axis(builder, x, 1, tensor_dimension(x, 1) / inner, inner);
 }
 
 static Value *widened(Value *product);
@@ -80,16 +59,16 @@ static Value *convolve_by_channels(Builder *builder, const Convolution *conv) {
     memcpy(sizes, conv->sizes, (size_t)conv->rank * sizeof *sizes);
     sizes[1] = 1;
     Value *x =
-        move_axis(builder, split_channels(builder, slice_axis(builder, conv->x, 1, 0, whole), conv->lanes), 2, 1);
-    Value *filters = split_channels(builder, slice_axis(builder, conv->weights, 1, 0, whole), conv->lanes);
+        lower_move_axis(builder, split_channels(builder, lower_part(builder, conv->x, 1, 0, whole), conv->lanes), 2, 1);
+    Value *filters = split_channels(builder, lower_part(builder, conv->weights, 1, 0, whole), conv->lanes);
     Value *parts[MAX_LANES], *others = NULL;
     if (rest) {
-        others = slice_axis(builder, conv->x, 1, whole, rest);
-        others = tensor_conv(builder, others, slice_axis(builder, conv->weights, 1, whole, rest), 1, &conv->sliding);
+        others = lower_part(builder, conv->x, 1, whole, rest);
+        others = tensor_conv(builder, others, lower_part(builder, conv->weights, 1, whole, rest), 1, &conv->sliding);
         others = widened(others);
     }
     for (int64_t i = 0; i < conv->outputs; i++) {
-        Value *filter = move_axis(builder, slice_axis(builder, filters, 0, i, 1), 2, 0);
+        Value *filter = lower_move_axis(builder, lower_part(builder, filters, 0, i, 1), 2, 0);
         Value *sums = tensor_conv(builder, x, filter, conv->lanes, &sliding);
         parts[i] = tensor_reshape(builder, tensor_reduce(builder, OP_ADD, sums, (int64_t[]){1}, 1), sizes, conv->rank);
     }
@@ -117,7 +96,7 @@ static double cost_by_positions(const Convolution *conv, int axis, int64_t block
 static Value *convolve_by_positions(Builder *builder, const Convolution *conv, int axis, int64_t block) {
     Sliding sliding = conv->sliding;
     int64_t stride = sliding.strides[axis - 2], blocks = divide_up(conv->sizes[axis], block), sizes[MAX_RANK];
-    Value *zero = build_bits(builder, type_tensor(builder_module(builder), conv->x->type->element, NULL, 0), 0);
+    Value *zero = lower_number(builder, conv->x->type->element, 0);
     Value *shifted[2 * MAX_LANES];
     for (int64_t i = 0; i < block; i++) {
         int64_t low[MAX_RANK] = {0}, high[MAX_RANK] = {0};
@@ -129,10 +108,10 @@ static Value *convolve_by_positions(Builder *builder, const Convolution *conv, i
     sliding.strides[axis - 2] = block * stride;
     sliding.high[axis - 2] = larger(0, reach - sliding.low[axis - 2] - tensor_dimension(conv->x, axis));
     Value *result = tensor_conv(builder, conv->x, tensor_concat(builder, shifted, (size_t)block, 0), 1, &sliding);
-    result = move_axis(builder, split_channels(builder, result, conv->outputs), 1, axis + 1);
+    result = lower_move_axis(builder, split_channels(builder, result, conv->outputs), 1, axis + 1);
     memcpy(sizes, conv->sizes, (size_t)conv->rank * sizeof *sizes);
     sizes[axis] = blocks * block;
-    return slice_axis(builder, tensor_reshape(builder, result, sizes, conv->rank), axis, 0, conv->sizes[axis]);
+    return lower_part(builder, tensor_reshape(builder, result, sizes, conv->rank), axis, 0, conv->sizes[axis]);
 }
 
 // ---- The choice
@@ -150,12 +129,7 @@ static Value *widen_conv(Builder *builder, Value *value, int64_t lanes) {
         return NULL;
     conv.taps = conv.weights->type->element_count / conv.inputs / conv.outputs;
     conv.positions = value->type->element_count / conv.outputs;
-    for (int i = 0; i < conv.rank - 2; i++) {
-        conv.sliding.strides[i] = value->attributes[CONV_STRIDES].list->items[i];
-        conv.sliding.dilations[i] = value->attributes[CONV_DILATIONS].list->items[i];
-        conv.sliding.low[i] = value->attributes[CONV_LOW].list->items[i];
-        conv.sliding.high[i] = value->attributes[CONV_HIGH].list->items[i];
-    }
+    conv.sliding = sliding_of(value);
     // A new form has to win clearly.
     double best = 0.8 * cost_by_positions(&conv, 2, 1);
     int best_axis = 0;
@@ -182,12 +156,6 @@ static Value *widen_conv(Builder *builder, Value *value, int64_t lanes) {
     return convolve_by_positions(builder, &conv, best_axis, best_block);
 }
 
-static bool is_transposed(const Value *matrix) {
-    int rank = tensor_rank(matrix);
-    return value_is(matrix, OP_TRANSPOSE) &&
-           matrix->attributes[TRANSPOSE_PERMUTATION].list->items[rank - 2] == rank - 1;
-}
-
 static Value *widen_matmul(Builder *builder, Value *value, int64_t lanes) {
     Value *x = operand(value, 0), *y = operand(value, 1);
     int rank = tensor_rank(value);
@@ -206,7 +174,7 @@ static Value *widen_matmul(Builder *builder, Value *value, int64_t lanes) {
     axes[rank - 1] = rank;
     x = tensor_broadcast(builder, x, axes, sizes, rank + 1);
     axes[rank - 2] = rank - 1;
-    y = tensor_broadcast(builder, move_axis(builder, y, rank - 2, rank - 1), axes, sizes, rank + 1);
+    y = tensor_broadcast(builder, lower_move_axis(builder, y, rank - 2, rank - 1), axes, sizes, rank + 1);
     remark(value, "gave matmul vectors along its sum");
     return tensor_reduce(builder, OP_ADD, tensor_binary(builder, OP_MUL, x, y), (int64_t[]){rank}, 1);
 }

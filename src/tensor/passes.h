@@ -14,20 +14,23 @@ void put_channels_first(Function *function);
 void use_integer_products(Function *function);
 // Applies graph.rules.
 void simplify_graph(Function *function);
-// Under `--fp fast`, these two restate products in cheaper forms.
+// Reads slices of a `concat` from its parts.
+void forward_slices(Function *function);
+// Under `--fp fast`, turns a product of one-hot rows and known weights into a `gather`.
 void gather_one_hot_products(Function *function);
+// Puts attention with large scores into loops over bands of rows.
+void split_into_bands(Function *function);
+// Under `--fp fast`, restates products with few outputs so that they fill their vectors.
 void widen_narrow_products(Function *function);
 // Under `--fp fast`, turns the dense convolutions that gain by it into transforms around a smaller matmul.
 void apply_winograd(Function *function);
-// Reads slices of a `concat` from its parts.
-void forward_slices(Function *function);
-// Puts attention with large scores into loops over bands of rows.
-void split_into_bands(Function *function);
 // Rewrites what the kernel generators do not take: `pad`, wide window borders, and 16-bit float arithmetic.
 void prepare_graph(Function *function);
 // Starts the function's schedule. From here on the graph must not change.
 void choose_layouts(Function *function);
+// Gathers the ops into groups, each of which becomes one kernel.
 void fuse_ops(Function *function);
+// Gives each intermediate tensor its offset in the context.
 void plan_memory(Module *module);
 
 #endif

@@ -2,8 +2,8 @@
 #include "base/integer.h"
 #include "ir/evaluate.h"
 #include "ir/tensor_builder.h"
+#include "tensor/contractions.h"
 #include "tensor/passes.h"
-#include "tensor/schedule.h"
 
 #include <string.h>
 
@@ -64,19 +64,17 @@ static void write_out_borders(Value *value) {
     bool conv = value_is(value, OP_CONV);
     Attribute *low = &value->attributes[conv ? CONV_LOW : WINDOW_LOW],
               *high = &value->attributes[conv ? CONV_HIGH : WINDOW_HIGH];
-    const int64_t *dilations = value->attributes[conv ? CONV_DILATIONS : WINDOW_DILATIONS].list->items;
-    const int64_t *sizes =
-        conv ? operand(value, 1)->type->shape->items + 2 : value->attributes[WINDOW_SIZES].list->items;
+    const int64_t *sizes = window_sizes_of(value);
     Value *x = operand(value, 0);
-    Sliding written = {0}, skipped = {0};
+    Sliding whole = sliding_of(value), written = {0}, skipped = {0};
     bool changed = false;
     size_t count = low->list->count;
     for (size_t i = 0; i < count; i++) {
-        int64_t widest = larger(low->list->items[i], high->list->items[i]);
-        bool write = widest > smaller(WIDEST_SKIPPED_BORDER, (sizes[i] - 1) * dilations[i]) ||
-                     (widest && dilations[i] > tensor_dimension(x, (int)i + 2));
-        *(write ? &written.low[i + 2] : &skipped.low[i]) = low->list->items[i];
-        *(write ? &written.high[i + 2] : &skipped.high[i]) = high->list->items[i];
+        int64_t widest = larger(whole.low[i], whole.high[i]);
+        bool write = widest > smaller(WIDEST_SKIPPED_BORDER, (sizes[i] - 1) * whole.dilations[i]) ||
+                     (widest && whole.dilations[i] > tensor_dimension(x, (int)i + 2));
+        *(write ? &written.low[i + 2] : &skipped.low[i]) = whole.low[i];
+        *(write ? &written.high[i + 2] : &skipped.high[i]) = whole.high[i];
         changed |= write;
     }
     if (!changed) return;

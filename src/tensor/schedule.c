@@ -9,26 +9,6 @@ Schedule *schedule_require(const Function *function, bool done, const char *earl
     return function->schedule;
 }
 
-bool is_absorbed(const Value *value) {
-    if (!value_is(value, OP_CONVERT) || value->known) return value_is(value, OP_OPAQUE);
-    const Type *from = operand(value, 0)->type;
-    bool multiplied = false;
-    for (const Use *use = value->uses; use; use = use->next) {
-        bool product = value_is(use->user, OP_MATMUL) || value_is(use->user, OP_CONV);
-        if (!product && !value_is(use->user, OP_REDUCE)) return false;
-        multiplied |= product;
-    }
-    return multiplied && element_is_integer(from->element) && from->lane_bits < 32 &&
-           (value->type->element == ELEMENT_I32 || value->type->element == ELEMENT_F32);
-}
-
-bool correlates_images(const Value *value) {
-    if (!value_is(value, OP_CONV) || operand(value, 1)->known || type_dimension(operand(value, 1)->type, 1) != 1)
-        return false;
-    return type_rank(value->type) > 3 && type_dimension(value->type, 2) == 1 &&
-           !value->attributes[CONV_LOW].list->items[0] && !value->attributes[CONV_HIGH].list->items[0];
-}
-
 View schedule_add_storage(Schedule *schedule, StorageKind kind, const Type *type, Value *value, AxisOrder order) {
     Arena *arena = schedule->function->module->arena;
     View view = {.storage = NEW(arena, Storage)};

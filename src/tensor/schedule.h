@@ -3,6 +3,7 @@
 #define INGOT_TENSOR_SCHEDULE_H
 
 #include "base/integer.h"
+#include "tensor/contractions.h"
 #include "tensor/view.h"
 
 typedef ARRAY(View) Views;
@@ -82,17 +83,6 @@ static inline Placement *placement_of(const Schedule *schedule, const Value *val
     return schedule->placements.items[value->id];
 }
 
-static inline bool is_contraction(const Value *value) {
-    return value_is(value, OP_MATMUL) || value_is(value, OP_CONV) || value_is(value, OP_WINDOW);
-}
-
-// Whether the value is its operand's memory as it is: an `opaque`, or a widening `convert` that its users do as they
-// load.
-bool is_absorbed(const Value *value);
-
-// Whether the value is a `conv` of two computed images, with few results: the gradient of a convolution's weights.
-bool correlates_images(const Value *value);
-
 // Whether the op has a kernel to itself, which takes dense tensors.
 static inline bool runs_whole(const Value *value) {
     return !value_has(value, OP_FLAG_ELEMENTWISE | OP_FLAG_VIEW | OP_FLAG_TERMINATOR) && !is_contraction(value) &&
@@ -102,9 +92,6 @@ static inline bool runs_whole(const Value *value) {
 
 // A new storage, whose view has its axes in the given order.
 View schedule_add_storage(Schedule *schedule, StorageKind kind, const Type *type, Value *value, AxisOrder order);
-
-// Which operand of a matmul is read as vectors; the elements of the other are broadcast.
-size_t matmul_vector_operand(const Value *matmul);
 
 // The function's schedule. Refuses a list of passes in which `earlier_pass`, which makes `done` true, has not run.
 Schedule *schedule_require(const Function *function, bool done, const char *earlier_pass);

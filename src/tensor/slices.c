@@ -1,17 +1,13 @@
 // Lets a slice of a `concat` read the parts themselves, so that the whole may never have to be written. A cache that is
 // updated piece by piece is otherwise copied once for each piece.
 #include "base/integer.h"
-#include "ir/tensor_builder.h"
+#include "import/lower/lower.h"
 #include "tensor/passes.h"
 
 #include <string.h>
 
 // How many parts one slice may look at and become.
 enum { MAX_VISITS = 32 };
-
-typedef struct Box {
-    int64_t starts[MAX_RANK], steps[MAX_RANK], sizes[MAX_RANK];
-} Box;
 
 typedef struct Reader {
     Builder builder;
@@ -38,10 +34,10 @@ static int axis_of_parts(const Value *x, const Value *concat) {
     return -1;
 }
 
-static Value *read_box(Reader *reader, Value *x, Box box);
+static Value *read_box(Reader *reader, Value *x, Slice box);
 
 // Null if the box is better read from the whole.
-static Value *read_parts(Reader *reader, const Value *x, const Value *concat, Box box) {
+static Value *read_parts(Reader *reader, const Value *x, const Value *concat, Slice box) {
     int axis = axis_of_parts(x, concat);
     if (axis < 0 || (box.steps[axis] != 1 && box.sizes[axis] > 1)) return NULL;
     int64_t sizes[MAX_RANK], unit = x->type->element_count / tensor_dimension(x, axis);
@@ -51,7 +47,7 @@ static Value *read_parts(Reader *reader, const Value *x, const Value *concat, Bo
     int64_t start = box.starts[axis], end = start + box.sizes[axis];
     for (size_t i = 0; i < concat->operand_count; i++, start -= sizes[axis], end -= sizes[axis]) {
         sizes[axis] = operand(concat, i)->type->element_count / unit;
-        Box piece = box;
+        Slice piece = box;
         piece.starts[axis] = larger(start, 0);
         piece.sizes[axis] = smaller(end, sizes[axis]) - piece.starts[axis];
         if (piece.sizes[axis] <= 0) continue;
@@ -63,14 +59,14 @@ static Value *read_parts(Reader *reader, const Value *x, const Value *concat, Bo
 }
 
 // Null if no concat stands behind `x`.
-static Value *read_through(Reader *reader, Value *x, Box box) {
+static Value *read_through(Reader *reader, Value *x, Slice box) {
     const Value *source = x;
     for (int i = 0; i < MAX_VISITS && value_is(source, OP_RESHAPE); i++) source = operand(source, 0);
     if (x->known || !value_is(source, OP_CONCAT) || (reader->visits += source->operand_count) > MAX_VISITS) return NULL;
     return read_parts(reader, x, source, box);
 }
 
-static Value *read_box(Reader *reader, Value *x, Box box) {
+static Value *read_box(Reader *reader, Value *x, Slice box) {
     Value *result = read_through(reader, x, box);
     return result ? result : tensor_slice(&reader->builder, x, box.starts, box.steps, box.sizes);
 }
@@ -83,7 +79,7 @@ static bool only_joins_concat(const Value *value) {
 void forward_slices(Function *function) {
     EACH_VALUE (value, function->first) {
         if (!value_is(value, OP_SLICE) || !value->type->element_count) continue;
-        Box box = {0};
+        Slice box = {0};
         for (int axis = 0; axis < tensor_rank(value); axis++) {
             box.starts[axis] = value->attributes[SLICE_STARTS].list->items[axis];
             box.steps[axis] = value->attributes[SLICE_STEPS].list->items[axis];

@@ -13,8 +13,8 @@
 #include "ir/remark.h"
 #include "ir/tensor_builder.h"
 #include "ir/tensor_shape.h"
+#include "tensor/contractions.h"
 #include "tensor/passes.h"
-#include "tensor/schedule.h"
 
 // Rounding errors grow quickly with the number of points.
 enum { MAX_AXIS_POINTS = 8, MAX_POINTS = 36, MAX_AXES = 3 };

@@ -10,7 +10,7 @@
 #include "ir/control_flow.h"
 #include "tensor/gradient/sweep.h"
 
-enum { MOST_ROUNDS = 1 << 20, DEEPEST_SUM = 8 };
+enum { MOST_ROUNDS = 1 << 20, DEEPEST_BOUND = 8, DEEPEST_SUM = 8 };
 
 static Value **operands_from(const Value *value, size_t first) {
     Value **operands = NEW_ARRAY(value->block->function->module->scratch, Value *, value->operand_count - first);
@@ -403,7 +403,7 @@ void sweep_loop(Sweep *sweep, Builder *builder, Value *z, Value *const *seeds) {
     LoopParts parts = loop_parts(z);
     Value **all = NEW_ARRAY(builder_module(builder)->scratch, Value *, z->type->field_count + 1);
     for (size_t i = 0; i < z->type->field_count; i++) all[i] = seeds[i];
-    int64_t bound = upper_bound(operand(z, 0), DEEPEST_SUM);
+    int64_t bound = upper_bound(operand(z, 0), DEEPEST_BOUND);
     bool is_fixed = value_is(operand(z, 0), OP_CONST) && !parts.stops;
     if (!is_fixed && bound > MOST_ROUNDS)
         refuse_gradient(z, "nothing bounds the number of its rounds",

@@ -1,5 +1,6 @@
 // The gradient of each tensor primitive, as other primitives.
 #include "import/lower/index.h"
+#include "tensor/contractions.h"
 #include "tensor/gradient/sweep.h"
 
 typedef Value *Pullback(Builder *builder, Value *z, size_t index, Value *dz);
@@ -202,16 +203,13 @@ static Value *transposed(Builder *builder, Value *x) {
     return lower_move_axis(builder, x, tensor_rank(x) - 1, tensor_rank(x) - 2);
 }
 
-// Whether the rows of a matrix, which may have been scaled since, were the last axis before.
-static bool is_transposed(const Value *x) {
-    if (value_is(x, OP_MUL) && operand(x, 1)->known) x = operand(x, 0);
-    return value_is(x, OP_TRANSPOSE) &&
-           x->attributes[TRANSPOSE_PERMUTATION].list->items[tensor_rank(x) - 2] == tensor_rank(x) - 1;
+static const Value *before_known_scale(const Value *x) {
+    return value_is(x, OP_MUL) && operand(x, 1)->known ? operand(x, 0) : x;
 }
 
 static Value *matmul_gradient(Builder *builder, Value *z, size_t index, Value *dz) {
     // This way round, the gradient comes to lie as the weights or keys do.
-    if (index && is_transposed(operand(z, 1)))
+    if (index && is_transposed(before_known_scale(operand(z, 1))))
         return transposed(builder, tensor_matmul(builder, transposed(builder, dz), operand(z, 0)));
     Value *other = transposed(builder, operand(z, 1 - index));
     return index ? tensor_matmul(builder, other, dz) : tensor_matmul(builder, dz, other);

@@ -4,6 +4,7 @@
 // of the result, so nothing is scattered. Small windows that do not overlap take one pass, and others one for each
 // axis.
 #include "base/integer.h"
+#include "tensor/contractions.h"
 #include "tensor/gradient/sweep.h"
 
 enum { MOST_TAPS = 1 << 14, FEW_PHASES = 16 };
@@ -21,19 +22,6 @@ Value *spread_along(Builder *builder, Value *x, int axis, int64_t start, int64_t
         x = lower_merge_axes(builder, pad_along(builder, x, axis + 1, 0, step, 0), axis);
     }
     return pad_along(builder, x, axis, start, size, 0);
-}
-
-// The strides, dilations and padding of either op follow one another among its attributes.
-static Sliding sliding_of(const Value *z) {
-    const Attribute *lists = &z->attributes[value_is(z, OP_CONV) ? CONV_STRIDES : WINDOW_STRIDES];
-    Sliding sliding = {0};
-    for (int axis = 0; axis < tensor_rank(z) - 2; axis++) {
-        sliding.strides[axis] = lists[0].list->items[axis];
-        sliding.dilations[axis] = lists[1].list->items[axis];
-        sliding.low[axis] = lists[2].list->items[axis];
-        sliding.high[axis] = lists[3].list->items[axis];
-    }
-    return sliding;
 }
 
 // The taps of a window along some of its spatial axes. The input is cut into `rows` of `strides` phases along each.
