@@ -7,6 +7,7 @@ add_library(fuzz_targets STATIC targets.c arrays.c ${array_sources})
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(fuzz_targets PUBLIC ingot_library ZLIB::ZLIB m)
 target_link_options(fuzz_targets PUBLIC LINKER:--wrap=allocate,--wrap=format,--wrap=shown,--wrap=refuse)
+target_link_options(fuzz_targets PUBLIC LINKER:--wrap=checksum_matches)
 
 add_executable(replay replay.c)
 target_link_libraries(replay PRIVATE fuzz_targets)

@@ -110,6 +110,16 @@ typedef struct Folder {
     const char *key;
 } Folder;
 
+// No mutation would get past a checkpoint's checksums, so the linker puts this in their way.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+bool __real_checksum_matches(Data data, uint32_t stored);
+
+bool __wrap_checksum_matches(Data data, uint32_t stored) {
+    __real_checksum_matches(data, stored);
+    return true;
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 // A copy, so that reading past its end is seen.
 static Source unpack_file(Message message, uint64_t field) {
     Message file = protobuf_field(message, field);
@@ -142,8 +152,10 @@ static void compile_folder(Folder *folder) { compile(folder->model, folder->inpu
 
 static void read_tensor(void *context) {
     const Folder *folder = context;
-    const TfTensor *tensor = checkpoint_tensor(folder->checkpoint, folder->key, "");
-    if (tensor) hash_bytes(0, tensor->elements.bytes, tensor->elements.size);
+    StoredTensor *stored = checkpoint_tensor(folder->checkpoint, folder->key, "");
+    if (!stored) return;
+    checkpoint_verify(stored);
+    hash_bytes(0, stored->tensor.elements.bytes, stored->tensor.elements.size);
 }
 
 static void read_checkpoint(Folder *folder) {

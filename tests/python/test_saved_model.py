@@ -1,16 +1,13 @@
 """SavedModels, which tests/tensorflow/saved_models.py wrote."""
 
 import json
-import random
 import re
 import shutil
-import struct
-import subprocess
 
 import numpy as np
 import onnx
 import pytest
-from support import INGOT, assert_close, ingot, make_model, node, run_model, unpack
+from support import assert_close, ingot, make_model, node, run_model, unpack
 
 INDEX = "variables/variables.index"
 DATA = "variables/variables.data-00000-of-00001"
@@ -137,54 +134,3 @@ def test_a_damaged_checkpoint_is_named(models, name, damage):
 def test_another_models_checkpoint(models):
     shutil.copytree(models / "session" / "variables", models / "module" / "variables", dirs_exist_ok=True)
     assert "is missing" in refusal(models / "module")[0]
-
-
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def take_varint(stream):
-    byte = next(stream)
-    return byte if byte < 128 else byte - 128 + (take_varint(stream) << 7)
-
-
-def snappy(data):
-    """Takes the three kinds of copy in turn, and writes literals' lengths in both ways."""
-    packed, position, copies = varint(len(data)), 0, 0
-    while position < len(data):
-        start = data.rfind(data[position : position + 4], 0, position + 3) if position + 4 <= len(data) else -1
-        if start < 0:
-            packed += (b"\0" if position % 2 else b"\xf4\0\0") + data[position : position + 1]
-            position += 1
-            continue
-        distance = position - start
-        near = bytes([1 | distance >> 8 << 5, distance & 255])
-        packed += [near, struct.pack("<BH", 14, distance), struct.pack("<BI", 15, distance)][copies % 3]
-        position, copies = position + 4, copies + 1
-    return packed
-
-
-def compress_index(path):
-    """Its entries must be in one block. Checksums are left at 0."""
-    table = path.read_bytes()
-    entries = snappy(table[: take_varint(iter(table[-48:])) - 5])
-    handle = varint(0) + varint(len(entries))
-    index = snappy(bytes([0, 1, len(handle)]) + b"~" + handle + struct.pack("<II", 0, 1))
-    footer = bytes(2) + varint(len(entries) + 5) + varint(len(index))
-    path.write_bytes(entries + b"\1\0\0\0\0" + index + b"\1\0\0\0\0" + footer.ljust(40, b"\0") + table[-8:])
-
-
-def test_a_compressed_index(models):
-    compress_index(models / "sharded" / INDEX)
-    check(models, "sharded", "mix")
-
-
-@pytest.mark.parametrize("compressed", [False, True])
-def test_no_change_to_an_index_crashes(models, compressed):
-    path = models / "sharded" / INDEX
-    if compressed:
-        compress_index(path)
-    whole, choices = path.read_bytes(), random.Random(0)
-    for position in choices.sample(range(len(whole)), 60):
-        path.write_bytes(whole[:position] + choices.randbytes(1) + whole[position + 1 :])
-        assert subprocess.run([INGOT, "info", models / "sharded"], capture_output=True).returncode in (0, 1)

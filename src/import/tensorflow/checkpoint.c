@@ -1,6 +1,7 @@
 #include "import/tensorflow/checkpoint.h"
 
 #include "base/integer.h"
+#include "import/tensorflow/checksum.h"
 #include "import/tensorflow/graphdef.h"
 #include "import/tensorflow/sorted_table.h"
 #include "import/wording.h"
@@ -10,7 +11,7 @@
 #include <string.h>
 
 enum { HEADER_SHARD_COUNT = 1, HEADER_BIG_ENDIAN = 2 };
-enum { ENTRY_TYPE = 1, ENTRY_SHAPE = 2, ENTRY_SHARD = 3, ENTRY_OFFSET = 4, ENTRY_SIZE = 5, ENTRY_SLICE = 7 };
+enum { ENTRY_TYPE = 1, ENTRY_SHAPE, ENTRY_SHARD, ENTRY_OFFSET, ENTRY_SIZE, ENTRY_CHECKSUM, ENTRY_SLICE };
 enum { SLICE_EXTENT = 1, EXTENT_START = 1, EXTENT_LENGTH = 2 };
 enum { WHOLE_AXIS = -1 };
 static const int64_t MAX_BYTES = INT64_C(1) << 48;
@@ -33,8 +34,16 @@ typedef struct Entry {
     TfType type;
     TfShape shape;
     int64_t shard, offset, size;
+    uint32_t checksum;
     bool is_sliced;
 } Entry;
+
+// What a shard holds for an entry.
+typedef struct Extent {
+    Data elements;
+    uint32_t checksum;
+    const char *file_name;
+} Extent;
 
 typedef struct Box {
     int64_t starts[MAX_RANK], sizes[MAX_RANK];
@@ -110,6 +119,7 @@ static Entry find_entry(const Checkpoint *checkpoint, const char *key, Data stor
         if (message.field == ENTRY_SHARD) entry.shard = protobuf_integer(&message);
         if (message.field == ENTRY_OFFSET) entry.offset = protobuf_integer(&message);
         if (message.field == ENTRY_SIZE) entry.size = protobuf_integer(&message);
+        if (message.field == ENTRY_CHECKSUM && message.wire == WIRE_FIXED32) entry.checksum = (uint32_t)message.bits;
         if (message.field == ENTRY_SLICE) entry.is_sliced = true;
     }
     return entry;
@@ -139,7 +149,7 @@ static uint64_t box_bytes(const Entry *entry, const Box *box) {
     return bytes;
 }
 
-static Data stored_elements(Checkpoint *checkpoint, const Entry *entry, uint64_t bytes) {
+static Extent find_extent(Checkpoint *checkpoint, const Entry *entry, uint64_t bytes) {
     if ((uint64_t)entry->size != bytes) refuse(checkpoint, entry->key, "has a size that does not fit its shape");
     const char *name = arena_format(&checkpoint->session->arena, "%s.data-%05" PRId64 "-of-%05" PRId64,
                                     checkpoint->prefix, entry->shard, checkpoint->shard_count);
@@ -149,7 +159,7 @@ static Data stored_elements(Checkpoint *checkpoint, const Entry *entry, uint64_t
     if ((uint64_t)entry->offset > shard.size || bytes > shard.size - (uint64_t)entry->offset)
         refuse(checkpoint, entry->key,
                arena_format(&checkpoint->session->arena, "lies past the end of '%s', which is truncated", name));
-    return (Data){shard.bytes + entry->offset, (size_t)bytes};
+    return (Extent){{shard.bytes + entry->offset, (size_t)bytes}, entry->checksum, name};
 }
 
 // ---- Slices
@@ -206,7 +216,7 @@ static Data slice_key(const Checkpoint *checkpoint, const Entry *entry, Message 
 
 typedef struct Part {
     Box box, shared; // what it holds, and what of that is wanted
-    Data elements;
+    Extent extent;
 } Part;
 
 typedef ARRAY(Part) Parts;
@@ -220,7 +230,7 @@ static void add_part(Checkpoint *checkpoint, Parts *parts, const Entry *entry, D
         part.shared.sizes[axis] = end - start;
     }
     Entry stored = key.size ? find_entry(checkpoint, entry->key, key) : *entry;
-    part.elements = stored_elements(checkpoint, &stored, box_bytes(entry, &box));
+    part.extent = find_extent(checkpoint, &stored, box_bytes(entry, &box));
     ARRAY_PUSH(&checkpoint->session->scratch, parts, part);
 }
 
@@ -238,7 +248,7 @@ static Data join_parts(Checkpoint *checkpoint, const Entry *entry, const Parts *
     uint64_t bytes = box_bytes(entry, wanted), found = 0;
     for (size_t i = 0; i < parts->count && found <= bytes; i++) found += box_bytes(entry, &parts->items[i].shared);
     if (found != bytes) refuse(checkpoint, entry->key, "is not covered by its slices");
-    if (parts->count == 1 && parts->items[0].elements.size == bytes) return parts->items[0].elements;
+    if (parts->count == 1 && parts->items[0].extent.elements.size == bytes) return parts->items[0].extent.elements;
     checkpoint->joined_bytes += bytes;
     if (checkpoint->joined_bytes > checkpoint->mapped_bytes) refuse(checkpoint, entry->key, "has slices that overlap");
 
@@ -250,13 +260,15 @@ static Data join_parts(Checkpoint *checkpoint, const Entry *entry, const Parts *
         int64_t count = (int64_t)(box_bytes(entry, &part->shared) / size), row = part->shared.sizes[rank - 1];
         for (int64_t index = 0; index < count; index += row)
             memcpy(joined + position_in(wanted, &part->shared, rank, index) * size,
-                   part->elements.bytes + position_in(&part->box, &part->shared, rank, index) * size,
+                   part->extent.elements.bytes + position_in(&part->box, &part->shared, rank, index) * size,
                    (size_t)row * size);
     }
     return (Data){joined, (size_t)bytes};
 }
 
-const TfTensor *checkpoint_tensor(Checkpoint *checkpoint, const char *key, const char *slice) {
+// ---- Tensors
+
+StoredTensor *checkpoint_tensor(Checkpoint *checkpoint, const char *key, const char *slice) {
     Session *session = checkpoint->session;
     Entry entry = find_entry(checkpoint, key, (Data){(const uint8_t *)key, strlen(key)});
     if (!item_size(entry.type) || entry.shape.rank > MAX_RANK) return NULL;
@@ -271,9 +283,25 @@ const TfTensor *checkpoint_tensor(Checkpoint *checkpoint, const char *key, const
         Data stored_key = slice_key(checkpoint, &entry, protobuf_message(&message), &box);
         add_part(checkpoint, &parts, &entry, stored_key, box, &wanted);
     }
-    TfTensor *tensor = NEW(&session->arena, TfTensor);
+    StoredTensor *stored = NEW(&session->arena, StoredTensor);
     TfShape shape = {entry.shape.rank, arena_copy(&session->arena, wanted.sizes, MAX_RANK, sizeof(int64_t))};
-    *tensor = (TfTensor){entry.type, shape, join_parts(checkpoint, &entry, &parts, &wanted)};
+    *stored =
+        (StoredTensor){{entry.type, shape, join_parts(checkpoint, &entry, &parts, &wanted)}, checkpoint, .key = key};
+    for (size_t i = 0; i < parts.count; i++) ARRAY_PUSH(&session->arena, &stored->unverified, parts.items[i].extent);
     arena_release(&session->scratch, mark);
-    return tensor;
+    return stored;
+}
+
+void checkpoint_verify(StoredTensor *stored) {
+    enum { BYTES_PER_STEP = 8 };
+    Session *session = stored->checkpoint->session;
+    for (; stored->unverified.count; stored->unverified.count--) {
+        const Extent *extent = &ARRAY_LAST(&stored->unverified);
+        budget_spend_work(session, (int64_t)(extent->elements.size / BYTES_PER_STEP));
+        if (!checksum_matches(extent->elements, extent->checksum))
+            refuse(stored->checkpoint, stored->key,
+                   arena_format(&session->arena,
+                                "does not match its checksum: '%s' is damaged, or is from another export",
+                                extent->file_name));
+    }
 }

@@ -114,6 +114,7 @@ struct TfNode {
     TfNodes after; // control edges
     ARRAY(TfAttribute) attributes;
     const struct LiteOperands *operands; // from a TFLite file, or null
+    struct StoredTensor *stored;         // or null: where in a checkpoint `initial_value` is from
     const char *obstacle;                // or null: the refusal that stands if the node is needed
     TfGraph *graph;
     size_t index;    // among the graph's nodes

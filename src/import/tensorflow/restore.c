@@ -118,8 +118,9 @@ static void restore_assignment(Loader *loader, const TfNode *assignment) {
     if (!key || !slice || tf_attribute(variable, "initial_value")) return;
 
     if (!has_checkpoint(loader, variable)) return;
-    const TfTensor *tensor = checkpoint_tensor(loader->checkpoint, key, slice);
-    if (!tensor) return;
+    variable->stored = checkpoint_tensor(loader->checkpoint, key, slice);
+    if (!variable->stored) return;
+    const TfTensor *tensor = &variable->stored->tensor;
     if (tensor->type != variable_type(variable))
         session_fail(session,
                      "the variable '%s' is %s, but the checkpoint holds %s for it\nUse the `variables` folder that was "

@@ -1,13 +1,15 @@
 // The file ends with a footer, which locates a block whose values locate the blocks of entries. In a block, each key
-// says how many bytes it shares with the one before. A list of the keys that share none ends the block.
+// says how many bytes it shares with the one before. A list of the keys that share none ends the block, and a
+// byte for its compression and a checksum follow it.
 #include "import/tensorflow/sorted_table.h"
 
 #include "base/integer.h"
+#include "import/tensorflow/checksum.h"
 #include "import/tensorflow/snappy.h"
 
 #include <string.h>
 
-enum { FOOTER_BYTES = 48, MAGIC_BYTES = 8, TRAILER_BYTES = 5, OFFSET_BYTES = 4 };
+enum { FOOTER_BYTES = 48, MAGIC_BYTES = 8, CHECKSUM_BYTES = 4, OFFSET_BYTES = 4 };
 enum { PLAIN, SNAPPY };
 enum { MAX_SHARING = 64 }; // writers spell out every 16th key
 static const uint64_t MAGIC = UINT64_C(0xdb4775248b80fb57);
@@ -25,7 +27,10 @@ static TableBlock open_block(Message *file, Message *handle) {
     if (offset < position) protobuf_fail(file, "two blocks overlap");
     protobuf_take(file, offset - position);
     Data data = {protobuf_take(file, size), (size_t)size};
-    uint8_t compression = *protobuf_take(file, TRAILER_BYTES);
+    uint8_t compression = *protobuf_take(file, 1);
+    uint32_t checksum = (uint32_t)read_integer(protobuf_take(file, CHECKSUM_BYTES), CHECKSUM_BYTES, false);
+    if (!checksum_matches((Data){data.bytes, data.size + 1}, checksum))
+        protobuf_fail(file, "a block does not match its checksum");
     if (compression > SNAPPY) protobuf_fail(file, "a block has an unknown compression");
     if (compression == SNAPPY) data = snappy_expand(file->session, data);
 

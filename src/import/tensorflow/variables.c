@@ -1,5 +1,6 @@
 #include "import/tensorflow/variables.h"
 
+#include "import/tensorflow/checkpoint.h"
 #include "import/wording.h"
 #include "ir/evaluate.h"
 
@@ -31,6 +32,7 @@ void tf_variables_reset(const TfScope *scope) {
     for (size_t i = 0; i < variables->all.count; i++) {
         TfVariable *variable = variables->all.items[i];
         variable->first = variable->value = NULL;
+        variable->is_replaced = false;
     }
     variables->log.count = variables->states.count = 0;
     variables->failed = (TfVariable){"assertion_failed", .is_state = variables->failed.is_state};
@@ -101,7 +103,8 @@ TfVariable *tf_declare_variable(const TfStep *step, bool is_reference) {
         ARRAY_PUSH(arena, &variables->all, variable);
     }
     const TfAttribute *first = tf_attribute(step->node, "initial_value");
-    if (variable->value || !first || first->kind != TF_KIND_TENSOR) return variable;
+    if (variable->value || variable->is_replaced || !first || first->kind != TF_KIND_TENSOR) return variable;
+    if (step->node->stored) checkpoint_verify(step->node->stored);
     Builder builder = main_builder(step->scope, variable);
     TfItem item = tf_build_tensor(&builder, first->tensor);
     if (!item.is_complex) set_first(step->scope, variable, item.tensor);
@@ -128,6 +131,7 @@ Value *tf_read_variable(const TfStep *step, const TfVariable *variable) {
 
 void tf_write_variable(const TfStep *step, TfVariable *variable, Value *value) {
     TfVariables *variables = step->scope->variables;
+    variable->is_replaced |= variables->are_starting;
     if (!variables->are_starting && !variable->is_state && !variable->is_temporary)
         variable->is_state = step->scope->walk->is_stale = true;
     if (!variable->value) {

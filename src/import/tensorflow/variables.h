@@ -12,6 +12,7 @@ typedef struct TfVariable {
     bool is_reference; // as in TensorFlow 1: any op may take it in the place of its value
     bool is_temporary; // lasts for one call, and so is never state
     bool is_frozen;    // is not to be trained
+    bool is_replaced;  // an initializer writes it, or would if it were not refused, so the file's value does not hold
     bool is_state;     // which lasts from one walk to the next
     Value *first;      // known, or null if nothing gives it a first value
     Value *value;

@@ -123,8 +123,28 @@ static void lower_initializer(void *context) {
     lower_node(initializer->scope, initializer->node);
 }
 
+static bool may_write(const TfPart *part, const TfNode *node) {
+    bool any = tf_has_effect(node->op);
+    TfFunctions functions = tf_node_functions(part->session, node);
+    for (size_t i = 0; i < functions.count; i++) any |= tf_order_of(part, functions.items[i])->has_effects;
+    return any;
+}
+
+// Those that the node takes, and those written since the log had `writes`.
+static void lose_variables(const TfScope *scope, const TfNode *node, size_t writes) {
+    while (writes < scope->variables->log.count) ARRAY_POP(&scope->variables->log).variable->value = NULL;
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const TfNode *source = node->inputs.items[i].node;
+        const TfOutputs *outputs = source && source->graph == node->graph ? &scope->outputs[source->index] : NULL;
+        TfVariable *variable = outputs && outputs->count ? outputs->items[0].variable : NULL;
+        if (!variable) continue;
+        variable->value = NULL;
+        variable->is_replaced |= may_write(scope->part, node);
+    }
+}
+
 // What they cannot compute matters only if the model reads it, so the variables of a node that is refused just lose
-// their values.
+// their values. One that was only to be read gets the file's value again.
 static void run_initializers(TfScope scope) {
     Walk *walk = scope.walk;
     Session *session = walk->module->session;
@@ -140,12 +160,7 @@ static void run_initializers(TfScope scope) {
             scope.variables->obstacle =
                 arena_format(&session->arena, "node '%s': %.*s", printable(session, walk->place->origin.name),
                              (int)strcspn(session->message, "\n"), session->message);
-        while (writes < scope.variables->log.count) ARRAY_POP(&scope.variables->log).variable->value = NULL;
-        for (const TfEdge *edge = node->inputs.items; edge != node->inputs.items + node->inputs.count; edge++) {
-            const TfOutputs *source =
-                edge->node && edge->node->graph == node->graph ? &scope.outputs[edge->node->index] : NULL;
-            if (source && source->count && source->items[0].variable) source->items[0].variable->value = NULL;
-        }
+        lose_variables(&scope, node, writes);
         walk_drop_bodies(walk, bodies);
         scope.outputs[node->index] = (TfOutputs){0};
     }
