@@ -3,7 +3,7 @@
 #include <string.h>
 
 // Of a literal's middle; reading it all would take as long as writing the object.
-enum { HASHED_BYTES = 256 };
+enum { HASHED_BYTES = 4096 };
 
 // A literal's elements are left out.
 static uint64_t hash_operation(uint64_t hash, const Value *value) {

@@ -47,7 +47,7 @@ static void require_innermost(Schedule *schedule, Use *use, int axis) {
     View *home = &placement_of(schedule, value)->home;
     if (home->storage->kind == STORAGE_KNOWN || type_dimension(value->type, axis) == 1 || home->strides[axis] == 1)
         return;
-    bool absorbed = is_absorbed(value);
+    bool absorbed = placement_of(schedule, value)->absorbed;
     value = interpose(schedule, absorbed ? value->operands : use, OP_CONCAT,
                       order_with_innermost(type_rank(value->type), axis));
     if (absorbed) *home = *home_of(schedule, value);
@@ -78,6 +78,11 @@ static void place_view(Schedule *schedule, Value *value) {
         view_through(value, &view);
     }
     set_home(schedule, value, view);
+}
+
+static void place_absorbed(Schedule *schedule, const Value *value) {
+    set_home(schedule, value, *home_of(schedule, operand(value, 0)));
+    placement_of(schedule, value)->absorbed = true;
 }
 
 static void place_known(Schedule *schedule, Value *value) {
@@ -127,15 +132,16 @@ static AxisOrder order_of_gather(const Schedule *schedule, const Value *gather) 
     return order_of_strides(home_of(schedule, x)->strides, type_rank(x->type));
 }
 
-static bool is_computed_float(const Value *x) {
-    return !x->known && !is_absorbed(x) && (x->type->element == ELEMENT_F32 || x->type->element == ELEMENT_F64);
+static bool is_computed_float(const Schedule *schedule, const Value *x) {
+    return !x->known && !placement_of(schedule, x)->absorbed &&
+           (x->type->element == ELEMENT_F32 || x->type->element == ELEMENT_F64);
 }
 
 // Whether each tile of the result would walk far through two computed tensors, as in the gradient of weights.
 static bool has_long_sum(const Schedule *schedule, const Value *product) {
     if (value_is(product, OP_WINDOW)) return false;
     const Value *x = operand(product, 0), *y = operand(product, 1);
-    if (!is_computed_float(x) || !is_computed_float(y)) return false;
+    if (!is_computed_float(schedule, x) || !is_computed_float(schedule, y)) return false;
     int last = type_rank(x->type) - 1;
     if (value_is(product, OP_MATMUL))
         return type_dimension(x->type, last) >= LONG_SUM && llabs(home_of(schedule, x)->strides[last]) > 1;
@@ -149,7 +155,8 @@ static int64_t choose_panel_width(const Schedule *schedule, const Value *product
     const Value *weights = operand(product, 1);
     bool plain =
         value_is(product, OP_MATMUL) ? type_rank(product->type) == 2 : product->attributes[CONV_GROUPS].integer == 1;
-    if (!plain || !is_computed_float(weights) || !traits->vector_bytes || type_rank(weights->type) == MAX_RANK)
+    if (!plain || !is_computed_float(schedule, weights) || !traits->vector_bytes ||
+        type_rank(weights->type) == MAX_RANK)
         return 0;
     int64_t size = (int64_t)element_bytes(weights->type->element), bytes = weights->type->element_count * size;
     int64_t columns = type_dimension(weights->type, axis), width = 2 * traits->vector_bytes / size;
@@ -266,7 +273,7 @@ static void place(Schedule *schedule, Value *value) {
     else if (value_has(value, OP_FLAG_VIEW))
         place_view(schedule, value);
     else if (is_absorbed(value))
-        set_home(schedule, value, *home_of(schedule, operand(value, 0)));
+        place_absorbed(schedule, value);
     else if (value_is(value, OP_FIELD))
         set_home(schedule, value,
                  placement_of(schedule, operand(value, 0))->results.items[value->attributes[FIELD_INDEX].integer]);
@@ -291,7 +298,7 @@ static void deliver(Schedule *schedule, Use *use, View destination) {
     View view = destination;
     while (view_back_through(writer, &view)) writer = operand(writer, 0);
     if (writer->known || value_has(writer, OP_FLAG_VIEW) || value_is(writer, OP_PARAMETER) ||
-        value_is(writer, OP_FIELD) || is_absorbed(writer) || runs_whole(writer) ||
+        value_is(writer, OP_FIELD) || placement_of(schedule, writer)->absorbed || runs_whole(writer) ||
         placement_of(schedule, writer)->accumulates ||
         placement_of(schedule, writer)->destinations.count == MAX_DESTINATIONS) {
         writer = interpose(schedule, use, OP_COPY, order_of_strides(destination.strides, type_rank(use->value->type)));

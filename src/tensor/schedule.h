@@ -13,6 +13,7 @@ typedef struct Placement {
     View home;           // where its users find it
     Views destinations;  // where else it is written: its part of an output or of a `concat`
     Views results;       // of an op with several
+    bool absorbed;       // as `is_absorbed` says, which looks at all its users
     bool accumulates;    // a contraction that keeps partial sums at home, and so has a kernel to itself
     int64_t panel_width; // not 0 for a contraction whose computed weights lie in panels, one after the other
 } Placement;
