@@ -7,10 +7,10 @@ import zipfile
 import flatbuffers
 import numpy as np
 import onnx
+from graph_text import constant
+from graph_text import node as tf_node
 from onnx import helper, numpy_helper
 from support import make_model, node
-from test_tensorflow_walk import constant
-from test_tensorflow_walk import node as tf_node
 
 X = np.float32([1.0])
 LARGE = 1 << 16  # its square is within the limit of a tensor's size, and its cube is not

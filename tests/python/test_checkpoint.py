@@ -201,6 +201,19 @@ def test_a_main_op_copies_a_variable_only_if_that_is_sound(tmp_path: Path) -> No
     assert "does not match its checksum" in refusal(tmp_path)
 
 
+@pytest.mark.parametrize("op", ["ResourceScatterUpdate", "If"])
+def test_a_main_op_writes_in_other_ways(tmp_path: Path, op: str) -> None:
+    def write(name: str, variable: str, output: str) -> str:
+        nodes = constant("at", 1) + node("new", "Cast", f"at{output}", DstT="type: DT_UINT8")
+        return nodes + node(name, "ResourceScatterUpdate", variable, f"at{output}", f"new{output}")
+
+    branches = dict.fromkeys(["then_branch", "else_branch"], 'func { name: "f" }')
+    guarded = (
+        library(f=write("last", "v", ":output:0")) + constant("yes", 1) + node("start", op, "yes", "w", **branches)
+    )
+    assert read(save(tmp_path, WEIGHTS, guarded if op == "If" else write("start", "w", ""), "start"), "w") == b"e\1gh"
+
+
 @pytest.mark.parametrize(
     "graph",
     [

@@ -2,12 +2,12 @@
 
 import json
 import random
-import subprocess
 import zipfile
 
 import numpy as np
 import pytest
-from support import INGOT, assert_close, ingot, run_model, sample, unpack
+from graph_text import dimensions, node, placeholder
+from support import assert_close, ingot, run_model, sample, unpack
 
 X = np.float32([[1, -2, 3], [0.5, 4, -1]])
 
@@ -27,18 +27,8 @@ def text(tmp_path):
     return write
 
 
-def node(name, op, *inputs, **attributes):
-    attributes = "".join(f" attr {{ key: '{key}' value {{ {value} }} }}" for key, value in attributes.items())
-    return f"node {{ name: '{name}' op: '{op}' input: {list(inputs)}{attributes} }}\n"
-
-
 def constant(name, dtype, sizes, values):
-    shape = " ".join(f"dim {{ size: {size} }}" for size in sizes)
-    return node(name, "Const", value=f"tensor {{ dtype: DT_{dtype} tensor_shape {{ {shape} }} {values} }}")
-
-
-def placeholder(name="x", dtype="FLOAT"):
-    return node(name, "Placeholder", dtype=f"type: DT_{dtype}", shape="shape {}")
+    return node(name, "Const", value=f"tensor {{ dtype: DT_{dtype} tensor_shape {{ {dimensions(sizes)} }} {values} }}")
 
 
 def info(model, *flags):
@@ -180,7 +170,7 @@ def test_a_damaged_graph_never_crashes(graphs, tmp_path, seed):
     for at in choose.sample(digits, 2):
         contents[at] = choose.choice(b"123") if seed % 4 else choose.randrange(256)
     (tmp_path / "graph").write_bytes(contents)
-    assert subprocess.run([INGOT, "info", tmp_path / "graph"], capture_output=True, timeout=60).returncode in (0, 1)
+    ingot("info", tmp_path / "graph", status=None)
 
 
 @pytest.mark.parametrize(

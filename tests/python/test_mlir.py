@@ -1,20 +1,14 @@
 """MLIR text as editors save it, and text that is wrong."""
 
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-INGOT = os.environ.get("INGOT", ROOT / "build" / "ingot")
+from support import ingot
 
 
 def opt(tmp_path, text, name="model.mlir"):
     (tmp_path / name).write_bytes(text.encode())
-    return subprocess.run(
-        [Path(INGOT).resolve(), "opt", name], cwd=tmp_path, capture_output=True, text=True, timeout=60
-    )
+    return ingot("opt", name, cwd=tmp_path, status=None)
 
 
 def function(line):
@@ -61,3 +55,32 @@ def test_refusal_gives_line_and_column(tmp_path, message):
     result = opt(tmp_path, REFUSALS[message])
     assert result.returncode == 1
     assert result.stderr.startswith(f"ingot: model.mlir:{message}")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '%r:3 = "tf.UniqueWithCounts"(%c) : (tensor<2xi64>) -> (tensor<2xi64>, tensor<2xi64>, tensor<2xi64>)',
+        '%r:2 = "tf.ConcatOffset"(%a, %c, %c) : (tensor<i32>, tensor<2xi64>, tensor<2xi64>)'
+        " -> (tensor<2xi64>, tensor<2xi64>)",
+    ],
+)
+def test_a_result_has_the_type_that_the_text_gives(tmp_path: Path, line: str) -> None:
+    text = f"""func.func @main() -> tensor<2xi64> {{
+        %a = arith.constant dense<0> : tensor<i32>
+        %c = arith.constant dense<[3, 4]> : tensor<2xi64>
+        {line}
+        return %r#1 : tensor<2xi64>
+    }}"""
+    printed = opt(tmp_path, text).stdout
+    assert "i64[2]" in printed and "i32[2]" not in printed
+
+
+def test_an_unsupported_write_is_not_skipped(tmp_path: Path) -> None:
+    handle = "tensor<!tf_type.resource<tensor<i32>>>"
+    text = f"""func.func @main(%v: {handle}) -> tensor<i32> {{
+        %old = "tf.ResourceCountUpTo"(%v) {{limit = 9 : i64}} : ({handle}) -> tensor<i32>
+        %new = "tf.ReadVariableOp"(%v) : ({handle}) -> tensor<i32>
+        return %new : tensor<i32>
+    }}"""
+    assert "ResourceCountUpTo" in opt(tmp_path, text).stderr

@@ -2,25 +2,19 @@
 
 import numpy as np
 import pytest
+from graph_text import node, placeholder
 from support import assert_close, ingot, run_model
 
 X = np.linspace(0.3, 4.1, 9, dtype=np.float32).reshape(3, 3)
 Y = np.linspace(-2.2, 1.7, 9, dtype=np.float32).reshape(3, 3)
-TYPES = {"float32": "DT_FLOAT", "bool": "DT_BOOL"}
+TYPES = {"float32": "FLOAT", "bool": "BOOL"}
 
 
 def write_graph(folder, op, arrays, attributes):
     inputs = {f"x{i}": array for i, array in enumerate(arrays)}
-    text = ""
-    for name, array in inputs.items():
-        sizes = " ".join(f"dim {{ size: {size} }}" for size in array.shape)
-        text += f"""node {{ name: "{name}" op: "Placeholder"
-            attr {{ key: "dtype" value {{ type: {TYPES[array.dtype.name]} }} }}
-            attr {{ key: "shape" value {{ shape {{ {sizes} }} }} }} }}\n"""
-    fields = [f'input: "{name}"' for name in inputs]
-    fields += [f'attr {{ key: "{key}" value {{ {value} }} }}' for key, value in attributes.items()]
+    text = "".join(placeholder(name, TYPES[array.dtype.name], array.shape) for name, array in inputs.items())
     path = folder / "model.pbtxt"
-    path.write_text(text + f'node {{ name: "y" op: "{op}" {" ".join(fields)} }}\n')
+    path.write_text(text + node("y", op, *inputs, **attributes))
     return path, inputs
 
 

@@ -2,26 +2,8 @@
 
 import numpy as np
 import pytest
+from graph_text import constant, node, placeholder
 from support import ingot
-
-
-def placeholder(name, kind, shape):
-    sizes = " ".join(f"dim {{ size: {size} }}" for size in shape)
-    return node(name, "Placeholder", "", dtype=f"type: {kind}", shape=f"shape {{ {sizes} }}")
-
-
-def constant(name, numbers):
-    numbers = np.asarray(numbers)
-    sizes = " ".join(f"dim {{ size: {size} }}" for size in numbers.shape)
-    kind, field = ("DT_FLOAT", "float_val") if numbers.dtype.kind == "f" else ("DT_INT32", "int_val")
-    tensor = f"tensor {{ dtype: {kind} tensor_shape {{ {sizes} }} {field}: {numbers.ravel().tolist()} }}"
-    return node(name, "Const", "", dtype=f"type: {kind}", value=tensor)
-
-
-def node(name, op, inputs, **attributes):
-    lines = [f'input: "{source}"' for source in inputs.split()]
-    lines += [f'attr {{ key: "{key}" value {{ {value} }} }}' for key, value in attributes.items()]
-    return f'node {{ name: "{name}" op: "{op}" {" ".join(lines)} }}\n'
 
 
 def save(folder, *nodes):
@@ -53,8 +35,8 @@ def save(folder, *nodes):
 )
 def test_refusal(op, operands, attributes, cause, tmp_path):
     constants = {f"c{i}": constant(f"c{i}", numbers) for i, numbers in enumerate(operands)}
-    last = node("y", op, " ".join(["x", *constants]), **attributes)
-    model = save(tmp_path, placeholder("x", "DT_FLOAT", [2, 3]), *constants.values(), last)
+    last = node("y", op, "x", *constants, **attributes)
+    model = save(tmp_path, placeholder("x", "FLOAT", [2, 3]), *constants.values(), last)
     first_line = ingot("opt", model, status=1).stderr.splitlines()[0]
     assert f"node 'y' ({op})" in first_line
     assert cause in first_line
@@ -65,11 +47,11 @@ def test_moving_slice_that_tensorflow_would_cut_short_is_a_status(start, fits, t
     model = save(
         tmp_path,
         constant("x", [10, 11, 12, 13]),
-        placeholder("begin", "DT_INT32", [1]),
+        placeholder("begin", "INT32", [1]),
         constant("size", [2]),
         constant("strides", [1]),
-        node("end", "AddV2", "begin size"),
-        node("y", "StridedSlice", "x begin end strides"),
+        node("end", "AddV2", "begin", "size"),
+        node("y", "StridedSlice", "x", "begin", "end", "strides"),
     )
     result = ingot("run", model, f"begin={start}", "--save", tmp_path / "y.npz", status=0 if fits else 1)
     if fits:
@@ -81,19 +63,19 @@ def test_moving_slice_that_tensorflow_would_cut_short_is_a_status(start, fits, t
 def test_blocks_around_a_convolution_become_dilation(tmp_path):
     model = save(
         tmp_path,
-        placeholder("x", "DT_FLOAT", [1, 7, 2]),
+        placeholder("x", "FLOAT", [1, 7, 2]),
         constant("block", [4]),
         constant("paddings", [[4, 1]]),
         constant("crops", [[0, 1]]),
         constant("axis", 1),
         constant("filter", np.arange(12.0).reshape(1, 2, 2, 3)),
         constant("bias", [1.0, 2.0, 3.0]),
-        node("batch", "SpaceToBatchND", "x block paddings"),
-        node("image", "ExpandDims", "batch axis"),
-        node("conv", "Conv2D", "image filter", strides="list { i: [1, 1, 1, 1] }", padding='s: "VALID"'),
+        node("batch", "SpaceToBatchND", "x", "block", "paddings"),
+        node("image", "ExpandDims", "batch", "axis"),
+        node("conv", "Conv2D", "image", "filter", strides="list { i: [1, 1, 1, 1] }", padding='s: "VALID"'),
         node("rows", "Squeeze", "conv", squeeze_dims="list { i: 1 }"),
-        node("biased", "BiasAdd", "rows bias"),
-        node("y", "BatchToSpaceND", "biased block crops"),
+        node("biased", "BiasAdd", "rows", "bias"),
+        node("y", "BatchToSpaceND", "biased", "block", "crops"),
     )
     text = ingot("opt", model, "--until", "dead-tensors").stdout
     (conv,) = (line for line in text.splitlines() if "= conv" in line)

@@ -2,28 +2,12 @@
 
 import numpy as np
 import pytest
+from graph_text import constant, node, tensor
 from support import assert_close, ingot
 
 MODES = [[], ["--interpret"]]
 X = np.float32([0.5, -2.0, 3.0])
 FIRST = np.float32([1.0, 2.0, 4.0])
-
-
-def node(name, op, *inputs, **attributes):
-    fields = [f'input: "{source}"' for source in inputs]
-    fields += [f'attr {{ key: "{key}" value {{ {value} }} }}' for key, value in attributes.items()]
-    return f'node {{ name: "{name}" op: "{op}" {" ".join(fields)} }}\n'
-
-
-def tensor(value):
-    array = np.asarray(value)
-    kind, field = ("DT_INT32", "int_val") if array.dtype.kind == "i" else ("DT_FLOAT", "float_val")
-    sizes = " ".join(f"dim {{ size: {size} }}" for size in array.shape)
-    return f"tensor {{ dtype: {kind} tensor_shape {{ {sizes} }} {' '.join(f'{field}: {x}' for x in array.flat)} }}"
-
-
-def constant(name, value):
-    return node(name, "Const", value=tensor(value))
 
 
 def variable(name, value, op="VarHandleOp"):

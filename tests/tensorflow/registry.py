@@ -15,7 +15,7 @@ RAISED = {"Switch", "RefSwitch", "_SwitchN", "Merge", "RefMerge"}
 
 def wrong_outputs():
     """A row may leave out the last outputs, which are then refused."""
-    table = (SOURCES / "graphdef.c").read_text().split("named_outputs[] = {")[1].split("};")[0]
+    table = (SOURCES / "operators.c").read_text().split("named_outputs[] = {")[1].split("};")[0]
     rows = {op: names.split() for ops, names in re.findall(r'"(.*?)",\s*"(.*?)"', table) for op in ops.split()}
     for op in sorted(supported_ops() | RAISED | set(rows)):
         outputs = definition.output_arg if (definition := op_def_registry.get(op)) else []

@@ -1,5 +1,6 @@
 // The attributes that a GraphDef states and MLIR derives from an operation's types.
 #include "import/mlir/translate.h"
+#include "import/tensorflow/operators.h"
 
 typedef enum Basis {
     FIRST_RESULT, // its element, or that of its content
@@ -12,44 +13,36 @@ typedef enum Basis {
 typedef struct Derived {
     const char *attribute;
     Basis basis;
-    const char *ops; // each between spaces
+    const char *ops;
 } Derived;
 
 // Only those that a lowering cannot tell from its inputs.
 static const Derived derived[] = {
-    {"DstT", FIRST_RESULT, " Cast "},
-    {"type", FIRST_RESULT, " Bitcast "},
-    {"out_type", FIRST_RESULT, " Shape ShapeN Size VariableShape LowerBound UpperBound "},
-    {"output_type", FIRST_RESULT, " ArgMax ArgMin "},
-    {"out_idx", SECOND_RESULT, " Unique UniqueV2 ListDiff "},
-    {"index_type", SECOND_RESULT, " TopKV2 "},
-    {"Targmax", SECOND_RESULT, " MaxPoolWithArgmax "},
-    {"Tout", FIRST_RESULT, " Complex ComplexAbs Real Imag Angle BatchMatMulV3 "},
-    {"Tcomplex", FIRST_RESULT, " RFFT RFFT2D RFFT3D "},
-    {"Treal", FIRST_RESULT, " IRFFT IRFFT2D IRFFT3D "},
-    {"preferred_element_type", FIRST_RESULT, " XlaConvV2 XlaDotV2 "},
-    {"T", FIRST_RESULT, " QuantizeV2 BroadcastArgs BroadcastGradientArgs "},
-    {"T", FIRST_OPERAND, " Dequantize "},
+    {"DstT", FIRST_RESULT, "Cast"},
+    {"type", FIRST_RESULT, "Bitcast"},
+    {"out_type", FIRST_RESULT, "Shape ShapeN Size VariableShape LowerBound UpperBound"},
+    {"output_type", FIRST_RESULT, "ArgMax ArgMin"},
+    {"out_idx", SECOND_RESULT, "Unique UniqueV2 UniqueWithCounts ListDiff"},
+    {"index_type", SECOND_RESULT, "TopKV2"},
+    {"Targmax", SECOND_RESULT, "MaxPoolWithArgmax"},
+    {"Tout", FIRST_RESULT, "Complex ComplexAbs Real Imag Angle BatchMatMulV3"},
+    {"Tcomplex", FIRST_RESULT, "RFFT RFFT2D RFFT3D"},
+    {"Treal", FIRST_RESULT, "IRFFT IRFFT2D IRFFT3D"},
+    {"preferred_element_type", FIRST_RESULT, "XlaConvV2 XlaDotV2"},
+    {"T", FIRST_RESULT, "QuantizeV2 BroadcastArgs BroadcastGradientArgs"},
+    {"T", FIRST_OPERAND, "Dequantize"},
     {"dtype", FIRST_RESULT,
-     " Const Placeholder PlaceholderWithDefault VarHandleOp Variable VariableV2 ReadVariableOp ResourceGather Empty "
-     "Dequantize "
-     "TensorArrayReadV3 TensorArrayGatherV3 TensorArrayConcatV3 "},
+     "Const Placeholder PlaceholderWithDefault VarHandleOp Variable VariableV2 ReadVariableOp ResourceGather Empty "
+     "Dequantize TensorArrayReadV3 TensorArrayGatherV3 TensorArrayConcatV3"},
     {"element_dtype", FIRST_RESULT,
-     " EmptyTensorList TensorListReserve TensorListGetItem TensorListStack TensorListGather TensorListConcatV2 "},
-    {"element_dtype", SECOND_RESULT, " TensorListPopBack "},
-    {"shape_type", FIRST_RESULT, " TensorListElementShape "},
-    {"shape", RESULT_SHAPE, " Placeholder PlaceholderWithDefault VarHandleOp Variable VariableV2 "},
-    {"num", RESULT_COUNT, " Unpack "},
-    {"num_split", RESULT_COUNT, " Split SplitV "},
-    {"num_partitions", RESULT_COUNT, " DynamicPartition "},
+     "EmptyTensorList TensorListReserve TensorListGetItem TensorListStack TensorListGather TensorListConcatV2"},
+    {"element_dtype", SECOND_RESULT, "TensorListPopBack"},
+    {"shape_type", FIRST_RESULT, "TensorListElementShape ConcatOffset"},
+    {"shape", RESULT_SHAPE, "Placeholder PlaceholderWithDefault VarHandleOp Variable VariableV2"},
+    {"num", RESULT_COUNT, "Unpack"},
+    {"num_split", RESULT_COUNT, "Split SplitV"},
+    {"num_partitions", RESULT_COUNT, "DynamicPartition"},
 };
-
-static bool lists(const char *ops, const char *op) {
-    size_t length = strlen(op);
-    for (const char *at = ops; length && (at = strstr(at + 1, op));)
-        if (at[-1] == ' ' && at[length] == ' ') return true;
-    return false;
-}
 
 // For a user who cuts the graph at this node.
 static void describe_outputs(Session *session, MlirTypes types, TfNode *node) {
@@ -67,7 +60,7 @@ void mlir_derive_attributes(Session *session, const MlirOperation *operation, Tf
     for (const Derived *row = derived; row < derived + COUNT_OF(derived); row++) {
         const MlirTypes *types = row->basis == FIRST_OPERAND ? &operation->operand_types : &operation->result_types;
         size_t index = row->basis == SECOND_RESULT;
-        if (index >= types->count || !lists(row->ops, node->op) || tf_attribute(node, row->attribute)) continue;
+        if (index >= types->count || !tf_is_among(node->op, row->ops) || tf_attribute(node, row->attribute)) continue;
         MlirType type = types->items[index].content ? *types->items[index].content : types->items[index];
         // A handle without a content's type tells nothing.
         if (type.element == TF_RESOURCE || (type.element == TF_VARIANT && !strcmp(row->attribute, "element_dtype")))

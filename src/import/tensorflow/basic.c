@@ -67,6 +67,7 @@ const TfOperator tf_basic_operators[] = {
     {"TPUReplicateMetadata", nothing, 0},
     {"TPUReplicatedInput", identity, FIRST},
     {"TPUReplicatedOutput", identity, FIRST},
+    {"TensorArrayCloseV3", nothing, 0},
     {"XlaSharding", identity, FIRST},
     {NULL, NULL, 0},
 };

@@ -1,5 +1,6 @@
 // Convolutions and their gradients.
 #include "import/protobuf.h"
+#include "import/tensorflow/item.h"
 #include "import/tensorflow/network.h"
 #include "import/wording.h"
 
@@ -74,9 +75,7 @@ static Value *input_gradient(const TfStep *step) {
 static Value *filter_gradient(const TfStep *step) {
     Builder *builder = step->builder;
     Value *x = image_input(step, 0), *gradient = image_input(step, 2);
-    List sizes = tf_known_integers(step, 1, "the filter's shape");
-    Shape shape = {0};
-    while (shape.rank < MAX_RANK && (size_t)shape.rank < sizes.count) shape_append(&shape, sizes.items[shape.rank]);
+    Shape shape = tf_shape_input(step, 1, "filter_sizes");
     Convolution forward = convolve(step, x, zeros(builder, x, shape));
     tf_expect_gradient(step, gradient, forward.result);
     Value *y =

@@ -1,6 +1,6 @@
 // Arithmetic, comparisons, logic and casts.
 #include "import/lower/math.h"
-#include "import/tensorflow/node.h"
+#include "import/tensorflow/item.h"
 
 // Both have one element type.
 typedef struct Pair {
@@ -38,13 +38,8 @@ static Parts parts_of(const TfStep *step, size_t index) {
     return (Parts){real, lower_element(step->builder, item.tensor, last, 1)};
 }
 
-static Value *give_complex(const TfStep *step, Value *tensor) {
-    tf_set_item(step, 0, (TfItem){.tensor = tensor, .is_complex = true});
-    return NULL;
-}
-
 static Value *give_parts(const TfStep *step, Value *real, Value *imaginary) {
-    return give_complex(step, lower_stack(step->builder, (Value *[]){real, imaginary}, 2, tensor_rank(real)));
+    return tf_give_complex(step, lower_stack(step->builder, (Value *[]){real, imaginary}, 2, tensor_rank(real)));
 }
 
 // `code(a * b, c * d)`.
@@ -87,14 +82,14 @@ static Value *arithmetic(const TfStep *step) {
     if (!first.is_complex && !second.is_complex) return binary(step);
     Parts x = parts_of(step, 0), y = parts_of(step, 1);
     if (code == OP_ADD || code == OP_SUB)
-        return give_complex(step, tensor_binary(step->builder, code, first.tensor, second.tensor));
+        return tf_give_complex(step, tensor_binary(step->builder, code, first.tensor, second.tensor));
     return complex_product(step, x, code == OP_DIV ? complex_reciprocal(step->builder, y) : y);
 }
 
 static Value *negate(const TfStep *step) {
     TfItem x = tf_numbers_input(step, 0);
     Value *y = tensor_unary(step->builder, OP_NEG, x.tensor);
-    return x.is_complex ? give_complex(step, y) : y;
+    return x.is_complex ? tf_give_complex(step, y) : y;
 }
 
 static Value *exponential(const TfStep *step) {
@@ -225,7 +220,7 @@ static Value *choose(const TfStep *step) {
     if (x.is_complex) shape_append(&shape, 1);
     while (step->parameter && shape.rank < tensor_rank(x.tensor)) shape_append(&shape, 1);
     Value *chosen = lower_select(step->builder, lower_reshape(step->builder, condition, shape), x.tensor, y.tensor);
-    return x.is_complex ? give_complex(step, chosen) : chosen;
+    return x.is_complex ? tf_give_complex(step, chosen) : chosen;
 }
 
 // ---- Casts
@@ -254,7 +249,7 @@ static Value *cast(const TfStep *step) {
         return convert(step, x.is_complex ? parts_of(step, 0).real : x.tensor, element);
     }
     Value *y = convert(step, x.tensor, type == TF_COMPLEX64 ? ELEMENT_F32 : ELEMENT_F64);
-    return x.is_complex ? give_complex(step, y) : give_parts(step, y, build_float(step->builder, y->type, 0));
+    return x.is_complex ? tf_give_complex(step, y) : give_parts(step, y, build_float(step->builder, y->type, 0));
 }
 
 const TfOperator tf_elementwise_operators[] = {

@@ -1,6 +1,7 @@
 #include "import/tensorflow/graphdef.h"
 
 #include "import/format.h"
+#include "import/tensorflow/operators.h"
 #include "import/tensorflow/raise.h"
 #include "import/wording.h"
 #include "ir/scalar.h"
@@ -19,36 +20,6 @@ enum {
     LAST_PRODUCER_WITHOUT_SCALARS = 21, // up to it, a placeholder's empty shape is an unknown one
     MAX_INSTANCES = 4096,               // of functions that take attributes, which may call themselves
     MAX_OUTPUT = 1 << 24,
-};
-
-// A function refers to an output by name. These ops have several names; the outputs of any other share one.
-// tests/tensorflow/registry.py checks that no supported op is left out.
-static const struct {
-    const char *ops, *outputs;
-} named_outputs[] = {
-    {"FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3",
-     "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"},
-    {"FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", "x_backprop scale_backprop offset_backprop"},
-    {"TopK TopKV2 ApproxTopK", "values indices"},
-    {"Switch RefSwitch", "output_false output_true"},
-    {"Merge RefMerge", "output value_index"},
-    {"TensorArrayV3", "handle flow"},
-    {"TensorArrayConcatV2 TensorArrayConcatV3", "value lengths"},
-    {"TensorListConcat TensorListConcatV2", "tensor lengths"},
-    {"TensorListPopBack", "output_handle tensor"},
-    {"BroadcastGradientArgs", "r0 r1"},
-    {"SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", "loss backprop"},
-    {"MaxPoolWithArgmax", "output argmax"},
-    {"Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2", "y idx count"},
-    {"ListDiff", "out idx"},
-    {"LogMatrixDeterminant", "sign log_abs_determinant"},
-    {"LSTMBlockCell BlockLSTM BlockLSTMV2", "i cs f o ci co h"},
-    {"GRUBlockCell", "r u c h"},
-    {"NonMaxSuppressionV4", "selected_indices valid_outputs"},
-    {"NonMaxSuppressionV5", "selected_indices selected_scores valid_outputs"},
-    {"QuantizeV2 Requantize QuantizeDownAndShrinkRange", "output output_min output_max"},
-    {"StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg", "key counter alg"},
-    {"DecodeWav", "audio sample_rate"},
 };
 
 struct GraphDef {
@@ -258,28 +229,14 @@ static TfEdge graph_edge(const Table *nodes, Data name) {
     return (TfEdge){look_up(nodes, name), index};
 }
 
-static bool find_word(const char *words, Data word, size_t *position) {
-    for (*position = 0; *words; ++*position) {
-        size_t length = strcspn(words, " ");
-        if (length == word.size && !memcmp(words, word.bytes, length)) return true;
-        words += length + (words[length] == ' ');
-    }
-    return false;
-}
-
 // Where the outputs of that name start. One that is not known lies past them all, and is refused if it is needed.
 static size_t first_output(const Reader *reader, const TfNode *node, Data name) {
-    size_t position = 0;
-    if (node->kind) {
-        Definition *callee = look_up(&reader->graphdef->definitions, data_of(node->kind));
-        index_signature(callee);
-        const size_t *declared = look_up(&callee->outputs, name);
-        return declared ? *declared : MAX_OUTPUT;
-    }
-    for (size_t i = 0; i < COUNT_OF(named_outputs); i++)
-        if (find_word(named_outputs[i].ops, data_of(node->op), &position))
-            return find_word(named_outputs[i].outputs, name, &position) ? position : MAX_OUTPUT;
-    return 0;
+    size_t position;
+    if (!node->kind) return tf_output_position(node->op, name, &position) ? position : MAX_OUTPUT;
+    Definition *callee = look_up(&reader->graphdef->definitions, data_of(node->kind));
+    index_signature(callee);
+    const size_t *declared = look_up(&callee->outputs, name);
+    return declared ? *declared : MAX_OUTPUT;
 }
 
 // `parameter` or `node:output:index`.

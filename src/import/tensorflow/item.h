@@ -1,5 +1,5 @@
-// For ops that only move numbers, and so treat a complex one like any other: its two parts are a last axis that they
-// leave alone.
+// Tensors that may be complex, and the inputs that give indices, axes and shapes. A complex number's two parts are a
+// last axis, which the ops that only move numbers leave alone.
 #ifndef INGOT_IMPORT_TENSORFLOW_ITEM_H
 #define INGOT_IMPORT_TENSORFLOW_ITEM_H
 
@@ -18,6 +18,9 @@ Value *tf_conjugate(Builder *builder, Value *x);
 
 // Sets an output that is complex if `like` is, and returns null.
 Value *tf_give(const TfStep *step, size_t index, TfItem like, Value *tensor);
+static inline Value *tf_give_complex(const TfStep *step, Value *tensor) {
+    return tf_give(step, 0, (TfItem){.is_complex = true}, tensor);
+}
 
 // Refuses an input whose rank is below `least`.
 TfItem tf_numbers_of_rank(const TfStep *step, size_t index, int least);

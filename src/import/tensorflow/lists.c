@@ -1,6 +1,8 @@
 // The ops on lists, and the two that take tensors and lists alike. A TensorArray travels as its flow.
 #include "import/tensorflow/lists.h"
 
+#include "import/tensorflow/item.h"
+
 #include <inttypes.h>
 
 static TfItem item_of(const TfStep *step, TfList list) {
@@ -236,11 +238,6 @@ static Value *element_shape(const TfStep *step) {
     return tensor_convert(step->builder, lower_indices(step->builder, shape.sizes, shape.rank), element);
 }
 
-static Value *close_array(const TfStep *step) {
-    (void)step;
-    return NULL;
-}
-
 // ---- Optionals, which carry a branch's inner values to its gradient. Each is a list of one element.
 
 static Value *wrap(const TfStep *step) {
@@ -265,27 +262,23 @@ static Value *sum(const TfStep *step, Value *const *terms, size_t count) {
 
 static Value *add_all(const TfStep *step) {
     const TfList *list = tf_item(step, 0).list;
-    bool is_complex = !list && tf_numbers_input(step, 0).is_complex;
+    TfItem first = list ? (TfItem){0} : tf_numbers_input(step, 0);
     Values terms = {0};
     for (size_t i = 0; i < tf_input_count(step); i++) {
         if (list && list_input(step, i)->length != list->length)
             session_fail(step->session, "the lists differ in length");
-        Value *term = list ? list_input(step, i)->buffer : tf_numbers_input(step, i).tensor;
+        Value *term = list ? list_input(step, i)->buffer : tf_input_like(step, i, first);
         if (term) ARRAY_PUSH(&step->session->scratch, &terms, term);
     }
     Value *total = terms.count ? sum(step, terms.items, terms.count) : NULL;
-    if (list) return give(step, list, total);
-    tf_set_item(step, 0, (TfItem){.tensor = total, .is_complex = is_complex});
-    return NULL;
+    return list ? give(step, list, total) : tf_give(step, 0, first, total);
 }
 
 static Value *zeros_like(const TfStep *step) {
     const TfList *list = tf_item(step, 0).list;
     if (list) return give(step, list, list->buffer ? build_bits(step->builder, list->buffer->type, 0) : NULL);
     TfItem item = tf_numbers_input(step, 0);
-    item.tensor = build_bits(step->builder, item.tensor->type, 0);
-    tf_set_item(step, 0, item);
-    return NULL;
+    return tf_give(step, 0, item, build_bits(step->builder, item.tensor->type, 0));
 }
 
 const TfOperator tf_list_operators[] = {
@@ -295,7 +288,6 @@ const TfOperator tf_list_operators[] = {
     {"OptionalFromValue", wrap, 0},
     {"OptionalGetValue", unwrap, 0},
     {"OptionalNone", wrap, 0},
-    {"TensorArrayCloseV3", close_array, 0},
     {"TensorArrayConcatV3", concatenate, 1},
     {"TensorArrayGatherV3", gather, 2},
     {"TensorArrayReadV3", get_item, 2},

@@ -52,43 +52,88 @@ Table tf_operator_table(Session *session) {
     return table;
 }
 
-// Whether `op` is among the `words`. One that ends in `*` stands for all that start like it.
-static bool is_among(const char *op, const char *words) {
-    while (*words) {
+static bool find_word(Data name, const char *words, size_t *position) {
+    for (*position = 0; *words; ++*position) {
         size_t length = strcspn(words, " *");
-        if (!strncmp(words, op, length) && (words[length] == '*' || !op[length])) return true;
+        if ((words[length] == '*' ? name.size >= length : name.size == length) && !memcmp(words, name.bytes, length))
+            return true;
         words += length + strspn(words + length, " *");
     }
     return false;
 }
 
-bool tf_is_placeholder(const TfNode *node) { return is_among(node->op, "Placeholder PlaceholderV2"); }
-
-bool tf_has_effect(const char *op) {
-    return is_among(op, "Assert Assign* Apply* ResourceApply* ResourceSparseApply* ResourceScatter* "
-                        "ResourceStridedSliceAssign ScatterAdd ScatterSub ScatterUpdate");
+bool tf_is_among(const char *op, const char *words) {
+    return find_word((Data){(const uint8_t *)op, strlen(op)}, words, &(size_t){0});
 }
+
+// These ops have several names for their outputs; those of any other share one.
+// tests/tensorflow/registry.py checks that no supported op is left out.
+static const struct {
+    const char *ops, *outputs;
+} named_outputs[] = {
+    {"FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3",
+     "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"},
+    {"FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", "x_backprop scale_backprop offset_backprop"},
+    {"TopK TopKV2 ApproxTopK", "values indices"},
+    {"Switch RefSwitch", "output_false output_true"},
+    {"Merge RefMerge", "output value_index"},
+    {"TensorArrayV3", "handle flow"},
+    {"TensorArrayConcatV2 TensorArrayConcatV3", "value lengths"},
+    {"TensorListConcat TensorListConcatV2", "tensor lengths"},
+    {"TensorListPopBack", "output_handle tensor"},
+    {"BroadcastGradientArgs", "r0 r1"},
+    {"SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", "loss backprop"},
+    {"MaxPoolWithArgmax", "output argmax"},
+    {"Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2", "y idx count"},
+    {"ListDiff", "out idx"},
+    {"LogMatrixDeterminant", "sign log_abs_determinant"},
+    {"LSTMBlockCell BlockLSTM BlockLSTMV2", "i cs f o ci co h"},
+    {"GRUBlockCell", "r u c h"},
+    {"NonMaxSuppressionV4", "selected_indices valid_outputs"},
+    {"NonMaxSuppressionV5", "selected_indices selected_scores valid_outputs"},
+    {"QuantizeV2 Requantize QuantizeDownAndShrinkRange", "output output_min output_max"},
+    {"StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg", "key counter alg"},
+    {"DecodeWav", "audio sample_rate"},
+};
+
+bool tf_output_position(const char *op, Data name, size_t *position) {
+    for (size_t i = 0; i < COUNT_OF(named_outputs); i++)
+        if (tf_is_among(op, named_outputs[i].ops)) return find_word(name, named_outputs[i].outputs, position);
+    *position = 0;
+    return true;
+}
+
+bool tf_is_placeholder(const TfNode *node) { return tf_is_among(node->op, "Placeholder PlaceholderV2"); }
+
+bool tf_writes_variable(const char *op) {
+    return tf_is_among(op, "Assign* Apply* SparseApply* ResourceApply* ResourceSparseApply* ResourceScatter* "
+                           "StridedSliceAssign ResourceStridedSliceAssign CountUpTo ResourceCountUpTo ScatterAdd "
+                           "ScatterSub ScatterMul ScatterDiv ScatterMin ScatterMax ScatterUpdate ScatterNdAdd "
+                           "ScatterNdSub ScatterNdMin ScatterNdMax ScatterNdUpdate");
+}
+
+bool tf_has_effect(const char *op) { return !strcmp(op, "Assert") || tf_writes_variable(op); }
 
 bool tf_is_housekeeping(const char *op) {
     return tf_has_effect(op) ||
-           is_among(op, "NoOp Save* Restore* MergeV2Checkpoints ShardedFilename ScalarSummary HistogramSummary "
-                        "ImageSummary AudioSummary* TensorSummary* MergeSummary Write* PrintV2 VarIsInitializedOp "
-                        "IsVariableInitialized InitializeTable* LookupTableImport* MakeIterator "
-                        "IteratorToStringHandle Queue*");
+           tf_is_among(op, "NoOp Save* Restore* MergeV2Checkpoints ShardedFilename ScalarSummary HistogramSummary "
+                           "ImageSummary AudioSummary* TensorSummary* MergeSummary Write* PrintV2 VarIsInitializedOp "
+                           "IsVariableInitialized InitializeTable* LookupTableImport* MakeIterator "
+                           "IteratorToStringHandle Queue*");
 }
 
 size_t tf_read_count(const TfNode *node) {
     size_t count = node->inputs.count;
-    return is_among(node->op, "PrintV2") ? 0 : count && is_among(node->op, "Assert Print") ? 1 : count;
+    return tf_is_among(node->op, "PrintV2") ? 0 : count && tf_is_among(node->op, "Assert Print") ? 1 : count;
 }
 
 TfType tf_fixed_type(const char *op, size_t output) {
-    if (is_among(op, "Equal NotEqual Less* Greater* Logical* IsNan IsInf IsFinite All Any InTopK*")) return TF_BOOL;
-    if (is_among(op, "Shape ShapeN Size Rank") || (output == 1 && is_among(op, "TopK* DecodeWav Unique* Merge")))
+    if (tf_is_among(op, "Equal NotEqual Less* Greater* Logical* IsNan IsInf IsFinite All Any InTopK*")) return TF_BOOL;
+    if (tf_is_among(op, "Shape ShapeN Size Rank") || (output == 1 && tf_is_among(op, "TopK* DecodeWav Unique* Merge")))
         return TF_INT32;
-    if (is_among(op, "ArgMax ArgMin Where LookupTableSize* StringToHashBucket*")) return TF_INT64;
-    if (is_among(op, "DecodeJpeg DecodeAndCropJpeg DecodePng DecodeGif DecodeBmp DecodeImage")) return TF_UINT8;
-    return is_among(op, "ResizeArea ResizeBilinear ResizeBicubic CropAndResize Dequantize") ? TF_FLOAT : TF_UNKNOWN;
+    if (tf_is_among(op, "ArgMax ArgMin Where LookupTableSize* StringToHashBucket*")) return TF_INT64;
+    if (tf_is_among(op, "DecodeJpeg DecodeAndCropJpeg DecodePng DecodeGif DecodeBmp DecodeImage")) return TF_UINT8;
+    return tf_is_among(op, "ResizeArea ResizeBilinear ResizeBicubic CropAndResize Dequantize") ? TF_FLOAT : TF_UNKNOWN;
 }
 
 const char *tf_obstacle(const char *op) {
@@ -102,9 +147,9 @@ const char *tf_obstacle(const char *op) {
         {"it is a custom op, whose code is not in the file", "Lite.Custom"},
         {"it runs Python", "PyFunc* EagerPyFunc"},
         {"its result is random", "Random* Multinomial TruncatedNormal StatelessRandom*"},
-        {"its output's shape depends on data", "Where Unique*  NonMaxSuppression*"},
+        {"its output's shape depends on data", "Where Unique* NonMaxSuppression*"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (is_among(op, kinds[i].ops)) return kinds[i].cause;
+        if (tf_is_among(op, kinds[i].ops)) return kinds[i].cause;
     return NULL;
 }

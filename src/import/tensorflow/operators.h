@@ -9,7 +9,14 @@ Table tf_operator_table(Session *session);
 
 static inline const char *tf_kind(const TfNode *node) { return node->kind ? node->kind : node->op; }
 
+// Spaces part the `words`. One that ends in `*` stands for all that start like it.
+bool tf_is_among(const char *op, const char *words);
+
+// A function refers to an output by name. Finds where the outputs of that name start, unless the op lacks it.
+bool tf_output_position(const char *op, Data name, size_t *position);
 bool tf_is_placeholder(const TfNode *node);
+// Whether the op, supported or not, writes the variable that is its first input.
+bool tf_writes_variable(const char *op);
 // Whether a node of this op matters even if nothing reads its outputs.
 bool tf_has_effect(const char *op);
 // Whether the op serves training, saving or logging, so that it gives no output of the model.

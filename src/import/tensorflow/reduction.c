@@ -1,6 +1,6 @@
 // Reductions and scans, softmax and the losses.
 #include "import/lower/math.h"
-#include "import/tensorflow/node.h"
+#include "import/tensorflow/item.h"
 
 // An axis may be named twice, and an empty list reduces nothing.
 static Axes reduced_axes(const TfStep *step, int rank) {
@@ -38,13 +38,9 @@ static Value *euclidean_norm(const TfStep *step) {
     return tf_integer(step, "keep_dims", 0) ? y : without_reduced(step->builder, y, axes.has);
 }
 
-static int axis_input(const TfStep *step, const Value *x) {
-    return checked_axis(step->session, tf_known_integer(step, 1, "the axis"), tensor_rank(x));
-}
-
 static Value *extreme_index(const TfStep *step) {
     Value *x = tf_input(step, 0);
-    int axis = axis_input(step, x);
+    int axis = tf_axis_input(step, 1, tensor_rank(x));
     if (!tensor_dimension(x, axis)) session_fail(step->session, "axis %d of %s is empty", axis, lower_type_text(x));
     Value *index = lower_extreme_index(step->builder, (Reduction)step->parameter, x, axis, false);
     index = tensor_convert(step->builder, index, tf_element(step, "output_type", TF_INT64));
@@ -53,7 +49,7 @@ static Value *extreme_index(const TfStep *step) {
 
 static Value *cumulate(const TfStep *step) {
     Value *x = tf_input(step, 0);
-    int axis = axis_input(step, x);
+    int axis = tf_axis_input(step, 1, tensor_rank(x));
     bool exclusive = tf_integer(step, "exclusive", 0), reverse = tf_integer(step, "reverse", 0);
     return lower_cumulate(step->builder, (Opcode)step->parameter, x, axis, exclusive, reverse);
 }

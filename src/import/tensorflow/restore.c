@@ -4,6 +4,8 @@
 #include "import/tensorflow/restore.h"
 
 #include "import/tensorflow/checkpoint.h"
+#include "import/tensorflow/operators.h"
+#include "import/tensorflow/order.h"
 #include "import/wording.h"
 
 #include <string.h>
@@ -21,15 +23,8 @@ typedef struct Loader {
     TfNodes pending;
 } Loader;
 
-static bool is_either(const TfNode *node, const char *op, const char *other) {
-    return node && (!strcmp(node->op, op) || !strcmp(node->op, other));
-}
-
-static bool is_variable(const TfNode *node) {
-    return is_either(node, "VariableV2", "Variable") || (node && !strcmp(node->op, "VarHandleOp"));
-}
-
-static bool is_call(const TfNode *node) { return is_either(node, "StatefulPartitionedCall", "PartitionedCall"); }
+static bool is_one_of(const TfNode *node, const char *ops) { return node && tf_is_among(node->op, ops); }
+static bool is_variable(const TfNode *node) { return is_one_of(node, "Variable VariableV2 VarHandleOp"); }
 
 static void *node_get(const Table *map, const TfNode *node) { return map_get(map, &node, sizeof node); }
 
@@ -48,7 +43,7 @@ static TfEdge input_source(const Loader *loader, const TfNode *node, size_t inde
     enum { LONGEST_CHAIN = 32 };
     TfEdge edge = index < node->inputs.count ? node->inputs.items[index] : (TfEdge){0};
     for (int i = 0; i < LONGEST_CHAIN && edge.node; i++) {
-        bool is_copy = is_either(edge.node, "Identity", "IdentityN") && edge.output < edge.node->inputs.count;
+        bool is_copy = is_one_of(edge.node, "Identity IdentityN") && edge.output < edge.node->inputs.count;
         const TfEdge *before = is_copy ? &edge.node->inputs.items[edge.output] : node_get(&loader->sources, edge.node);
         if (!before) break;
         edge = *before;
@@ -113,7 +108,7 @@ static void restore_assignment(Loader *loader, const TfNode *assignment) {
     Session *session = loader->session;
     TfNode *variable = input_source(loader, assignment, 0).node;
     TfEdge read = input_source(loader, assignment, 1);
-    if (!is_variable(variable) || !read.node || strcmp(read.node->op, "RestoreV2") != 0) return;
+    if (!is_variable(variable) || !is_one_of(read.node, "RestoreV2")) return;
     const char *key = listed_text(loader, read, KEYS), *slice = listed_text(loader, read, SLICES);
     if (!key || !slice || tf_attribute(variable, "initial_value")) return;
 
@@ -146,8 +141,8 @@ static void enter_call(Loader *loader, const TfNode *call) {
 static void follow_restore(Loader *loader, TfNode *restore) {
     for (meet(loader, restore); loader->pending.count;) {
         const TfNode *node = ARRAY_POP(&loader->pending);
-        if (is_either(node, "Assign", "AssignVariableOp")) restore_assignment(loader, node);
-        if (is_call(node)) enter_call(loader, node);
+        if (is_one_of(node, "Assign AssignVariableOp")) restore_assignment(loader, node);
+        if (is_one_of(node, "PartitionedCall StatefulPartitionedCall")) enter_call(loader, node);
         for (size_t i = 0; i < node->inputs.count; i++) meet(loader, node->inputs.items[i].node);
         for (size_t i = 0; i < node->after.count; i++) meet(loader, node->after.items[i]);
     }
@@ -155,7 +150,7 @@ static void follow_restore(Loader *loader, TfNode *restore) {
 
 // A variable of numbers that the node may write: the one that it assigns, or the first whose handle it passes on.
 static const TfNode *written_variable(const Loader *loader, const TfNode *node) {
-    size_t count = is_call(node) ? node->inputs.count : !strncmp(node->op, "Assign", strlen("Assign"));
+    size_t count = tf_node_functions(loader->session, node).count ? node->inputs.count : tf_writes_variable(node->op);
     for (size_t i = 0; i < count; i++) {
         const TfNode *variable = input_source(loader, node, i).node;
         if (tf_type_element(variable_type(variable), &(Element){0})) return variable;
@@ -170,7 +165,8 @@ static void follow_initialize(Loader *loader, TfModel *model, TfNode *initialize
     meet(loader, initialize);
     for (size_t next = 0; next < loader->pending.count; next++) {
         const TfNode *node = loader->pending.items[next];
-        for (size_t i = 0; !written_variable(loader, node) && i < node->after.count; i++) {
+        if (written_variable(loader, node)) continue;
+        for (size_t i = 0; i < node->after.count; i++) {
             restores_again |= node->after.items[i] == restore;
             meet(loader, node->after.items[i]);
         }

@@ -8,8 +8,6 @@
 // A transform's parameter is the number of its axes, with these.
 enum { AXES = 3, INVERSE = 4, ONE_SIDED = 8 };
 
-static const TfItem COMPLEX = {.is_complex = true};
-
 static Value *float_input(const TfStep *step, TfItem x) {
     if (!element_is_float(x.tensor->type->element))
         session_fail(step->session, "it needs floats, not %s", lower_type_text(x.tensor));
@@ -32,7 +30,7 @@ static Value *transform(const TfStep *step) {
             session_fail(step->session, "the length %" PRId64 " is not from 1 to %d", lengths[i], MAX_FOURIER_LENGTH);
         y = lower_fourier(step->builder, y, first + i, (Fourier){lengths[i], inverse, one_sided && i == count - 1});
     }
-    return inverse && one_sided ? lower_element(step->builder, y, tensor_rank(y) - 1, 0) : tf_give(step, 0, COMPLEX, y);
+    return inverse && one_sided ? lower_element(step->builder, y, tensor_rank(y) - 1, 0) : tf_give_complex(step, y);
 }
 
 static Value *make_complex(const TfStep *step) {
@@ -40,7 +38,7 @@ static Value *make_complex(const TfStep *step) {
     parts[1] = tf_input(step, 1);
     Shape shape = shape_broadcast(shape_of(parts[0]->type), shape_of(parts[1]->type));
     for (int i = 0; i < 2; i++) parts[i] = lower_expand(step->builder, parts[i], shape);
-    return tf_give(step, 0, COMPLEX, lower_stack(step->builder, parts, 2, shape.rank));
+    return tf_give_complex(step, lower_stack(step->builder, parts, 2, shape.rank));
 }
 
 static Value *part_of_input(const TfStep *step, int imaginary) {
