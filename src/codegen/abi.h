@@ -66,7 +66,6 @@ typedef struct Abi {
     bool back_chain;          // any function that has a frame keeps those bytes free, even if it calls nothing
     int return_address_bytes; // what the call instruction, or else `enter`, puts on top of a frame
     bool has_link_register;   // only a function that calls keeps that address there, and every frame is aligned
-    int probe_interval;       // `enter` touches a larger frame at least this often, from the top down
 } Abi;
 
 // The registers of a class in which a value of this size does not survive a call.

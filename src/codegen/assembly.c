@@ -110,6 +110,10 @@ int64_t emit_distances(Emitter *emitter, Label base, const Label *targets, size_
     return (int64_t)offset;
 }
 
+void fail_to_encode(const Emitter *emitter, const Op *op) {
+    session_fail_internal(emitter->module->session, "no encoding of %s takes its operands", op->name);
+}
+
 static void write_distances(Assembly *assembly, bool big_endian) {
     const size_t *labels = assembly->labels.items;
     for (size_t i = 0; i < assembly->distances.count; i++) {

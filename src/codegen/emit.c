@@ -50,7 +50,6 @@ static size_t count_takers(const Value *value) {
 }
 
 static void follow_carry(Walk *walk, const Value *value) {
-    if (value->op->code < OP_COUNT) return;
     const Constraints *constraints = machine_constraints(walk->emitter->module, value);
     if (constraints->carry_in) walk->carry_takers--;
     if (constraints->carry_out) walk->carry_takers = count_takers(value);
@@ -75,8 +74,7 @@ static Instruction instruction_of(const Walk *walk, const Step *step, OperandTre
     Instruction instruction = {.value = step->value};
     tree->count = 0;
     tree->next = step->inputs;
-    if (!value_is_call(step->value))
-        instruction.operands = gather_operands(walk->emitter->module->session, tree, step->value);
+    instruction.operands = gather_operands(walk->emitter->module->session, tree, step->value);
     for (size_t i = 0; i < MAX_MACHINE_RESULTS; i++) instruction.results[i] = step->results[i];
     for (size_t i = 0; i < MAX_TEMPORARIES; i++) instruction.temporaries[i] = step->temporaries[i];
     return instruction;
@@ -126,7 +124,8 @@ static void emit_table(const Walk *walk, const Instruction *instruction, const L
 
 // Writes an op along with the step after it, if the target can.
 static bool emit_both(Walk *walk, const Instruction *first, const Step *next) {
-    if (!walk->instructions->encode_both || next->is_move || next->value == next->value->block->last) return false;
+    if (!walk->instructions->encode_both || next->is_move) return false;
+    if (value_is_call(next->value) || next->value == next->value->block->last) return false;
     OperandTree tree;
     Instruction second = instruction_of(walk, next, &tree);
     if (!walk->instructions->encode_both(walk->emitter, first, &second)) return false;
@@ -156,6 +155,10 @@ static void emit_block(Walk *walk, const Block *block, const Block *next) {
         note_origin(walk, step->value->origin);
         if (value_is(step->value, OP_RETURN)) {
             instructions->leave(emitter);
+            continue;
+        }
+        if (value_is_call(step->value)) {
+            instructions->call(emitter, step->value);
             continue;
         }
         Instruction instruction = instruction_of(walk, step, &tree);

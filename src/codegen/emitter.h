@@ -14,8 +14,8 @@ struct Operand {
 };
 
 struct Instruction {
-    const Value *value;      // the op, its type and its attributes
-    const Operand *operands; // null for a call, whose arguments and results are where the ABI says
+    const Value *value; // the op, its type and its attributes
+    const Operand *operands;
     Register results[MAX_MACHINE_RESULTS];
     Register temporaries[MAX_TEMPORARIES]; // in the order of their classes
 };
@@ -81,5 +81,18 @@ int64_t emit_constant(Emitter *emitter, const void *bytes, size_t size);
 
 // The offset from `emitter->tables` of a table that has, as an i32, the distance from `base` to each target.
 int64_t emit_distances(Emitter *emitter, Label base, const Label *targets, size_t count);
+
+// ---- What all encoders need
+
+// The internal error for operands that the rules should never have given the op.
+_Noreturn void fail_to_encode(const Emitter *emitter, const Op *op);
+
+// The low `width` bits as a signed number.
+static inline int64_t sign_extended(uint64_t bits, int width) {
+    uint64_t sign = UINT64_C(1) << (width - 1);
+    return (int64_t)(((bits & (2 * sign - 1)) ^ sign) - sign);
+}
+
+static inline bool fits_signed(int64_t number, int width) { return sign_extended((uint64_t)number, width) == number; }
 
 #endif

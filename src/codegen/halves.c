@@ -3,7 +3,7 @@
 #include "codegen/halves.h"
 
 #include "codegen/machine.h"
-#include "ir/builder.h"
+#include "codegen/parts.h"
 
 static const Type *half_type(Module *module, const Type *type) {
     return type->kind == TYPE_VECTOR ? type_with_lanes(module, type, type->lanes / 2) : type;
@@ -14,6 +14,12 @@ static bool is_wide(Module *module, const Type *type) {
     const Type *half = half_type(module, type);
     return class_of_type(module, half) != CLASS_COUNT || is_wide(module, half);
 }
+
+static const Type *half_if_wide(Module *module, const Type *type) {
+    return is_wide(module, type) ? half_type(module, type) : NULL;
+}
+
+static const Parting into_halves = {half_if_wide, OP_JOIN, {OP_LOW_HALF, OP_HIGH_HALF}};
 
 static bool can_be_halved(Module *module, const Value *value) {
     bool wide = is_wide(module, value->type);
@@ -38,9 +44,7 @@ static bool can_be_halved(Module *module, const Value *value) {
 
 static Value *half_of(Builder *builder, Value *value, size_t side) {
     if (value->type->kind != TYPE_VECTOR) return value;
-    if (value_is(value, OP_JOIN)) return operand(value, side);
-    const Type *type = half_type(builder_module(builder), value->type);
-    return build(builder, side ? OP_HIGH_HALF : OP_LOW_HALF, type, &value, 1, NULL);
+    return build_part(builder, &into_halves, half_type(builder_module(builder), value->type), value, side);
 }
 
 static Value *build_half(Builder *builder, const Value *value, size_t side) {
@@ -72,51 +76,17 @@ static void halve_op(Value *value) {
     value_remove(value);
 }
 
-static bool halve_parameters(Module *module, Block *block) {
-    Values before = block->parameters;
-    bool any = false;
-    for (size_t i = 0; i < before.count; i++) any = any || is_wide(module, before.items[i]->type);
-    if (!any) return false;
-    block->parameters = (Values){0};
-    Builder builder = builder_before(block->first);
-    for (size_t i = 0; i < before.count; i++) {
-        Value *parameter = before.items[i], *halves[2];
-        if (!is_wide(module, parameter->type)) {
-            ARRAY_PUSH(module->arena, &block->parameters, parameter);
-            continue;
-        }
-        for (size_t side = 0; side < 2; side++)
-            halves[side] = block_add_parameter(block, half_type(module, parameter->type));
-        value_replace(parameter, build(&builder, OP_JOIN, parameter->type, halves, 2, NULL));
-        parameter->block = NULL;
-    }
-    return true;
-}
-
-static void halve_arguments(Module *module, Block *block, Edge *edge) {
-    Edge before = *edge;
-    *edge = (Edge){.target = before.target};
-    Builder builder = builder_before(block->last);
-    for (size_t i = 0; i < before.argument_count; i++) {
-        Value *argument = before.arguments[i].value;
-        bool wide = is_wide(module, argument->type);
-        edge_add_argument(block, edge, wide ? half_of(&builder, argument, 0) : argument);
-        if (wide) edge_add_argument(block, edge, half_of(&builder, argument, 1));
-        use_set(&before.arguments[i], NULL);
-    }
-}
-
 static bool halve_once(Function *function) {
     Module *module = function->module;
     bool parameters = false, ops = false;
-    EACH_BLOCK (block, function) parameters |= halve_parameters(module, block);
+    EACH_BLOCK (block, function) parameters |= part_parameters(&into_halves, block);
     EACH_BLOCK (block, function) {
         EACH_VALUE (value, block) {
             if (!can_be_halved(module, value)) continue;
             halve_op(value);
             ops = true;
         }
-        for (size_t i = 0; parameters && i < block->edge_count; i++) halve_arguments(module, block, &block->edges[i]);
+        if (parameters) part_arguments(&into_halves, block);
     }
     return parameters || ops;
 }

@@ -1,3 +1,4 @@
+// Gathers the code of all functions, places the globals, bounds the stacks, and resolves the calls within the text.
 #include "base/integer.h"
 #include "codegen/assembly.h"
 #include "codegen/emit.h"

@@ -3,6 +3,7 @@
 #ifndef INGOT_CODEGEN_IMAGE_H
 #define INGOT_CODEGEN_IMAGE_H
 
+#include "base/integer.h"
 #include "codegen/target.h"
 
 typedef enum SectionKind {
@@ -63,8 +64,11 @@ static inline const RelocationKind *relocation_kind(const Image *image, const Re
 static inline bool relocation_apply(const Image *image, const Relocation *relocation, uint8_t *place, uint64_t from,
                                     uint64_t to, uint64_t text) {
     const RelocationKind *kind = relocation_kind(image, relocation);
-    return kind->apply(place, kind->from_base ? text : from,
-                       (kind->to_base ? text : to) + (uint64_t)relocation->addend);
+    to = (kind->to_base ? text : to) + (uint64_t)relocation->addend;
+    if (kind->apply) return kind->apply(place, kind->from_base ? text : from, to);
+    const Traits *traits = &image->module->traits;
+    write_integer(place, (size_t)traits->pointer_bytes, traits->big_endian, to);
+    return true;
 }
 
 #endif

@@ -3,7 +3,7 @@
 #include "codegen/soften.h"
 
 #include "codegen/calls.h"
-#include "codegen/legalize.h"
+#include "codegen/lanes.h"
 #include "codegen/machine.h"
 #include "codegen/routines.h"
 #include "generic_rules.h"

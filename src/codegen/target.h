@@ -28,6 +28,13 @@ typedef struct RegisterFile {
     const char *const *names; // by number
 } RegisterFile;
 
+// The names of 32 registers, as an initializer.
+#define NUMBERED_NAMES(prefix)                                                                                         \
+    { TEN_NAMES(prefix), TEN_NAMES(prefix "1"), TEN_NAMES(prefix "2"), prefix "30", prefix "31" }
+#define TEN_NAMES(prefix)                                                                                              \
+    prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", prefix "5", prefix "6", prefix "7", prefix "8",        \
+        prefix "9"
+
 // One way in which code refers to a symbol. `apply` patches the bytes at `place`, which will be loaded at address
 // `from`, to refer to address `to` (the symbol plus the addend). It returns false if that is out of reach.
 typedef struct RelocationKind {
@@ -64,7 +71,7 @@ typedef struct InstructionSet {
     RegisterClass (*class_of)(const Traits *traits, const Type *type);
 
     const RelocationKind *relocations;
-    int pointer_relocation;                 // the kind for an address inside data
+    int pointer_relocation;                 // the kind for an address inside data, which has no `apply`
     int function_alignment, loop_alignment; // in bytes
     uint32_t padding_word;  // what a listing asks for as padding, where the assembler would choose otherwise; or 0
     const char *comment;    // starts one in assembly text
@@ -73,10 +80,12 @@ typedef struct InstructionSet {
     int scratch_bytes;      // the most stack that the encoder takes for a moment, below a frame
 
     // The encoder. Each of these adds code, and its text if there is a listing, through `emitter.h`.
-    // A machine op that is no terminator, or a call. It may become any number of instructions, and use labels.
+    // A machine op that is no terminator. It may become any number of instructions, and use labels.
     void (*encode)(Emitter *emitter, const Instruction *instruction);
     // Two such ops in a row, if one instruction does both; otherwise it returns false. It may be null.
     bool (*encode_both)(Emitter *emitter, const Instruction *first, const Instruction *second);
+    // Its arguments and results are where the ABI says.
+    void (*call)(Emitter *emitter, const Value *call);
     // A terminator with two edges: goes to `target` if its condition equals `when`, and otherwise falls through.
     void (*branch)(Emitter *emitter, const Instruction *instruction, bool when, Label target);
     // The op for a `jump_table`, with a label for each index.
@@ -85,7 +94,7 @@ typedef struct InstructionSet {
     // Copies `register_bytes(type)`. Each side is a register or LOCATION_STACK, and at least one is a register.
     // It keeps the carry.
     void (*move)(Emitter *emitter, const Type *type, Location to, Location from);
-    // Builds `emitter->frame`; takes it down and returns.
+    // Builds `emitter->frame`, touching each page of a large one from the top down; takes it down and returns.
     void (*enter)(Emitter *emitter);
     void (*leave)(Emitter *emitter);
     // The mode that a machine op wants, if any; and code that puts the machine in one unless `emitter->mode` is that
@@ -142,5 +151,7 @@ void target_configure(Module *module, const Target *target, const CpuLevel *leve
 static inline int register_bytes(const Type *type) {
     return type->kind == TYPE_VECTOR ? type->lanes * type->lane_bits / 8 : (int)element_bytes(type->element);
 }
+
+static inline int lane_bytes(const Type *type) { return register_bytes(type) / type->lanes; }
 
 #endif

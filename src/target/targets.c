@@ -10,19 +10,18 @@
 #include <string.h>
 
 typedef struct Architecture {
-    const char *name;
-    const char *aliases; // words
     const Target *target;
+    const char *aliases;             // words
     uint64_t (*host_features)(void); // null if it is never the host
 } Architecture;
 
 static const Architecture architectures[] = {
-    {"amd64", "x86_64 x86-64 x64", &amd64_target, amd64_host_features},
-    {"386", "i386 i486 i586 i686 x86", &i386_target, NULL},
-    {"arm64", "aarch64", &arm64_target, arm64_host_features},
-    {"ppc64le", "powerpc64le ppc64el", &ppc64le_target, ppc64le_host_features},
-    {"s390x", "systemz", &s390x_target, s390x_host_features},
-    {"riscv64", "riscv64gc", &riscv64_target, riscv64_host_features},
+    {&amd64_target, "x86_64 x86-64 x64", amd64_host_features},
+    {&i386_target, "i386 i486 i586 i686 x86", NULL},
+    {&arm64_target, "aarch64", arm64_host_features},
+    {&ppc64le_target, "powerpc64le ppc64el", ppc64le_host_features},
+    {&s390x_target, "systemz", s390x_host_features},
+    {&riscv64_target, "riscv64gc", riscv64_host_features},
 };
 
 #if defined(__x86_64__) && defined(__ELF__) && !defined(__ILP32__)
@@ -84,7 +83,7 @@ const Target *target_find(Session *session, const char *name) {
                      "Ingot has no code generator for this machine\nUse --interpret, or build with --target %s.",
                      target_names(session));
     for (const Architecture *each = architectures; each < architectures + COUNT_OF(architectures); each++) {
-        size_t length = leading_word(name, each->name);
+        size_t length = leading_word(name, each->target->name);
         if (!length) length = leading_word(name, each->aliases);
         if (!length) continue;
         check_system(session, name, name + length, each->target);

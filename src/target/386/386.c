@@ -62,53 +62,32 @@ static void write_far_jump(uint8_t *bytes, uint64_t address) {
     bytes[5] = 0xc3; // ret
 }
 
-static bool apply_pointer(uint8_t *place, uint64_t from, uint64_t to) {
-    (void)from;
-    write_integer(place, 4, false, to);
-    return true;
-}
-
 static const RelocationKind relocations[] = {
     [AMD64_RELOCATION_DATA] = {amd64_apply_relative, .from_base = true},
     [AMD64_RELOCATION_CALL] = {amd64_apply_relative, .relative = true},
     [AMD64_RELOCATION_LINKED] = {amd64_apply_relative, .indirect = true, .from_base = true},
-    [AMD64_RELOCATION_POINTER] = {.apply = apply_pointer},
+    [AMD64_RELOCATION_POINTER] = {0},
     [AMD64_RELOCATION_BASE] = {amd64_apply_relative, .to_base = true},
 };
 
 static const InstructionSet instructions = {
     .name = "386",
+    AMD64_SHARED_MEMBERS,
     .levels = levels,
     .level_count = COUNT_OF(levels),
-    .ops = amd64_ops,
-    .op_count = AMD64_OP_COUNT,
     .constraints = constraints,
     .rules = rules,
     .rule_set_count = COUNT_OF(rules),
     .registers = {[CLASS_GENERAL] = {0xff & ~ONLY(RSP), general_names}, [CLASS_VECTOR] = {0xff, amd64_vector_names}},
     .reserved_registers = reserved_registers,
-    .class_of = amd64_class_of,
     .relocations = relocations,
-    .pointer_relocation = AMD64_RELOCATION_POINTER,
     .function_alignment = 16,
     .loop_alignment = 16,
-    .comment = "#",
     .scratch_bytes = 8,
-    .encode = amd64_encode,
-    .branch = amd64_branch,
-    .jump_table = amd64_jump_table,
-    .jump = amd64_jump,
-    .move = amd64_move,
-    .enter = amd64_enter,
-    .leave = amd64_leave,
-    .write_jump = amd64_write_jump,
-    .write_padding = amd64_write_padding,
     .write_far_jump = write_far_jump,
 };
 
 // ---- The System V ABI. The encoder takes a float result between XMM0 and the x87 stack.
-
-#define XMM(number) REGISTER(CLASS_VECTOR, number)
 
 static const Register general_results[] = {RAX, RDX};
 static const Register vectors[] = {XMM(0), XMM(1), XMM(2)};
@@ -132,7 +111,6 @@ static const Abi system_v = {
     .least_alignment = 16,
     .stack_alignment = 16,
     .return_address_bytes = 4,
-    .probe_interval = AMD64_PAGE_BYTES,
 };
 
 // ---- ELF

@@ -87,54 +87,33 @@ RegisterClass amd64_class_of(const Traits *traits, const Type *type) {
 
 bool amd64_apply_relative(uint8_t *place, uint64_t from, uint64_t to) {
     write_integer(place, 4, false, to - from);
-    return to - from + (UINT64_C(1) << 31) <= UINT32_MAX;
-}
-
-static bool apply_pointer(uint8_t *place, uint64_t from, uint64_t to) {
-    (void)from;
-    write_integer(place, 8, false, to);
-    return true;
+    return fits_signed((int64_t)(to - from), 32);
 }
 
 static const RelocationKind relocations[] = {
     [AMD64_RELOCATION_DATA] = {amd64_apply_relative, .relative = true},
     [AMD64_RELOCATION_CALL] = {amd64_apply_relative, .relative = true},
     [AMD64_RELOCATION_LINKED] = {amd64_apply_relative, .indirect = true},
-    [AMD64_RELOCATION_POINTER] = {.apply = apply_pointer},
+    [AMD64_RELOCATION_POINTER] = {0},
 };
 
 static const InstructionSet instructions = {
     .name = "amd64",
+    AMD64_SHARED_MEMBERS,
     .levels = levels,
     .level_count = COUNT_OF(levels),
-    .ops = amd64_ops,
-    .op_count = AMD64_OP_COUNT,
     .constraints = constraints,
     .rules = rules,
     .rule_set_count = COUNT_OF(rules),
     .registers =
         {[CLASS_GENERAL] = {0xffff & ~ONLY(RSP), general_names}, [CLASS_VECTOR] = {0xffff, amd64_vector_names}},
-    .class_of = amd64_class_of,
     .relocations = relocations,
-    .pointer_relocation = AMD64_RELOCATION_POINTER,
     .function_alignment = 32,
     .loop_alignment = 32,
-    .comment = "#",
-    .encode = amd64_encode,
-    .branch = amd64_branch,
-    .jump_table = amd64_jump_table,
-    .jump = amd64_jump,
-    .move = amd64_move,
-    .enter = amd64_enter,
-    .leave = amd64_leave,
-    .write_jump = amd64_write_jump,
-    .write_padding = amd64_write_padding,
     .write_far_jump = amd64_write_far_jump,
 };
 
 // ---- The System V ABI, in which 16-bit floats travel as the `uint16_t` that generated headers declare
-
-#define XMM(number) REGISTER(CLASS_VECTOR, number)
 
 static const Register general_arguments[] = {RDI, RSI, RDX, RCX, R8, R9};
 static const Register general_results[] = {RAX, RDX};
@@ -162,7 +141,6 @@ static const Abi system_v = {
     .word_bytes = 8,
     .stack_alignment = 16,
     .return_address_bytes = 8,
-    .probe_interval = AMD64_PAGE_BYTES,
 };
 
 // ---- ELF

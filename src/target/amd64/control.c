@@ -162,7 +162,7 @@ static bool may_be_called_from_c(const Symbol *function) {
 static void exchange_with_x87(Emitter *emitter, const Type *type, bool sends) {
     if (type->kind != TYPE_SCALAR || class_of_type(emitter->module, type) != CLASS_VECTOR) return;
     bool single = type->element == ELEMENT_F32;
-    Location xmm0 = in_register(REGISTER(CLASS_VECTOR, 0));
+    Location xmm0 = in_register(XMM(0));
     X86Operand top = x86_memory(RSP, 0);
     move_stack_pointer(emitter, -8);
     if (sends) {

@@ -72,8 +72,6 @@ void amd64_emit(Emitter *emitter, X86Instruction *instruction, const Symbol *sym
 
 // ---- From operands to arguments
 
-static int lane_bytes(const Type *type) { return register_bytes(type) / type->lanes; }
-
 // An argument is written in place, field by field. Copying one that has just been put together stalls the host's
 // processor, and would double the time that an instruction takes here.
 static void set_argument(Argument *argument, unsigned is, const Type *type, X86Register base, int64_t number) {
@@ -170,11 +168,6 @@ static void set_operand(Argument *argument, Emitter *emitter, const Operand *sou
 
 // ---- From steps to instructions
 
-static int64_t sign_extend(int64_t number, int bytes) {
-    uint64_t sign = UINT64_C(1) << (8 * bytes - 1);
-    return (int64_t)((((uint64_t)number & (2 * sign - 1)) ^ sign) - sign);
-}
-
 static bool fill_immediate(const Slot *slot, const Argument *argument, X86Operand *operand) {
     if (slot->bytes) {
         operand->bytes = slot->bytes;
@@ -183,7 +176,7 @@ static bool fill_immediate(const Slot *slot, const Argument *argument, X86Operan
     }
     int size = register_bytes(argument->type);
     operand->bytes = slot->exact && size < 4 ? size : 4;
-    operand->number = sign_extend(operand->number, size);
+    operand->number = sign_extended((uint64_t)operand->number, 8 * size);
     if (size < 8) return true;
     return slot->zero_extends ? operand->number == (uint32_t)operand->number
                               : operand->number == (int32_t)operand->number;
@@ -201,7 +194,7 @@ static Argument sum_argument(const Walk *walk) {
         sum.operand.index = y->operand.base;
         sum.operand.shift = shift;
     } else if (x->is == TAKES_REGISTER && y->is == TAKES_IMMEDIATE && !shift) {
-        sum.operand.number = sign_extend(y->operand.number, 4);
+        sum.operand.number = sign_extended((uint64_t)y->operand.number, 32);
     } else {
         sum.is = 0;
     }
@@ -306,9 +299,7 @@ static void walk_steps(Walk *walk, int code) {
     for (const Step *step = encodings[code - OP_COUNT].steps; step && step->kind != STEP_END; step++) {
         bool done = try_step(walk, step);
         for (; step[1].kind == STEP_OR; step += 2) done = done || try_step(walk, step + 2);
-        if (done) continue;
-        Module *module = walk->emitter->module;
-        session_fail_internal(module->session, "no encoding of %s takes its operands", module_op(module, code)->name);
+        if (!done) fail_to_encode(walk->emitter, module_op(walk->emitter->module, code));
     }
 }
 
@@ -339,10 +330,6 @@ static void walk_instruction(Walk *walk, const Instruction *instruction) {
 }
 
 void amd64_encode(Emitter *emitter, const Instruction *instruction) {
-    if (value_is_call(instruction->value)) {
-        amd64_call(emitter, instruction->value);
-        return;
-    }
     Walk walk;
     start_walk(&walk, emitter);
     walk_instruction(&walk, instruction);

@@ -15,6 +15,8 @@ enum {
 };
 enum { AMD64_PAGE_BYTES = 4096 };
 
+#define XMM(number) REGISTER(CLASS_VECTOR, number)
+
 static inline bool has_vex(const Emitter *emitter) { return emitter->module->traits.features & AMD64_FEATURE_AVX2; }
 
 static inline bool is_386(const Emitter *emitter) { return has_narrow_pointers(emitter->module); }
@@ -51,5 +53,12 @@ void amd64_write_padding(uint8_t *bytes, size_t size);
 void amd64_call(Emitter *emitter, const Value *call);
 void amd64_enter(Emitter *emitter);
 void amd64_leave(Emitter *emitter);
+
+// Of the two InstructionSets.
+#define AMD64_SHARED_MEMBERS                                                                                           \
+    .ops = amd64_ops, .op_count = AMD64_OP_COUNT, .class_of = amd64_class_of,                                          \
+    .pointer_relocation = AMD64_RELOCATION_POINTER, .comment = "#", .encode = amd64_encode, .call = amd64_call,        \
+    .branch = amd64_branch, .jump_table = amd64_jump_table, .jump = amd64_jump, .move = amd64_move,                    \
+    .enter = amd64_enter, .leave = amd64_leave, .write_jump = amd64_write_jump, .write_padding = amd64_write_padding
 
 #endif

@@ -36,9 +36,7 @@ static const RuleSet *const rules[] = {&widen_rules, &arm64_lower_rules, &arm64_
 
 enum { X0_TO_X15 = 0xffff, X19_TO_X28 = 0x1ff80000, V8_TO_V15 = 0xff00 };
 
-static const char *const vector_names[] = {"v0",  "v1",  "v2",  "v3",  "v4",  "v5",  "v6",  "v7",  "v8",  "v9",  "v10",
-                                           "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
-                                           "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31"};
+static const char *const vector_names[] = NUMBERED_NAMES("v");
 
 static RegisterClass class_of(const Traits *traits, const Type *type) {
     if (type->kind == TYPE_SCALAR)
@@ -55,7 +53,7 @@ static bool apply_page(uint8_t *place, uint64_t from, uint64_t to) {
     uint64_t pages = (to >> 12) - (from >> 12);
     set_field(place, 29, 2, pages);
     set_field(place, 5, 19, pages >> 2);
-    return pages + (1 << 20) < 1 << 21;
+    return fits_signed((int64_t)pages, 21);
 }
 
 // The place within a page, which a load counts in units of its size.
@@ -68,13 +66,7 @@ static bool apply_offset(uint8_t *place, uint64_t from, uint64_t to) {
 
 static bool apply_call(uint8_t *place, uint64_t from, uint64_t to) {
     set_field(place, 0, 26, (to - from) >> 2);
-    return to - from + (1 << 27) < 1 << 28;
-}
-
-static bool apply_pointer(uint8_t *place, uint64_t from, uint64_t to) {
-    (void)from;
-    write_integer(place, 8, false, to);
-    return true;
+    return fits_signed((int64_t)(to - from), 28);
 }
 
 static const RelocationKind relocations[] = {
@@ -84,7 +76,7 @@ static const RelocationKind relocations[] = {
     [ARM64_RELOCATION_LINKED_PAGE] = {apply_page, .indirect = true},
     [ARM64_RELOCATION_LINKED_LOAD] = {apply_offset, .indirect = true},
     [ARM64_RELOCATION_CALL] = {apply_call, .relative = true},
-    [ARM64_RELOCATION_POINTER] = {.apply = apply_pointer},
+    [ARM64_RELOCATION_POINTER] = {0},
 };
 
 static const InstructionSet instructions = {
@@ -106,6 +98,7 @@ static const InstructionSet instructions = {
     .comment = "//",
     .encode = arm64_encode,
     .encode_both = arm64_encode_both,
+    .call = arm64_call,
     .branch = arm64_branch,
     .jump_table = arm64_jump_table,
     .jump = arm64_jump,
@@ -148,7 +141,6 @@ static const Abi aapcs64 = {
     .stack_alignment = 16,
     .return_address_bytes = 16, // with the frame pointer
     .has_link_register = true,
-    .probe_interval = ARM64_PAGE_BYTES,
 };
 
 // ---- ELF

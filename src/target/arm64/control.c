@@ -47,7 +47,7 @@ size_t arm64_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, si
         write_word(bytes, B | (words & 0x3ffffff));
         return 4;
     }
-    if (least_size <= 4 && distance >= -(1 << 20) && distance < 1 << 20) {
+    if (least_size <= 4 && fits_signed(distance, 21)) {
         write_word(bytes, condition | (words & 0x7ffff) << 5);
         return 4;
     }

@@ -33,17 +33,13 @@ typedef struct Draft {
 
 #define PRINT(draft, ...) ((draft)->line ? buffer_print((draft)->line, __VA_ARGS__) : (void)0)
 
-static _Noreturn void refuse(const Walk *walk) {
-    session_fail_internal(walk->emitter->module->session, "%s has no such encoding",
-                          walk->instruction->value->op->name);
-}
+static _Noreturn void refuse(const Walk *walk) { fail_to_encode(walk->emitter, walk->instruction->value->op); }
 
 static uint32_t register_of(const Walk *walk, const Operand *source) {
     if (source->reg == NO_REGISTER) refuse(walk);
     return (uint32_t)register_number(source->reg);
 }
 
-static int lane_bytes(const Type *type) { return register_bytes(type) / type->lanes; }
 static uint32_t lane_order(const Type *type) { return (uint32_t)__builtin_ctz((unsigned)lane_bytes(type)); }
 static uint32_t small_attribute(const Value *value) {
     return value->op->attribute_count ? (uint32_t)value->attributes[0].integer : 0;
@@ -281,19 +277,14 @@ void arm64_branch(Emitter *emitter, const Instruction *instruction, bool when, L
     for (; step && step->kind != END; step++) emit_step(&walk, step);
 }
 
-void arm64_encode(Emitter *emitter, const Instruction *instruction) {
-    if (value_is_call(instruction->value))
-        arm64_call(emitter, instruction->value);
-    else
-        arm64_branch(emitter, instruction, false, 0);
-}
+void arm64_encode(Emitter *emitter, const Instruction *instruction) { arm64_branch(emitter, instruction, false, 0); }
 
 // ---- Two ops in one instruction
 
 // Whether the op is a load or store at an offset from a register.
 static bool as_transfer(Emitter *emitter, const Instruction *instruction, Arm64Transfer *transfer) {
     const Value *value = instruction->value;
-    const EncodingStep *step = value->op->code < OP_COUNT ? NULL : encodings[value->op->code - OP_COUNT].steps;
+    const EncodingStep *step = encodings[value->op->code - OP_COUNT].steps;
     if (!step || step->kind < LOAD || step->kind > STORE) return false;
     *transfer = transfer_of(&(Walk){.emitter = emitter, .instruction = instruction}, step);
     return !transfer->address.indexed;

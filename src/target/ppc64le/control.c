@@ -23,7 +23,7 @@ void power_jump(Emitter *emitter, Label target) { power_jump_if(emitter, ALWAYS,
 size_t power_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, size_t least_size) {
     size_t before = 0;
     if (condition >> 5 != ALWAYS) {
-        if (least_size <= 4 && power_fits(distance, 16)) {
+        if (least_size <= 4 && fits_signed(distance, 16)) {
             write_integer(bytes, 4, false, OPCODE_BC | condition << 16 | ((uint64_t)distance & 0xfffc));
             return 4;
         }

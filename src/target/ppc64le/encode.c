@@ -18,12 +18,7 @@ typedef struct Walk {
     Label target;
 } Walk;
 
-static _Noreturn void refuse(const Walk *walk) {
-    session_fail_internal(walk->emitter->module->session, "no encoding of %s takes its operands",
-                          walk->instruction->value->op->name);
-}
-
-static int lane_bytes(const Type *type) { return register_bytes(type) / type->lanes; }
+static _Noreturn void refuse(const Walk *walk) { fail_to_encode(walk->emitter, walk->instruction->value->op); }
 
 static int32_t register_of(const Walk *walk, const Operand *operand) {
     if (operand->reg == NO_REGISTER) refuse(walk);
@@ -66,8 +61,7 @@ static PowerAddress address_of(const Walk *walk, const Operand *operand) {
 }
 
 static int64_t signed_attribute(const Value *value) {
-    uint64_t sign = UINT64_C(1) << (8 * register_bytes(value->type) - 1);
-    return (int64_t)(((value->attributes[0].bits & (2 * sign - 1)) ^ sign) - sign);
+    return sign_extended(value->attributes[0].bits, 8 * register_bytes(value->type));
 }
 
 static void compare(const Walk *walk) {
@@ -170,9 +164,4 @@ void power_branch(Emitter *emitter, const Instruction *instruction, bool when, L
         if (!(step->needs & ~features) && !(step->lacks & features)) take_step(&walk, step);
 }
 
-void power_encode(Emitter *emitter, const Instruction *instruction) {
-    if (value_is_call(instruction->value))
-        power_call(emitter, instruction->value);
-    else
-        power_branch(emitter, instruction, false, 0);
-}
+void power_encode(Emitter *emitter, const Instruction *instruction) { power_branch(emitter, instruction, false, 0); }

@@ -1,6 +1,5 @@
 #include "target/ppc64le/power.h"
 
-#include "codegen/assembly.h"
 #include "codegen/assembly_name.h"
 #include "ppc64le_ops.h"
 
@@ -113,12 +112,12 @@ static void write_prefixed(Emitter *emitter, Mnemonic mnemonic, int32_t reg, int
 }
 
 static bool suits_prefix(const Emitter *emitter, int64_t number) {
-    return POWER_SINCE(emitter, 10) && power_fits(number, 34);
+    return POWER_SINCE(emitter, 10) && fits_signed(number, 34);
 }
 
 void power_number(Emitter *emitter, int32_t to, int64_t number) {
     int32_t low = (int32_t)(number & 0xffff), middle = (int32_t)((uint64_t)number >> 16 & 0xffff);
-    if (power_fits(number, 16)) {
+    if (fits_signed(number, 16)) {
         POWER(emitter, li, to, (int32_t)number);
         return;
     }
@@ -126,7 +125,7 @@ void power_number(Emitter *emitter, int32_t to, int64_t number) {
         write_prefixed(emitter, POWER_pli, to, 0, NULL, number);
         return;
     }
-    if (power_fits(number, 32)) {
+    if (fits_signed(number, 32)) {
         POWER(emitter, lis, to, (int32_t)((number - low) / 0x10000));
     } else {
         int64_t upper = (number - (number & 0xffffffff)) / 0x100000000;
@@ -175,7 +174,7 @@ static int32_t index_of(Emitter *emitter, PowerAddress address) {
 }
 
 void power_sum(Emitter *emitter, int32_t to, PowerAddress address) {
-    if (!address.index && power_fits(address.offset, 16))
+    if (!address.index && fits_signed(address.offset, 16))
         POWER(emitter, addi, to, address.base, (int32_t)address.offset);
     else if (!address.index && suits_prefix(emitter, address.offset))
         write_prefixed(emitter, POWER_pla, to, address.base, NULL, address.offset);
@@ -186,7 +185,7 @@ void power_sum(Emitter *emitter, int32_t to, PowerAddress address) {
 void power_access(Emitter *emitter, Mnemonic mnemonic, int32_t reg, PowerAddress address) {
     char field = rows[mnemonic].fields[1];
     if (is_displacement(field)) {
-        if (!address.index && power_fits(address.offset, 16) && address.offset % (1 << 2 * (field - 'D')) == 0) {
+        if (!address.index && fits_signed(address.offset, 16) && address.offset % (1 << 2 * (field - 'D')) == 0) {
             power_write(emitter, mnemonic, (int32_t[]){reg, (int32_t)address.offset, address.base}, NULL);
             return;
         }

@@ -87,8 +87,4 @@ void power_write_padding(uint8_t *bytes, size_t size);
 
 #define POWER_SINCE(emitter, level) (((emitter)->module->traits.features & PPC64LE_FEATURE_POWER##level) != 0)
 
-static inline bool power_fits(int64_t number, int bits) {
-    return !(((uint64_t)number + (UINT64_C(1) << (bits - 1))) >> bits);
-}
-
 #endif

@@ -39,11 +39,6 @@ static const Constraints constraints[PPC64LE_OP_COUNT] = {
 static const RuleSet *const rules[] = {&widen_rules, &float16_rules, &ppc64le_lower_rules, &ppc64le_select_rules,
                                        &ppc64le_index_rules};
 
-#define TEN(prefix)                                                                                                    \
-    prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", prefix "5", prefix "6", prefix "7", prefix "8",        \
-        prefix "9"
-#define NAMES(prefix)                                                                                                  \
-    (const char *const[]) { TEN(prefix), TEN(prefix "1"), TEN(prefix "2"), prefix "30", prefix "31" }
 #define FROM(number) (ONLY(32) - ONLY(number))
 
 static RegisterClass class_of(const Traits *traits, const Type *type) {
@@ -58,7 +53,7 @@ static void patch(uint8_t *place, uint64_t mask, uint64_t bits) {
 
 static bool apply_high(uint8_t *place, uint64_t from, uint64_t to) {
     patch(place, 0xffff, (to - from + 0x8000) >> 16);
-    return power_fits((int64_t)(to - from + 0x8000), 32);
+    return fits_signed((int64_t)(to - from + 0x8000), 32);
 }
 
 static bool apply_low(uint8_t *place, uint64_t from, uint64_t to) {
@@ -69,18 +64,12 @@ static bool apply_low(uint8_t *place, uint64_t from, uint64_t to) {
 static bool apply_prefixed(uint8_t *place, uint64_t from, uint64_t to) {
     patch(place, 0x3ffff, (to - from) >> 16);
     patch(place + 4, 0xffff, to - from);
-    return power_fits((int64_t)(to - from), 34);
+    return fits_signed((int64_t)(to - from), 34);
 }
 
 static bool apply_call(uint8_t *place, uint64_t from, uint64_t to) {
     patch(place, 0x3fffffc, to - from);
-    return power_fits((int64_t)(to - from), 26);
-}
-
-static bool apply_pointer(uint8_t *place, uint64_t from, uint64_t to) {
-    (void)from;
-    write_integer(place, 8, false, to);
-    return true;
+    return fits_signed((int64_t)(to - from), 26);
 }
 
 static const RelocationKind relocations[] = {
@@ -93,7 +82,7 @@ static const RelocationKind relocations[] = {
     [POWER_PREFIXED] = {apply_prefixed, .relative = true},
     [POWER_PREFIXED_LINKED] = {apply_prefixed, .indirect = true},
     [POWER_CALL] = {apply_call, .relative = true},
-    [POWER_POINTER] = {.apply = apply_pointer},
+    [POWER_POINTER] = {0},
 };
 
 static const InstructionSet instructions = {
@@ -105,9 +94,9 @@ static const InstructionSet instructions = {
     .constraints = constraints,
     .rules = rules,
     .rule_set_count = COUNT_OF(rules),
-    .registers = {[CLASS_GENERAL] = {FROM(3) & ~ONLY(11) & ~ONLY(13), NAMES("r")},
-                  [CLASS_VECTOR] = {FROM(1), NAMES("v")},
-                  [CLASS_FLOAT] = {FROM(1), NAMES("f")}},
+    .registers = {[CLASS_GENERAL] = {FROM(3) & ~ONLY(11) & ~ONLY(13), (const char *const[])NUMBERED_NAMES("r")},
+                  [CLASS_VECTOR] = {FROM(1), (const char *const[])NUMBERED_NAMES("v")},
+                  [CLASS_FLOAT] = {FROM(1), (const char *const[])NUMBERED_NAMES("f")}},
     .class_of = class_of,
     .relocations = relocations,
     .pointer_relocation = POWER_POINTER,
@@ -116,6 +105,7 @@ static const InstructionSet instructions = {
     .padding_word = POWER_NOP,
     .comment = "#",
     .encode = power_encode,
+    .call = power_call,
     .branch = power_branch,
     .jump_table = power_jump_table,
     .jump = power_jump,
@@ -155,7 +145,6 @@ static const Abi elf_v2 = {
     .stack_alignment = 16,
     .linkage_bytes = 32,
     .back_chain = true,
-    .probe_interval = POWER_PAGE_BYTES,
 };
 
 // ---- ELF
@@ -188,7 +177,7 @@ static const ElfFormat elf = {
     .relative_type = 22, // R_PPC64_RELATIVE
 };
 
-const Target ppc64le_target = {.name = "ppc64le", .instructions = &instructions, .abi = &elf_v2, .elf = &elf};
+const Target ppc64le_target = {"ppc64le", &instructions, &elf_v2, &elf};
 
 // ---- The host
 

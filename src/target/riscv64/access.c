@@ -87,15 +87,10 @@ static void add_step(Recipe *recipe, Mnemonic mnemonic, int32_t number) {
     recipe->steps[recipe->count++].number = number;
 }
 
-static int64_t sign_extended(uint64_t bits, int width) {
-    uint64_t sign = UINT64_C(1) << (width - 1);
-    return (int64_t)(((bits & (2 * sign - 1)) ^ sign) - sign);
-}
-
 // Takes off the low 12 bits, and then the zeros that this leaves, but for 12 that a `lui` makes anyway.
 static void plan(Recipe *recipe, uint64_t bits) {
     int32_t low = riscv_low_part(bits);
-    if (riscv_fits((int64_t)bits, 32)) {
+    if (fits_signed((int64_t)bits, 32)) {
         int32_t high = (int32_t)riscv_high_part(bits);
         if (high) add_step(recipe, RV_LUI, high);
         if (low || !high) add_step(recipe, high ? RV_ADDIW : RV_ADDI, low);
@@ -104,7 +99,7 @@ static void plan(Recipe *recipe, uint64_t bits) {
     bits -= (uint64_t)low;
     int shift = __builtin_ctzll(bits);
     int64_t rest = sign_extended(bits >> shift, 64 - shift);
-    if (!riscv_fits(rest, 12) && riscv_fits(rest, 20)) shift -= 12;
+    if (!fits_signed(rest, 12) && fits_signed(rest, 20)) shift -= 12;
     plan(recipe, (uint64_t)sign_extended(bits >> shift, 64 - shift));
     if (shift) add_step(recipe, RV_SLLI, shift);
     if (low) add_step(recipe, RV_ADDI, low);
@@ -149,8 +144,8 @@ void riscv_constant(Emitter *emitter, int32_t to, const Type *type, uint64_t bit
     } else if (type->element == ELEMENT_BOOL) {
         RISCV(emitter, bits ? RV_VMXNOR : RV_VMXOR, to, to, to);
     } else if (type->kind == TYPE_VECTOR) {
-        if (!riscv_fits(number, 5)) make_integer(emitter, T0, number);
-        RISCV(emitter, RV_VMV, to, riscv_fits(number, 5) ? SMALL((int32_t)number) : T0);
+        if (!fits_signed(number, 5)) make_integer(emitter, T0, number);
+        RISCV(emitter, RV_VMV, to, fits_signed(number, 5) ? SMALL((int32_t)number) : T0);
     } else if (number && width == 64) {
         load_from_pool(emitter, &load_double, to, bits);
     } else {
@@ -163,9 +158,9 @@ void riscv_constant(Emitter *emitter, int32_t to, const Type *type, uint64_t bit
 
 // The same place, at an offset that an instruction has room for.
 static RiscvAddress within_reach(Emitter *emitter, RiscvAddress address) {
-    if (riscv_fits(address.offset, 12)) return address;
+    if (fits_signed(address.offset, 12)) return address;
     int32_t near = address.offset < 0 ? -2048 : 2032, low = riscv_low_part((uint64_t)address.offset);
-    if (riscv_fits(address.offset - near, 12)) {
+    if (fits_signed(address.offset - near, 12)) {
         RISCV(emitter, RV_ADDI, T0, address.base, near);
         return (RiscvAddress){T0, address.offset - near};
     }

@@ -23,7 +23,7 @@ void riscv_jump_if(Emitter *emitter, int32_t condition, int32_t x, int32_t y, La
 static int32_t bits_at(uint64_t word, int start, int count) { return (int32_t)(word >> start) & ((1 << count) - 1); }
 
 static bool reaches(int64_t distance, int bits) {
-    return riscv_fits(distance + (distance < 0 ? -MARGIN : MARGIN), bits);
+    return fits_signed(distance + (distance < 0 ? -MARGIN : MARGIN), bits);
 }
 
 static size_t put(uint8_t *bytes, size_t size, uint64_t bits) {
@@ -35,7 +35,7 @@ bool riscv_apply_pair(uint8_t *place, uint64_t from, uint64_t to) {
     uint64_t distance = to - from;
     put(place, 4, (read_integer(place, 4, false) & 0xfff) | riscv_high_part(distance) << 12);
     put(place + 4, 4, (read_integer(place + 4, 4, false) & 0xfffff) | distance << 20);
-    return riscv_fits((int64_t)(distance + 0x800), 32);
+    return fits_signed((int64_t)(distance + 0x800), 32);
 }
 
 static size_t write_plain_jump(uint8_t *bytes, int64_t distance, size_t least_size) {

@@ -18,10 +18,7 @@ typedef struct Walk {
     Label target, again, end;
 } Walk;
 
-static _Noreturn void refuse(const Walk *walk) {
-    session_fail_internal(walk->emitter->module->session, "%s has no such encoding",
-                          walk->instruction->value->op->name);
-}
+static _Noreturn void refuse(const Walk *walk) { fail_to_encode(walk->emitter, walk->instruction->value->op); }
 
 static int32_t register_of(const Walk *walk, const Operand *source) {
     if (source->reg == NO_REGISTER) refuse(walk);
@@ -176,9 +173,4 @@ void riscv_branch(Emitter *emitter, const Instruction *instruction, bool when, L
     if (walk.skips) emit_label(emitter, walk.end);
 }
 
-void riscv_encode(Emitter *emitter, const Instruction *instruction) {
-    if (value_is_call(instruction->value))
-        riscv_call(emitter, instruction->value);
-    else
-        riscv_branch(emitter, instruction, false, 0);
-}
+void riscv_encode(Emitter *emitter, const Instruction *instruction) { riscv_branch(emitter, instruction, false, 0); }

@@ -19,9 +19,7 @@ const char *const riscv_register_names[CLASS_COUNT][32] = {
     [CLASS_GENERAL] = {"zero", "ra", "sp", "gp", "tp",  "t0",  "t1", "t2", "s0", "s1", "a0",
                        "a1",   "a2", "a3", "a4", "a5",  "a6",  "a7", "s2", "s3", "s4", "s5",
                        "s6",   "s7", "s8", "s9", "s10", "s11", "t3", "t4", "t5", "t6"},
-    [CLASS_VECTOR] = {"v0",  "v1",  "v2",  "v3",  "v4",  "v5",  "v6",  "v7",  "v8",  "v9",  "v10",
-                      "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
-                      "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31"},
+    [CLASS_VECTOR] = NUMBERED_NAMES("v"),
     [CLASS_FLOAT] = {"ft0", "ft1", "ft2", "ft3", "ft4",  "ft5",  "ft6", "ft7", "fs0",  "fs1", "fa0",
                      "fa1", "fa2", "fa3", "fa4", "fa5",  "fa6",  "fa7", "fs2", "fs3",  "fs4", "fs5",
                      "fs6", "fs7", "fs8", "fs9", "fs10", "fs11", "ft8", "ft9", "ft10", "ft11"}};
@@ -53,11 +51,11 @@ static bool with_registers(Emitter *emitter, uint32_t half, const char *name, in
 }
 
 static bool compress_addi(Emitter *emitter, int32_t to, int32_t from, int32_t number) {
-    if (from == ZERO) return riscv_fits(number, 6) && with_six_bits(emitter, 0x4001 | field(to, 7), "li", to, number);
+    if (from == ZERO) return fits_signed(number, 6) && with_six_bits(emitter, 0x4001 | field(to, 7), "li", to, number);
     if (!number) return with_registers(emitter, 0x8002 | field(to, 7) | field(from, 2), "mv", to, from);
-    if (to == from && riscv_fits(number, 6)) return with_six_bits(emitter, 0x0001 | field(to, 7), "addi", to, number);
+    if (to == from && fits_signed(number, 6)) return with_six_bits(emitter, 0x0001 | field(to, 7), "addi", to, number);
     if (from != SP) return false;
-    if (to == SP && number % 16 == 0 && riscv_fits(number, 10))
+    if (to == SP && number % 16 == 0 && fits_signed(number, 10))
         return SHORT(emitter, 0x6101 | riscv_scatter(number, "9-----46875", 2), "c.addi16sp sp, %d", number);
     return riscv_is_popular(to) && number % 4 == 0 && number > 0 && number < 1024 &&
            SHORT(emitter, riscv_scatter(number, "54987623", 5) | short_field(to, 2), "c.addi4spn %s, sp, %d",
@@ -96,14 +94,14 @@ static bool compress(Emitter *emitter, int mnemonic, const int32_t *arguments) {
     case RV_ADDI: return compress_addi(emitter, to, from, last);
     case RV_ADD: return compress_add(emitter, to, from, last);
     case RV_ADDIW:
-        return in_place && riscv_fits(last, 6) && with_six_bits(emitter, 0x2001 | field(to, 7), "addiw", to, last);
+        return in_place && fits_signed(last, 6) && with_six_bits(emitter, 0x2001 | field(to, 7), "addiw", to, last);
     case RV_LUI:
         return (from < 32 || from >= 0xfffe0) && with_six_bits(emitter, 0x6001 | field(to, 7), "lui", to, from);
     case RV_SLLI: return in_place && with_six_bits(emitter, 0x0002 | field(to, 7), "slli", to, last);
     case RV_SRLI: return popular && with_six_bits(emitter, 0x8001 | short_field(to, 7), "srli", to, last);
     case RV_SRAI: return popular && with_six_bits(emitter, 0x8401 | short_field(to, 7), "srai", to, last);
     case RV_ANDI:
-        return popular && riscv_fits(last, 6) && with_six_bits(emitter, 0x8801 | short_field(to, 7), "andi", to, last);
+        return popular && fits_signed(last, 6) && with_six_bits(emitter, 0x8801 | short_field(to, 7), "andi", to, last);
     case RV_SUB: return compress_pair(emitter, 0x8c01, "sub", arguments, false);
     case RV_XOR: return compress_pair(emitter, 0x8c21, "xor", arguments, true);
     case RV_OR: return compress_pair(emitter, 0x8c41, "or", arguments, true);

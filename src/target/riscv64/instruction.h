@@ -30,10 +30,6 @@ static inline const char *riscv_name(int32_t reg) { return riscv_register_names[
 // Whether a compressed instruction's field of three bits can name the register.
 static inline bool riscv_is_popular(int32_t reg) { return reg % CLASS_SIZE / 8 == 1; }
 
-static inline bool riscv_fits(int64_t number, int bits) {
-    return number >= -(INT64_C(1) << (bits - 1)) && number < INT64_C(1) << (bits - 1);
-}
-
 // The bits of `number` that `order` lists, from the highest place down to `last`. A letter is a bit from 10 up, and a
 // dash leaves a place empty.
 uint32_t riscv_scatter(int64_t number, const char *order, int last);

@@ -40,17 +40,11 @@ static RegisterClass class_of(const Traits *traits, const Type *type) {
     return register_bytes(type) <= traits->vector_bytes ? CLASS_VECTOR : CLASS_COUNT;
 }
 
-static bool apply_pointer(uint8_t *place, uint64_t from, uint64_t to) {
-    (void)from;
-    write_integer(place, 8, false, to);
-    return true;
-}
-
 static const RelocationKind relocations[] = {
     [RISCV_RELOCATION_LOCAL] = {riscv_apply_pair, .relative = true},
     [RISCV_RELOCATION_LINKED] = {riscv_apply_pair, .indirect = true},
     [RISCV_RELOCATION_CALL] = {riscv_apply_pair, .relative = true},
-    [RISCV_RELOCATION_POINTER] = {.apply = apply_pointer},
+    [RISCV_RELOCATION_POINTER] = {0},
 };
 
 static const InstructionSet instructions = {
@@ -73,6 +67,7 @@ static const InstructionSet instructions = {
     .comment = "#",
     .directives = "\t.option norelax\n",
     .encode = riscv_encode,
+    .call = riscv_call,
     .branch = riscv_branch,
     .jump_table = riscv_jump_table,
     .jump = riscv_jump,
@@ -118,7 +113,6 @@ static const Abi lp64d = {
     .stack_alignment = 16,
     .return_address_bytes = 8,
     .has_link_register = true,
-    .probe_interval = RISCV_PAGE_BYTES,
 };
 
 // ---- ELF

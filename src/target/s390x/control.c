@@ -55,7 +55,7 @@ static void write_compare(uint8_t *bytes, Jump jump, int condition, int64_t dist
 // Beyond 64 KB a jump has the long form, and a compare for the opposite condition steps over one.
 size_t s390x_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, size_t least_size) {
     Jump jump = jump_of(condition);
-    bool is_near = distance >= -(1 << 16) && distance < 1 << 16;
+    bool is_near = fits_signed(distance, 17);
     if (jump.kind && is_near && least_size <= LONG_BYTES) {
         write_compare(bytes, jump, jump.condition, distance);
         return LONG_BYTES;

@@ -26,7 +26,6 @@ typedef struct Walk {
 } Walk;
 
 static Source *source_of(Walk *walk, int32_t name) { return &walk->sources[name % VIEW]; }
-static int lane_bytes(const Type *type) { return register_bytes(type) / type->lanes; }
 static int logarithm(int bytes) { return __builtin_ctz((unsigned)bytes); }
 
 static S390xOperand typed_number(const Value *value) {
@@ -152,9 +151,7 @@ static void walk_steps(Walk *walk, int code) {
         if (step->kind == STEP_COMPARE_AND_JUMP && done) return;
         fits &= done || step->kind == STEP_COMPARE_AND_JUMP;
     }
-    Module *module = walk->emitter->module;
-    if (!fits)
-        session_fail_internal(module->session, "no encoding of %s takes its operands", module_op(module, code)->name);
+    if (!fits) fail_to_encode(walk->emitter, module_op(walk->emitter->module, code));
 }
 
 static S390xOperand first_attribute(const Value *value) {
@@ -186,10 +183,7 @@ static void walk_instruction(Walk *walk, const Instruction *instruction) {
 }
 
 void s390x_encode(Emitter *emitter, const Instruction *instruction) {
-    if (value_is_call(instruction->value))
-        s390x_call(emitter, instruction->value);
-    else
-        walk_instruction(&(Walk){.emitter = emitter}, instruction);
+    walk_instruction(&(Walk){.emitter = emitter}, instruction);
 }
 
 void s390x_branch(Emitter *emitter, const Instruction *instruction, bool when, Label target) {

@@ -41,9 +41,7 @@ static const RuleSet *const rules[] = {&widen_rules, &float16_rules, &s390x_lowe
 
 static const char *const general_names[] = {"r0", "r1", "r2",  "r3",  "r4",  "r5",  "r6",  "r7",
                                             "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"};
-static const char *const vector_names[] = {"v0",  "v1",  "v2",  "v3",  "v4",  "v5",  "v6",  "v7",  "v8",  "v9",  "v10",
-                                           "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
-                                           "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31"};
+static const char *const vector_names[] = NUMBERED_NAMES("v");
 
 static RegisterClass class_of(const Traits *traits, const Type *type) {
     (void)traits;
@@ -55,20 +53,14 @@ static RegisterClass class_of(const Traits *traits, const Type *type) {
 // Distances count halfwords.
 static bool apply_relative(uint8_t *place, uint64_t from, uint64_t to) {
     write_integer(place, 4, true, (to - from) >> 1);
-    return (to - from) % 2 == 0 && (to - from + (UINT64_C(1) << 32)) >> 33 == 0;
-}
-
-static bool apply_pointer(uint8_t *place, uint64_t from, uint64_t to) {
-    (void)from;
-    write_integer(place, 8, true, to);
-    return true;
+    return (to - from) % 2 == 0 && fits_signed((int64_t)(to - from), 33);
 }
 
 static const RelocationKind relocations[] = {
     [S390X_RELOCATION_DATA] = {apply_relative, .relative = true},
     [S390X_RELOCATION_CALL] = {apply_relative, .relative = true},
     [S390X_RELOCATION_LINKED] = {apply_relative, .indirect = true},
-    [S390X_RELOCATION_POINTER] = {.apply = apply_pointer},
+    [S390X_RELOCATION_POINTER] = {0},
 };
 
 static const InstructionSet instructions = {
@@ -89,6 +81,7 @@ static const InstructionSet instructions = {
     .data_alignment = 2,
     .comment = "#",
     .encode = s390x_encode,
+    .call = s390x_call,
     .branch = s390x_branch,
     .jump_table = s390x_jump_table,
     .jump = s390x_jump,
@@ -129,7 +122,6 @@ static const Abi abi = {
     .word_bytes = 8,
     .stack_alignment = 8,
     .linkage_bytes = 160,
-    .probe_interval = S390X_PAGE_BYTES,
 };
 
 // ---- ELF
