@@ -91,7 +91,8 @@ static S390xOperand resolve(Walk *walk, int32_t name) {
     if (name < FIRST_DISPLACEMENT) return s390x_number(name);
     if (name < FIRST_SOURCE) return s390x_memory(0, name - FIRST_DISPLACEMENT);
     if (name == POOLED && walk->value) return pooled(walk->emitter, walk->value);
-    if (name == FACILITY_0 || name == FACILITY_128) return s390x_memory(S390X_STACK, name == FACILITY_0 ? 16 : 32);
+    if (name == FACILITY_0 || name == FACILITY_128)
+        return s390x_memory(S390X_STACK, walk->emitter->frame->size + (name == FACILITY_0 ? 16 : 32));
     const Source *source = source_of(walk, name);
     switch ((name - FIRST_SOURCE) / VIEW) {
     case AS_ADDRESS:

@@ -16,7 +16,7 @@ enum {
     A,                         // its first attribute
     R0, R1,
     POOLED,                    // in memory: the constant that it makes, or the bytes that its shuffle picks
-    FACILITY_0, FACILITY_128,  // in memory: room for the list of facilities, where the ABI would let R2 to R4 be saved
+    FACILITY_0, FACILITY_128,  // in memory: room for the list of facilities, where the caller would let R2 to R4 be saved
     SOURCE_END,
     VIEW = 1 << 8
 };
