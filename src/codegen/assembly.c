@@ -3,6 +3,7 @@
 #include "codegen/assembly.h"
 
 #include "base/integer.h"
+#include "codegen/machine.h"
 
 #include <string.h>
 
@@ -142,7 +143,15 @@ static int64_t jump_distance(const Assembly *assembly, const Mark *jump) {
     return (int64_t)assembly->labels.items[jump->subject] - (int64_t)jump->offset;
 }
 
-static void relax_jumps(Assembly *assembly, const InstructionSet *instructions, size_t start) {
+static _Noreturn void refuse_far_jump(const Emitter *emitter) {
+    const char *cause = arena_format(emitter->module->scratch, "the code is too large for a jump of %s to cross",
+                                     emitter->module->target->name);
+    refuse_value(emitter->function, &(Value){0}, cause, "Split it into smaller functions.");
+}
+
+static void relax_jumps(const Emitter *emitter, size_t start) {
+    Assembly *assembly = emitter->assembly;
+    const InstructionSet *instructions = emitter->module->target->instructions;
     for (bool grown = true; grown;) {
         grown = false;
         place_marks(assembly, start);
@@ -152,6 +161,7 @@ static void relax_jumps(Assembly *assembly, const InstructionSet *instructions, 
             uint8_t bytes[MAX_JUMP_BYTES];
             int64_t distance = mark->size ? jump_distance(assembly, mark) : 0;
             size_t size = instructions->write_jump(bytes, mark->condition, distance, mark->size);
+            if (!size) refuse_far_jump(emitter);
             grown |= size != mark->size;
             mark->size = size;
         }
@@ -179,7 +189,7 @@ size_t assemble_function(Emitter *emitter) {
     size_t gap = padding(text->size, (size_t)instructions->function_alignment);
     if (gap) instructions->write_padding(buffer_extend(text, gap), gap);
     size_t start = text->size, copied = 0;
-    relax_jumps(assembly, instructions, start);
+    relax_jumps(emitter, start);
     if (emitter->listing && instructions->list_jump) list_jumps(assembly, instructions, emitter->listing);
     for (size_t i = 0; i < assembly->marks.count; i++) {
         const Mark *mark = &assembly->marks.items[i];

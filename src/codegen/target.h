@@ -103,7 +103,7 @@ typedef struct InstructionSet {
     void (*set_mode)(Emitter *emitter, MachineMode mode);
 
     // Writes the shortest form of an `emit_jump` that has at least `least_size` bytes and reaches `distance` bytes from
-    // its own start. Returns its size.
+    // its own start. Returns its size, or 0 if none reaches.
     size_t (*write_jump)(uint8_t *bytes, uint64_t condition, int64_t distance, size_t least_size);
     // Writes the text of an `emit_jump` of that size. Null if the assembler chooses the form, and the encoder gives the
     // text.

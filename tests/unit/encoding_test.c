@@ -7,7 +7,7 @@
 #include "signatures.h"
 #include "support.h"
 
-#include "codegen/emitter.h"
+#include "codegen/assembly.h"
 #include "codegen/passes.h"
 #include "driver/passes.h"
 #include "ir/builder.h"
@@ -148,6 +148,43 @@ static void sample_frames(Sampler *sampler) {
     sampler->emitter->frame = own;
 }
 
+static void emit_gap(Emitter *emitter, size_t bytes) {
+    memset(buffer_extend(&emitter->code, bytes), 0, bytes);
+    emit_text(emitter, ".skip %zu", bytes);
+}
+
+// A plain jump if `branch` is null.
+static void jump_over(Emitter *emitter, const InstructionSet *set, const Instruction *branch, size_t gap, bool back) {
+    Label label = label_create(emitter);
+    if (back) emit_label(emitter, label);
+    if (back) emit_gap(emitter, gap);
+    if (branch)
+        set->branch(emitter, branch, true, label);
+    else
+        set->jump(emitter, label);
+    if (!back) emit_gap(emitter, gap);
+    if (!back) emit_label(emitter, label);
+}
+
+static bool is_branch_on_word(const Module *module, const Signature *signature) {
+    return signature->op->flags & OP_FLAG_TERMINATOR && !is_jump_table(signature->op) &&
+           register_bytes(signature->operands[0]) == module->traits.pointer_bytes;
+}
+
+// Jumps on both sides of each distance at which some target needs a longer form.
+static void sample_distances(Sampler *sampler, const Signatures *signatures) {
+    static const int powers[] = {7, 8, 11, 12, 15, 16, 20};
+    const Signature *each = signatures->items;
+    while (!is_branch_on_word(sampler->module, each)) each++;
+    Operand tree = random_tree(sampler, each, FORM_DEPTH);
+    Instruction branch = {.value = tree.value, .operands = tree.parts};
+    for (size_t i = 0; i < COUNT_OF(powers) - !wants_every_case(); i++) {
+        for (size_t gap = ((size_t)1 << powers[i]) - 24; gap <= (size_t)1 << powers[i]; gap += 4)
+            for (int kind = 0; kind < 4; kind++)
+                jump_over(sampler->emitter, sampler->set, kind / 2 ? &branch : NULL, gap, kind % 2);
+    }
+}
+
 // A target whose `enter` emits the samples, which is how they get a real emitter.
 typedef struct SampledTarget {
     Target target;
@@ -176,6 +213,19 @@ static void emit_samples(Emitter *emitter) {
     }
     sample_moves(&sampler);
     sample_frames(&sampler);
+    if (sampled->is_richest) sample_distances(&sampler, &signatures);
+}
+
+// GNU as would pad the text of riscv64 to a whole word with an instruction, and the linker with zeros.
+static void end_samples(Emitter *emitter) { emit_alignment(emitter, 4); }
+
+static void add_empty_function(Module *module) {
+    Function *function = module_add_function(module, "samples", LINKAGE_EXPORTED);
+    function->stage = STAGE_SCALAR;
+    Builder builder = builder_at_end(function_entry(function));
+    build_return(&builder, NULL, 0);
+    select_instructions(function);
+    allocate_registers(function);
 }
 
 // The samples may have ops of a later level.
@@ -185,14 +235,10 @@ static void check_samples(Module *module, const Toolchain *toolchain, bool *type
                              typed};
     sampled.target.instructions = &sampled.set;
     sampled.set.enter = emit_samples;
+    sampled.set.leave = end_samples;
     target_configure(module, &sampled.target, toolchain->level);
     module_add_global(module, SOME_SYMBOL, LINKAGE_LOCAL, 64, 64);
-    Function *function = module_add_function(module, "samples", LINKAGE_EXPORTED);
-    function->stage = STAGE_SCALAR;
-    Builder builder = builder_at_end(function_entry(function));
-    build_return(&builder, NULL, 0);
-    select_instructions(function);
-    allocate_registers(function);
+    add_empty_function(module);
     // Linking brings in the relocations. Some assemblers pad the end of the text, as `end.o` does for both.
     assemble_listing(emit_module(module, true), toolchain->richest,
                      "echo '.balign 64; .quad 0' | ${tools}as --noexecstack -o end.o || exit\n"
@@ -237,8 +283,34 @@ static void programs_keep_to_their_level(Module *first) {
     }
 }
 
+static void jump_too_far(Emitter *emitter) {
+    const InstructionSet *set = emitter->module->target->instructions;
+    jump_over(emitter, set, NULL, (size_t)(strcmp(set->name, "arm64") ? 32 : 128) << 20, false);
+}
+
+static void compile_far_jump(Module *module) {
+    Target target = *module->target;
+    InstructionSet set = *target.instructions;
+    set.enter = jump_too_far;
+    target.instructions = &set;
+    target_configure(module, &target, set.levels);
+    add_empty_function(module);
+    emit_module(module, false);
+}
+
+// The other targets reach 2 GB or more.
+static void jumps_out_of_reach_are_refused(Module *first) {
+    static const char *const names[] = {"arm64", "ppc64le"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        Module *module = module_create(first->session);
+        module->target = target_find(first->session, names[i]);
+        assert_refused(module, compile_far_jump, "function samples: the code is too large for a jump of");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {MODULE_TEST(listings_assemble_to_the_same_bytes),
-                                       MODULE_TEST(programs_keep_to_their_level)};
+                                       MODULE_TEST(programs_keep_to_their_level),
+                                       MODULE_TEST(jumps_out_of_reach_are_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

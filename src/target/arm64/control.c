@@ -45,7 +45,7 @@ size_t arm64_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, si
     uint64_t words = (uint64_t)(distance / 4);
     if (condition == B) {
         write_word(bytes, B | (words & 0x3ffffff));
-        return 4;
+        return fits_signed(distance, 28) ? 4 : 0;
     }
     if (least_size <= 4 && fits_signed(distance, 21)) {
         write_word(bytes, condition | (words & 0x7ffff) << 5);
@@ -53,7 +53,7 @@ size_t arm64_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, si
     }
     write_word(bytes, opposite(condition) | 2 << 5);
     write_word(bytes + 4, B | ((words - 1) & 0x3ffffff));
-    return 8;
+    return fits_signed(distance - 4, 28) ? 8 : 0;
 }
 
 void arm64_write_far_jump(uint8_t *bytes, uint64_t address) {

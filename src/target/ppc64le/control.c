@@ -31,7 +31,7 @@ size_t power_write_jump(uint8_t *bytes, uint64_t condition, int64_t distance, si
         before = 4;
     }
     write_integer(bytes + before, 4, false, OPCODE_B | (((uint64_t)distance - before) & 0x3fffffc));
-    return before + 4;
+    return fits_signed(distance - (int64_t)before, 26) ? before + 4 : 0;
 }
 
 void power_list_jump(Buffer *listing, uint64_t condition, Label target, size_t size) {
