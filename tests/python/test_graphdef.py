@@ -104,6 +104,12 @@ def test_tensors_in_every_encoding(text, dtype, values, expected):
     assert_close(run_model(text(constant("c", dtype, [3], values)), {}, "--output", "c")["c"], expected)
 
 
+def test_any_byte_but_zero_is_true(text):
+    graph = placeholder(dtype="BOOL") + constant("c", "BOOL", [3], r"tensor_content: '\002\001\000'")
+    outputs = run_model(text(graph + node("y", "LogicalAnd", "x", "c")), {"x": np.ones(3, bool)})
+    assert outputs["y:0"].tolist() == [True, True, False]
+
+
 def test_text_as_people_write_it(text):
     graph = """\ufeff# Negates.
         node: < op: "Neg" name: "y" input: ["x:0", "^x"] later { list: [{a: -1e+3}, {b: X}] [a.b/c.D] {} } >,

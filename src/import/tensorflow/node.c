@@ -189,12 +189,22 @@ TfShape tf_shape(const TfStep *step, const char *name) {
 
 // ---- Tensors
 
+// In a file, any byte but 0 is true.
+static Value *build_stored(Builder *builder, const Type *type, const uint8_t *bytes) {
+    for (int64_t i = 0; type->element == ELEMENT_BOOL && i < type->element_count; i++) {
+        if (bytes[i] <= 1) continue;
+        const Type *numbers = type_with_element(builder_module(builder), type, ELEMENT_U8);
+        return tensor_convert(builder, build_literal(builder, numbers, bytes), ELEMENT_BOOL);
+    }
+    return build_literal(builder, type, bytes);
+}
+
 // The rows of a matrix, of which the last repeats.
 static Value *build_rows(Builder *builder, Element element, const Data *data, int64_t count, int64_t width) {
     Module *module = builder_module(builder);
     int64_t given = (int64_t)(data->size / element_bytes(element)) / width;
     if (!given) return build_bits(builder, type_tensor(module, element, (int64_t[]){count, width}, 2), 0);
-    Value *first = build_literal(builder, type_tensor(module, element, (int64_t[]){given, width}, 2), data->bytes);
+    Value *first = build_stored(builder, type_tensor(module, element, (int64_t[]){given, width}, 2), data->bytes);
     Value *last = lower_part(builder, first, 0, given - 1, 1);
     if (given == 1 && width == 1) {
         Scalar number = scalar_load(element, evaluate_known(last), 0);
@@ -223,7 +233,7 @@ TfItem tf_build_tensor(Builder *builder, const TfTensor *tensor) {
     Value *x =
         !type->element_count ? build_bits(builder, type, 0)
         : tensor->elements.size == type_bytes(type)
-            ? build_literal(builder, type, tensor->elements.bytes)
+            ? build_stored(builder, type, tensor->elements.bytes)
             : lower_reshape(builder,
                             build_rows(builder, element, &tensor->elements, type->element_count / width, width), shape);
     return (TfItem){.tensor = x, .is_complex = is_complex};
