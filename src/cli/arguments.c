@@ -1,7 +1,5 @@
 #include "arguments.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -306,6 +304,13 @@ Assignment split_assignment(const char *text) {
     return equals ? (Assignment){format("%.*s", (int)(equals - text), text), equals + 1} : (Assignment){0};
 }
 
+Assignment flag_assignment(const Arguments *arguments, Flag flag, size_t index) {
+    const char *text = arguments->flags[flag].items[index];
+    Assignment assignment = split_assignment(text);
+    if (!assignment.name) refuse_flag_value(flag, text);
+    return assignment;
+}
+
 Words split_words(const char *text, char separator) {
     Words words = {allocate(strlen(text) + 1, sizeof(char *)), 0};
     for (char *word = *text ? format("%s", text) : NULL; word;) {
@@ -314,11 +319,4 @@ Words split_words(const char *text, char separator) {
         if (word) *word++ = 0;
     }
     return words;
-}
-
-int64_t parse_count(const char *text) {
-    if (!*text || text[strspn(text, "0123456789")]) return -1;
-    errno = 0;
-    int64_t count = strtoll(text, NULL, 10);
-    return errno ? -1 : count;
 }

@@ -91,9 +91,9 @@ typedef struct Assignment {
 
 // Splits NAME=VALUE at the last `=`. Without one, both parts are null.
 Assignment split_assignment(const char *text);
+// One of the values of a flag that takes NAME=VALUE.
+Assignment flag_assignment(const Arguments *arguments, Flag flag, size_t index);
 // The parts between separators. Empty text has none.
 Words split_words(const char *text, char separator);
-// A decimal number without a sign, or -1.
-int64_t parse_count(const char *text);
 
 #endif

@@ -4,8 +4,17 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 _Static_assert(LDBL_MANT_DIG >= 64, "a Number must hold every 64-bit integer");
+
+bool parse_number(const char *text, Number *number) {
+    *number = !strcmp(text, "true");
+    if (*number != 0 || !strcmp(text, "false")) return true;
+    char *end;
+    *number = strtold(text, &end);
+    return end != text && !end[strspn(end, " ")];
+}
 
 Shape port_shape(const ingot_port *port) {
     Shape shape = {.rank = ingot_port_rank(port)};

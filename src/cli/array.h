@@ -29,6 +29,9 @@ typedef struct Arrays {
 // Holds any element exactly.
 typedef long double Number;
 
+// Reads a number, `true` or `false`.
+bool parse_number(const char *text, Number *number);
+
 Shape port_shape(const ingot_port *port);
 // SIZE_MAX if memory could not hold so many elements.
 size_t shape_count(const Shape *shape);

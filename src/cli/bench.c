@@ -1,6 +1,7 @@
 // `ingot bench`: times compilation, then calls of the model.
 //
 // Calls are timed in batches that are long beside the clock's own cost. Each batch gives one sample.
+#include "call.h"
 #include "profile.h"
 
 enum { LEAST_SAMPLES = 5, MOST_SAMPLES = 10000 };

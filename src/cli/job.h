@@ -1,4 +1,4 @@
-// What all commands share: the model, the options that the flags and the data add up to, and a call of the result.
+// What all commands share: the model, the options that the flags and the data add up to, and the compiled program.
 #ifndef INGOT_CLI_JOB_H
 #define INGOT_CLI_JOB_H
 
@@ -40,8 +40,6 @@ void job_open(Job *job, const Arguments *arguments);
 void job_close(Job *job);
 // Compiles, and chooses the entry.
 void job_compile(Job *job);
-// Reads a number, `true` or `false`.
-bool parse_number(const char *text, Number *number);
 
 ingot_launcher launch_emulator;
 
@@ -59,24 +57,6 @@ void resolve_in_c_library(const Job *job);
 const ingot_entry *choose_function(const Job *job);
 // Chooses the entry of a compiled job, and takes its inputs from the command line.
 void bind_function(Job *job);
-
-// The buffers for running a job's program.
-typedef struct Call {
-    const ingot_entry *entry;
-    void *context;
-    Team *team;
-    Arrays outputs;
-    const void **input_buffers;
-    void **output_buffers;
-} Call;
-
-// The context is initialized. An input for which no data was given gets seeded numbers.
-Call call_prepare(const Job *job);
-
-static inline void call_run(const Call *call) {
-    check(ingot_entry_run_parallel(call->entry, call->context, run_tasks, call->team, call->input_buffers,
-                                   call->output_buffers));
-}
 
 // The commands. One that returns has succeeded.
 void command_info(Job *job);

@@ -1,7 +1,5 @@
 #include "npy.h"
 
-#include "arguments.h"
-
 #include <inttypes.h>
 #include <string.h>
 

@@ -1,6 +1,8 @@
 // Kernels are timed within whole calls, so each finds the caches as its predecessors leave them.
 #include "profile.h"
 
+#include "call.h"
+
 #include <stdlib.h>
 
 enum { LEAST_CALLS = 5, MOST_CALLS = 501, SHOWN_NODES = 6 };

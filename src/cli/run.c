@@ -1,5 +1,5 @@
 // `ingot run`: calls the model, then prints, saves or compares its outputs.
-#include "job.h"
+#include "call.h"
 #include "npz.h"
 
 #include <math.h>

@@ -84,6 +84,13 @@ void check(ingot_error *error) {
     stop(status, message);
 }
 
+int64_t parse_count(const char *text) {
+    if (!*text || text[strspn(text, "0123456789")]) return -1;
+    errno = 0;
+    int64_t count = strtoll(text, NULL, 10);
+    return errno ? -1 : count;
+}
+
 size_t utf8_length(const char *text) {
     // For each range of first bytes: the length, and the range of the second byte.
     static const struct {

@@ -21,6 +21,9 @@ void check(ingot_error *error);
 void *allocate(size_t count, size_t size);
 char *format(const char *pattern, ...) PRINTF_LIKE(1);
 
+// A decimal number without a sign, or -1.
+int64_t parse_count(const char *text);
+
 // The length of the UTF-8 character at the start of a string, or 0 if none is there.
 size_t utf8_length(const char *text);
 // A name from a file, with escapes for what a terminal would act on.

@@ -1,6 +1,6 @@
 # `replay` runs files through the targets with any compiler, and `fuzzer` searches for such files with libFuzzer.
 find_package(ZLIB REQUIRED)
-set(array_sources arguments.c array.c npy.c npz.c support.c)
+set(array_sources array.c npy.c npz.c support.c)
 list(TRANSFORM array_sources PREPEND ${PROJECT_SOURCE_DIR}/src/cli/)
 
 add_library(fuzz_targets STATIC targets.c arrays.c ${array_sources})
