@@ -1,7 +1,5 @@
 #include "batches.h"
 
-#include "npz.h"
-
 #include <string.h>
 
 static const Array *find_input(const Job *job, Arrays arrays, size_t index, const char *path) {
@@ -27,10 +25,8 @@ static const Array *find_target(const Job *job, Arrays arrays) {
 }
 
 Examples examples_read(const Job *job, const char *path) {
-    Bytes bytes = read_file(path);
-    if (!npz_recognize(bytes))
-        refuse("%s: it is no .npz file\nSave the inputs and the targets with numpy.savez.", path);
-    Arrays all = npz_read(path, bytes), arrays = {allocate(job->ports.count + 1, sizeof(Array)), 0};
+    Arrays all = data_read_archive(path, "it is no .npz file\nSave the inputs and the targets with numpy.savez.");
+    Arrays arrays = {allocate(job->ports.count + 1, sizeof(Array)), 0};
     const Array *target = find_target(job, all);
     for (size_t i = 0; i < job->ports.count; i++) {
         if (job->inputs[i].constant) continue;

@@ -55,11 +55,11 @@ const char *ports_own_name(const Ports *ports, const char *name) {
 }
 
 static const char *list_ports(const Ports *ports) {
-    enum { MOST_LISTED = 50 };
-    const char *text = format(ports->count ? "The model's %ss are:" : "The model has no %ss.", ports->role);
-    for (size_t i = 0; i < ports->count && i < MOST_LISTED; i++)
-        text = format("%s\n  %s  %s", text, shown(ingot_port_name(ports->items[i])), port_text(ports->items[i]));
-    return ports->count > MOST_LISTED ? format("%s\n  and more, which `ingot info` lists", text) : text;
+    if (!ports->count) return format("The model has no %ss.", ports->role);
+    Listing listing = {format("The model's %ss are:\n  ", ports->role), .separator = "\n  "};
+    for (size_t i = 0; i < ports->count; i++)
+        listing_add(&listing, format("%s  %s", shown(ingot_port_name(ports->items[i])), port_text(ports->items[i])));
+    return listing.text;
 }
 
 size_t ports_require(const Ports *ports, const char *name, const char *origin) {
@@ -127,4 +127,10 @@ Arrays data_read(const char *path, const Ports *ports) {
                ports->count, ports->role, list_ports(ports));
     array->name = ingot_port_name(ports->items[0]);
     return (Arrays){array, 1};
+}
+
+Arrays data_read_archive(const char *path, const char *refusal) {
+    Bytes bytes = read_data_file(path);
+    if (!npz_recognize(bytes)) refuse("%s: %s", path, refusal);
+    return npz_read(path, bytes);
 }

@@ -30,5 +30,7 @@ size_t ports_require(const Ports *ports, const char *name, const char *origin);
 Array data_read_array(const char *path);
 // A `.npz` file, a folder of `input_N.pb` or `output_N.pb`, or one array for the only port. Each array has a name.
 Arrays data_read(const char *path, const Ports *ports);
+// A `.npz` file. `refusal` is the cause and the remedy for a file of another kind.
+Arrays data_read_archive(const char *path, const char *refusal);
 
 #endif

@@ -9,15 +9,35 @@ typedef struct Dependency {
     struct Dependency *next;
 } Dependency;
 
-static Dependency *first, **end = &first;
+static struct {
+    const char *path, *target; // null unless a rule is wanted
+    Dependency *first, **end;
+} rule;
+
+// A model names its own side files, so no name may add to the rule.
+static void check_path(const char *path) {
+    if (strpbrk(path, "\n\r\t"))
+        refuse("%s: a rule cannot name the file '%s'\nRename it, without a tab or a line break.", rule.path,
+               shown(path));
+}
+
+void depfile_start(const char *path, const char *target) {
+    rule.path = path;
+    rule.target = target;
+    rule.end = &rule.first;
+    check_path(target);
+}
 
 // The path becomes absolute, since CMake and Ninja need not read the rule from where the command ran.
 void depfile_add(void *context, const char *path) {
     (void)context;
+    if (!rule.path) return;
     char folder[PATH_MAX];
-    *end = allocate(1, sizeof(Dependency));
-    (*end)->path = *path != '/' && getcwd(folder, sizeof folder) ? format("%s/%s", folder, path) : format("%s", path);
-    end = &(*end)->next;
+    Dependency *added = allocate(1, sizeof *added);
+    added->path = *path != '/' && getcwd(folder, sizeof folder) ? format("%s/%s", folder, path) : format("%s", path);
+    check_path(added->path);
+    *rule.end = added;
+    rule.end = &added->next;
 }
 
 static void write_path(FILE *stream, const char *path) {
@@ -28,25 +48,18 @@ static void write_path(FILE *stream, const char *path) {
     }
 }
 
-// A model names its own side files, so no name may add to the rule.
-static void check_path(const char *depfile, const char *path) {
-    if (strpbrk(path, "\n\r\t"))
-        refuse("%s: a rule cannot name the file '%s'\nRename it, without a tab or a line break.", depfile, shown(path));
-}
-
 // As with `cc -MP`, each file also has a rule of its own, so that Make goes on when one is gone.
-void depfile_write(const char *path, const char *target) {
-    check_path(path, target);
-    for (const Dependency *each = first; each; each = each->next) check_path(path, each->path);
-    Output output = output_open(path);
-    write_path(output.stream, target);
+void depfile_write(void) {
+    if (!rule.path) return;
+    Output output = output_open(rule.path);
+    write_path(output.stream, rule.target);
     fputc(':', output.stream);
-    for (const Dependency *each = first; each; each = each->next) {
+    for (const Dependency *each = rule.first; each; each = each->next) {
         fputs(" \\\n  ", output.stream);
         write_path(output.stream, each->path);
     }
     fputc('\n', output.stream);
-    for (const Dependency *each = first; each; each = each->next) {
+    for (const Dependency *each = rule.first; each; each = each->next) {
         write_path(output.stream, each->path);
         fputs(":\n", output.stream);
     }

@@ -4,8 +4,10 @@
 
 #include "support.h"
 
+// Asks for a rule for `target`, in the file `path`. Until then the other two do nothing.
+void depfile_start(const char *path, const char *target);
 // Its context is not used.
 ingot_file_handler depfile_add;
-void depfile_write(const char *path, const char *target);
+void depfile_write(void);
 
 #endif

@@ -9,7 +9,7 @@ static uintptr_t find_symbol(void *context, const char *name) {
     // The command itself may have started without the math library.
     static const char *const libraries[] = {NULL, "libm.so.6"};
     void *address = NULL;
-    for (size_t i = 0; i < 2 && !address; i++) {
+    for (size_t i = 0; i < COUNT_OF(libraries) && !address; i++) {
         void *library = dlopen(libraries[i], RTLD_LAZY);
         if (library) address = dlsym(library, name);
     }
@@ -19,27 +19,28 @@ static uintptr_t find_symbol(void *context, const char *name) {
 void resolve_in_c_library(const Job *job) { check(ingot_options_set_resolver(job->options, find_symbol, NULL)); }
 
 const ingot_entry *choose_function(const Job *job) {
-    const char *wanted = flag_value(job->arguments, FLAG_FUNCTION), *names = NULL;
+    const char *wanted = flag_value(job->arguments, FLAG_FUNCTION);
+    Listing names = {"", .separator = ", "};
     size_t count = ingot_program_entry_count(job->program);
     for (size_t i = 0; i < count; i++) {
         const ingot_entry *entry = ingot_program_entry(job->program, i);
         const char *name = ingot_entry_name(entry);
         if (!strcmp(name, wanted ? wanted : "main") || (!wanted && count == 1)) return entry;
-        names = names ? format("%s, %s", names, shown(name)) : shown(name);
+        listing_add(&names, shown(name));
     }
     if (!wanted && job->arguments->command == COMMAND_INFO) return ingot_program_entry(job->program, 0);
     refuse("%s: it exports no function '%s'\nChoose one with --function: %s.", job->arguments->model,
-           wanted ? shown(wanted) : "main", names);
+           wanted ? shown(wanted) : "main", names.text);
 }
 
 static _Noreturn void refuse_arguments(const Job *job, const char *cause) {
-    const char *list = "no arguments";
+    Listing list = {job->ports.count ? "" : "no arguments", .separator = ", "};
     for (size_t i = 0; i < job->ports.count; i++) {
         const ingot_port *port = job->ports.items[i];
         const char *type = ingot_port_rank(port) ? port_text(port) : ingot_port_type_name(port);
-        list = format("%s%s%s (%s)", i ? list : "", i ? ", " : "", shown(ingot_port_name(port)), type);
+        listing_add(&list, format("%s (%s)", shown(ingot_port_name(port)), type));
     }
-    refuse("%s: %s\n'%s' takes %s.", job->arguments->model, cause, shown(ingot_entry_name(job->entry)), list);
+    refuse("%s: %s\n'%s' takes %s.", job->arguments->model, cause, shown(ingot_entry_name(job->entry)), list.text);
 }
 
 // A struct's name stands for its first field.

@@ -4,9 +4,8 @@
 
 // What is said of an input that the cut has dropped is ignored, so that the same flags and data serve every cut.
 static bool is_dropped(const Job *job, const char *name) {
-    if (!job->whole || ports_find(&job->ports, name) < job->ports.count) return false;
-    Ports all = model_inputs(job->whole);
-    return ports_find(&all, name) < all.count;
+    const Ports *all = &job->whole_inputs;
+    return ports_find(all, name) < all->count && ports_find(&job->ports, name) == job->ports.count;
 }
 
 // ---- Shapes and state
@@ -38,9 +37,7 @@ static void set_dimension(Job *job, Assignment assignment) {
         valid &= sizes[i] >= 0;
     }
     if (!valid) refuse_flag_value(FLAG_DIM, format("%s=%s", assignment.name, assignment.value));
-    if (job->whole && !has_dimension(job->ports, assignment.name) &&
-        has_dimension(model_inputs(job->whole), assignment.name))
-        return;
+    if (has_dimension(job->whole_inputs, assignment.name) && !has_dimension(job->ports, assignment.name)) return;
     check(ingot_options_set_dimension_sizes(job->options, assignment.name, sizes, words.count));
     fix_dimension(job, assignment.name, words.count == 1 ? sizes[0] : -1);
 }

@@ -63,7 +63,7 @@ static void select_signature(Job *job) {
 // An input whose gradient is asked for stays, after the others, even if the cut leaves nothing that reads it.
 static void keep_differentiated_inputs(Job *job, Words outputs) {
     Words sources = job->arguments->flags[FLAG_WRT];
-    Ports all = model_inputs(job->whole), kept = model_inputs(job->model);
+    Ports all = job->whole_inputs, kept = model_inputs(job->model);
     Words inputs = {allocate(kept.count + sources.count, sizeof(char *)), 0};
     for (size_t i = 0; i < kept.count; i++) inputs.items[inputs.count++] = format("%s", ingot_port_name(kept.items[i]));
     for (size_t i = 0; i < sources.count; i++) {
@@ -88,6 +88,7 @@ static void cut_model(Job *job) {
         if (!has_word(outputs, name)) outputs.items[outputs.count++] = name;
     }
     job->whole = job->model;
+    job->whole_inputs = model_inputs(job->whole);
     check(ingot_model_cut(job->whole, inputs.items, inputs.count, outputs.items, outputs.count, &job->model));
     if (flags[FLAG_GRAD].count) keep_differentiated_inputs(job, outputs);
 }

@@ -19,6 +19,7 @@ typedef struct Job {
     ingot_options *options;
     ingot_model *file;  // null unless a signature is selected from it
     ingot_model *whole; // null unless `model` is cut from it
+    Ports whole_inputs; // empty without it
     ingot_model *model;
     ingot_program *program;   // once a command has compiled it
     const ingot_entry *entry; // the one to call

@@ -7,11 +7,9 @@
 #include <string.h>
 
 static void command_build(Job *job) {
-    const char *output = flag_value(job->arguments, FLAG_OUTPUT_FILE),
-               *depfile = flag_value(job->arguments, FLAG_DEPFILE);
-    if (depfile) check(ingot_options_set_file_handler(job->options, depfile_add, NULL));
-    check(ingot_build(job->model, job->options, output));
-    if (depfile) depfile_write(depfile, output);
+    check(ingot_options_set_file_handler(job->options, depfile_add, NULL));
+    check(ingot_build(job->model, job->options, flag_value(job->arguments, FLAG_OUTPUT_FILE)));
+    depfile_write();
 }
 
 static void command_opt(Job *job) {
@@ -47,6 +45,13 @@ static void run_command(Team *team, void *context) {
     if (html) write_page(job, html);
 }
 
+// Before any work, so that a wrong path costs no time, and is not found after another file has been replaced.
+static void try_outputs(const Arguments *arguments) {
+    static const Flag flags[] = {FLAG_DEPFILE, FLAG_SAVE, FLAG_HTML, FLAG_TRACE};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (flag_value(arguments, flags[i])) require_writable(flag_value(arguments, flags[i]));
+}
+
 int main(int count, char **words) {
     // Static, so that a leak checker finds the job's handles when a refusal ends the process.
     static Job job;
@@ -55,6 +60,9 @@ int main(int count, char **words) {
     signal(SIGXFSZ, SIG_IGN); // a limit on file size is then an error like a full disk, and is cleaned up
     signal(SIGPIPE, SIG_DFL); // a reader that has seen enough ends the program quietly
     if (arguments_parse(&arguments, (Words){(const char **)words + 1, count ? (size_t)count - 1 : 0})) {
+        try_outputs(&arguments);
+        if (flag_value(&arguments, FLAG_DEPFILE))
+            depfile_start(flag_value(&arguments, FLAG_DEPFILE), flag_value(&arguments, FLAG_OUTPUT_FILE));
         job_open(&job, &arguments);
         bool runs = arguments.command == COMMAND_RUN || arguments.command == COMMAND_BENCH ||
                     arguments.command == COMMAND_TRAIN;

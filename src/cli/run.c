@@ -15,19 +15,17 @@ static bool operators_are_supported(const ingot_model *model) {
 }
 
 static void require_all_data(const Job *job) {
-    enum { MOST_LISTED = 50 };
-    const char *missing = NULL, *first = NULL;
-    for (size_t i = 0, listed = 0; i < job->ports.count && listed <= MOST_LISTED; i++) {
+    Listing missing = {"", .separator = ", "};
+    const char *first = NULL;
+    for (size_t i = 0; i < job->ports.count; i++) {
         if (job->inputs[i].data.elements || job->inputs[i].state) continue;
         const char *name = shown(ingot_port_name(job->ports.items[i]));
-        const char *text =
-            listed++ == MOST_LISTED ? "and more" : format("'%s' (%s)", name, port_text(job->ports.items[i]));
-        missing = missing ? format("%s, %s", missing, text) : text;
+        listing_add(&missing, format("'%s' (%s)", name, port_text(job->ports.items[i])));
         if (!first) first = name;
     }
-    if (missing)
+    if (first)
         refuse("%s: no data is given for %s\nAdd '%s=FILE.npy' or '%s=1,2,3', or a .npz file keyed by input name.",
-               job->arguments->model, missing, first, first);
+               job->arguments->model, missing.text, first, first);
 }
 
 // Shows the ends of a long run, and returns the index to go on with.

@@ -84,6 +84,14 @@ void check(ingot_error *error) {
     stop(status, message);
 }
 
+void listing_add(Listing *listing, const char *item) {
+    enum { MOST_LISTED = 50 };
+    if (listing->count <= MOST_LISTED)
+        listing->text = format("%s%s%s", listing->text, listing->count ? listing->separator : "",
+                               listing->count < MOST_LISTED ? item : "and more");
+    listing->count++;
+}
+
 int64_t parse_count(const char *text) {
     if (!*text || text[strspn(text, "0123456789")]) return -1;
     errno = 0;
@@ -195,16 +203,31 @@ static void remove_on_interrupt(const char *path) {
     }
 }
 
+// Its name is short whatever the target's is, and passes over any that a killed command has left.
+static void create_temporary(Output *output) {
+    const char *target = output->target, *slash = strrchr(target, '/');
+    int folder_length = slash ? (int)(slash + 1 - target) : 0;
+    for (unsigned number = 0; !output->stream; number++) {
+        const char *name = format("%.*s.ingot-%ld-%u.tmp", folder_length, target, (long)getpid(), number);
+        remove_on_interrupt(name);
+        output->stream = fopen(name, "wbx");
+        if (output->stream)
+            output->temporary = name;
+        else if (errno != EEXIST)
+            return;
+    }
+}
+
 Output output_open(const char *path) {
     char resolved[PATH_MAX];
     Output output = {.path = path, .target = realpath(path, resolved) ? format("%s", resolved) : path};
     struct stat status;
-    bool in_place = !stat(path, &status) && !S_ISREG(status.st_mode);
-    const char *temporary = in_place ? NULL : format("%s.%ld.tmp", output.target, (long)getpid());
-    remove_on_interrupt(temporary);
-    output.stream = in_place ? fopen(path, "wb") : fopen(temporary, "wbx");
+    bool exists = !stat(path, &status);
+    if (exists && !S_ISREG(status.st_mode))
+        output.stream = fopen(path, "wb");
+    else if (exists || (*path && errno == ENOENT))
+        create_temporary(&output);
     if (!output.stream) refuse_output(&output);
-    output.temporary = temporary;
     return output;
 }
 
@@ -212,5 +235,15 @@ void output_close(const Output *output) {
     bool written = !ferror(output->stream);
     if (fclose(output->stream) || !written || (output->temporary && rename(output->temporary, output->target)))
         refuse_output(output);
+    remove_on_interrupt(NULL);
+}
+
+void require_writable(const char *path) {
+    // Opening a pipe and closing it would tell its reader that nothing comes.
+    struct stat status;
+    if (!stat(path, &status) && S_ISFIFO(status.st_mode)) return;
+    Output output = output_open(path);
+    fclose(output.stream);
+    if (output.temporary) remove(output.temporary);
     remove_on_interrupt(NULL);
 }

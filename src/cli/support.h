@@ -21,6 +21,15 @@ void check(ingot_error *error);
 void *allocate(size_t count, size_t size);
 char *format(const char *pattern, ...) PRINTF_LIKE(1);
 
+// A list for a message. It takes the first few items, and then says that there are more.
+typedef struct Listing {
+    const char *text; // what comes before the first item
+    const char *separator;
+    size_t count;
+} Listing;
+
+void listing_add(Listing *listing, const char *item);
+
 // A decimal number without a sign, or -1.
 int64_t parse_count(const char *text);
 
@@ -55,5 +64,7 @@ typedef struct Output {
 
 Output output_open(const char *path);
 void output_close(const Output *output);
+// Refuses now what `output_open` would refuse later, and changes nothing.
+void require_writable(const char *path);
 
 #endif

@@ -70,12 +70,6 @@ static const char *save_good(const Training *training) {
     return format("The weights after step %" PRIu64 " are in %s.", training->good_steps, training->path);
 }
 
-static void require_writable(const char *path) {
-    Output output = output_open(path);
-    fclose(output.stream);
-    if (output.temporary) remove(output.temporary);
-}
-
 // ---- Steps
 
 // Moves the weights to the batcher for the examples from `start` on, and loads them. If the model takes only full
@@ -265,6 +259,7 @@ static size_t choose_batch_size(const Job *job, const Examples *examples) {
 static void prepare(Training *training, const Job *job) {
     const char *path = flag_value(job->arguments, FLAG_SAVE), *held_out = flag_value(job->arguments, FLAG_HELD_OUT);
     *training = (Training){job, path ? path : "weights.npz", .current = training->batchers};
+    require_writable(training->path);
     training->epochs = count_flag(job, FLAG_EPOCHS, 1, USUAL_EPOCHS);
     training->random = (uint64_t)count_flag(job, FLAG_SEED, 0, 0);
     training->examples = examples_read(job, job->arguments->data.items[0]);
@@ -278,7 +273,6 @@ static void prepare(Training *training, const Job *job) {
     training->saved = allocate(ingot_program_saved_size(batcher->program), 1);
     training->good = make_weights(job, batcher->program);
     training->candidate = make_weights(job, batcher->program);
-    require_writable(training->path);
 }
 
 void command_train(Job *job) {

@@ -1,6 +1,5 @@
 // Turns `--weights`, `--train` and the flags that go with it into options.
 #include "job.h"
-#include "npz.h"
 
 #include <float.h>
 #include <string.h>
@@ -8,10 +7,10 @@
 static void set_weights(Job *job) {
     const char *path = flag_value(job->arguments, FLAG_WEIGHTS);
     if (!path) return;
-    Bytes bytes = read_file(path);
-    if (npz_recognize(bytes)) job->weights = npz_read(path, bytes);
-    if (!job->weights.count)
-        refuse("%s: it is no archive of named weights\nGive a .npz file from `ingot train` or numpy.savez.", path);
+    static const char refusal[] =
+        "it is no archive of named weights\nGive a .npz file from `ingot train` or numpy.savez.";
+    job->weights = data_read_archive(path, refusal);
+    if (!job->weights.count) refuse("%s: %s", path, refusal);
     for (const Array *array = job->weights.items; array < job->weights.items + job->weights.count; array++)
         check(ingot_options_set_weight(job->options, array->name, array->type, array->shape.rank, array->shape.sizes,
                                        array->elements));

@@ -164,3 +164,20 @@ def test_machine_text_reads_back(tmp_path):
     text = ingot("opt", "m.onnx", "--dim", "batch=1", "--until", "select").stdout
     (tmp_path / "m.ir").write_text(text)
     assert ingot("opt", "m.ir").stdout == text
+
+
+def test_a_depfile_lists_weights_and_constants(tmp_path):
+    np.savez("w.npz", w=np.float32([1, 2]))
+    np.save("x.npy", PAIR)
+    ingot("build", "m.onnx", "--weights", "w.npz", "--const", "x=x.npy", "-o", "m.o", "--depfile", "m.d")
+    listed = re.findall(r"^  .*/(\S+)", (tmp_path / "m.d").read_text(), re.MULTILINE)
+    assert sorted(listed) == ["m.onnx", "w.npz", "x.npy"]
+
+
+def test_long_lists_in_refusals_are_cut_short(tmp_path):
+    parameters = ", ".join(f"%p{i}: i32" for i in range(100))
+    functions = [f"export function @f{i}({'' if i else parameters}) {{\nreturn\n}}\n" for i in range(100)]
+    (tmp_path / "m.ir").write_text("".join(functions))
+    assert ingot("run", "m.ir", status=1).stderr.endswith(" f48, f49, and more.\n")
+    assert ingot("run", "m.ir", "--function", "f0", status=1).stderr.endswith(" p49 (int32), and more.\n")
+    ingot("run", "m.ir", "--function", "f99")

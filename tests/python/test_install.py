@@ -268,4 +268,4 @@ def test_a_depfile_refuses_a_name_that_would_break_its_rule(tmp_path):
     model = shutil.copy(DIGITS / "digits.onnx", tmp_path / "two\nlines.onnx")
     result = ingot("build", model, "-o", "m.o", "--depfile", "m.d", cwd=tmp_path, status=1)
     assert "cannot name the file" in result.stderr
-    assert not (tmp_path / "m.d").exists()
+    assert not list(tmp_path.glob("m.*"))

@@ -114,7 +114,16 @@ def contents():
 
 @pytest.mark.parametrize(
     "words",
-    ["build -o a.o", "build -o a.so", "build -o a.s", "run x=1 --save a.npz", "run x=1 --trace a.json"],
+    [
+        "build -o a.o",
+        "build -o a.so",
+        "build -o a.s",
+        "build -o a.o --depfile a.d",
+        "build -o a.o --html a.html",
+        "run x=1 --save a.npz",
+        "run x=1 --trace a.json",
+        "run x=1 --html a.html",
+    ],
 )
 def test_a_full_disk_leaves_earlier_files_whole(words):
     before = earlier_files("a.h", words.split()[-1])
@@ -124,7 +133,33 @@ def test_a_full_disk_leaves_earlier_files_whole(words):
     assert contents() == before
 
 
-@pytest.mark.parametrize("words", ["info", "opt", "run x=1", "run x=1 --save /dev/stdout"])
+@pytest.mark.parametrize("path", ["missing/a", ".", "", "m.ir/a", pytest.param("a" * 256, id="long")])
+@pytest.mark.parametrize(
+    "words", ["build -o a.o --depfile", "build -o a.o --html", "build -o a.o --trace", "run x=1 --save a.npz --html"]
+)
+def test_a_path_that_cannot_be_written_is_found_before_any_file_is_replaced(words, path):
+    before = earlier_files("a.o", "a.h", "a.npz")
+    verb, *rest = words.split()
+    assert f"ingot: {path}: cannot write it" in ingot(verb, "m.ir", *rest, path, status=1).stderr
+    assert contents() == before
+
+
+def test_an_output_may_have_the_longest_name():
+    name = "a" * 251 + ".npz"
+    ingot("run", "m.ir", "x=1", "--save", name)
+    assert sorted(contents()) == [name, "m.ir"]
+
+
+def test_an_output_may_be_a_named_pipe():
+    os.mkfifo("pipe")
+    with subprocess.Popen(["cat", "pipe"], stdout=subprocess.PIPE, text=True) as reader:
+        ingot("build", "m.ir", "-o", "m.o", "--depfile", "pipe", timeout=60)
+        assert reader.communicate()[0].startswith("m.o:")
+
+
+@pytest.mark.parametrize(
+    "words", ["info", "opt", "run x=1", "run x=1 --save /dev/stdout", "build -o a.o --depfile /dev/stdout"]
+)
 def test_a_full_device_is_reported(words):
     verb, *rest = words.split()
     with Path("/dev/full").open("w") as full:
