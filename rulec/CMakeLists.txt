@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-set(base arena.c array.c budget.c buffer.c session.c table.c)
+set(base arena.c array.c budget.c buffer.c mapping.c session.c table.c)
 list(TRANSFORM base PREPEND ../src/base/)
 add_executable(rulec ${sources} ${base})
 target_include_directories(rulec PRIVATE ../src)

@@ -3,13 +3,12 @@
 // chunks it is given back.
 #include "base/arena.h"
 
-#include "base/session.h"
+#include "base/mapping.h"
 
 #include <stdalign.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 // Under AddressSanitizer a poisoned gap follows each allocation, so that overruns inside a chunk are caught.
 #if defined(__has_feature)
@@ -26,7 +25,7 @@ enum { GAP = 16 };
 enum { GAP = 0 };
 #endif
 
-enum { FIRST_CHUNK = 768 * 1024, HUGE_PAGE = 2 * 1024 * 1024, ALIGNMENT = alignof(max_align_t) };
+enum { FIRST_CHUNK = 768 * 1024, ALIGNMENT = alignof(max_align_t) };
 
 struct Chunk {
     Chunk *previous;
@@ -38,14 +37,12 @@ struct Chunk {
 static Chunk *create_chunk(Arena *arena, size_t needed) {
     size_t size = sizeof(Chunk) + needed;
     bool huge = arena->chunk || size > FIRST_CHUNK;
-    size = huge ? (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE : FIRST_CHUNK;
+    size = huge ? (size + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES : FIRST_CHUNK;
     budget_check_memory(arena->session, size);
-    char *allocation = malloc(huge ? size + HUGE_PAGE : size);
+    char *allocation = malloc(huge ? size + HUGE_PAGE_BYTES : size);
     if (!allocation) session_fail_out_of_memory(arena->session);
-    void *start = allocation + (huge ? (0 - (uintptr_t)allocation) % HUGE_PAGE : 0);
-#ifdef MADV_HUGEPAGE
-    if (huge) madvise(start, size, MADV_HUGEPAGE);
-#endif
+    void *start = allocation + (huge ? (0 - (uintptr_t)allocation) % HUGE_PAGE_BYTES : 0);
+    if (huge) prefer_huge_pages(start, size);
     Chunk *chunk = start;
     *chunk = (Chunk){.allocation = allocation, .size = size - sizeof(Chunk)};
     arena->session->budget.memory += (int64_t)chunk->size;
@@ -78,7 +75,7 @@ static __attribute__((noinline)) void add_chunk(Arena *arena, size_t needed) {
         *link = chunk->previous;
     } else {
         // Otherwise ever larger requests would leave a trail of memory behind.
-        free_spares_above(arena, HUGE_PAGE);
+        free_spares_above(arena, HUGE_PAGE_BYTES);
         chunk = create_chunk(arena, needed);
     }
     chunk->previous = arena->chunk;

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { WEIGHT_ALIGNMENT = 64, HUGE_PAGE_BYTES = 2 << 20, HASHED_PIECES = 64, PIECE_BYTES = 32 };
+enum { WEIGHT_ALIGNMENT = 64, HASHED_PIECES = 64, PIECE_BYTES = 32 };
 
 struct ingot_weight_cache {
     Session *session;
@@ -29,7 +29,7 @@ typedef struct Filling {
     ingot_weight_cache *cache;
     const Module *module;
     uintptr_t *addresses; // by symbol id
-    Bytes *block;
+    Mapping *block;
     uint8_t *next;
     Bytes packed; // the weight at `next`
     SymbolResolver *resolve;
@@ -76,14 +76,9 @@ static bool are_equal(const void *entry, const void *key) {
     return a->size == b->size && !memcmp(a->start, b->start, a->size);
 }
 
-static void unmap(void *resource) {
-    const Bytes *block = resource;
-    if (block->size) munmap(block->start, block->size);
-}
-
 static void add_block(void *context) {
     Filling *filling = context;
-    filling->block = session_defer(filling->cache->session, sizeof(Bytes), unmap);
+    filling->block = mapping_create(filling->cache->session);
 }
 
 static void add_packed(void *context) {
@@ -106,13 +101,10 @@ static void map_block(Filling *filling, uint64_t room) {
     bool huge = room >= HUGE_PAGE_BYTES / 2;
     size_t size = (size_t)room + (huge ? 2 * HUGE_PAGE_BYTES : 0);
     change_cache(filling, add_block);
-    uint8_t *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) session_fail_out_of_memory(filling->module->session);
-    *filling->block = (Bytes){start, size};
-    filling->next = huge ? align(start, HUGE_PAGE_BYTES) : start;
-#ifdef MADV_HUGEPAGE
-    if (huge) madvise(start, size, MADV_HUGEPAGE); // only a hint
-#endif
+    Mapping *block = filling->block;
+    if (!mapping_allocate(block, size, PROT_READ | PROT_WRITE)) session_fail_out_of_memory(filling->module->session);
+    filling->next = huge ? align(block->start, HUGE_PAGE_BYTES) : block->start;
+    if (huge) prefer_huge_pages(block->start, size);
 }
 
 static void fill_block(void *context) {
@@ -129,7 +121,7 @@ static void fill_block(void *context) {
     }
 }
 
-static void close_block(Bytes *block, uint8_t *first, uint8_t *end) {
+static void close_block(Mapping *block, uint8_t *first, uint8_t *end) {
     size_t kept = end == first ? 0 : (size_t)(align(end, (size_t)sysconf(_SC_PAGESIZE)) - block->start);
     if (kept < block->size && !munmap(block->start + kept, block->size - kept)) block->size = kept;
     if (kept) mprotect(block->start, kept, PROT_READ);

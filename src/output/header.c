@@ -34,6 +34,14 @@ typedef struct Header {
 
 // ---- Models
 
+// Its name in the model and its type, for a comment.
+static void print_port(Buffer *text, const Port *port) {
+    print_inert_string(text, port->name);
+    buffer_print(text, ", %s[", element_public_name(port->type->element));
+    print_sizes(text, port->type);
+    buffer_append_byte(text, ']');
+}
+
 // Prints an argument's macros, and adds it to the parameters, which have a line each.
 static void print_argument(const Header *header, Buffer *parameters, Table *names, const char *scope, const Port *port,
                            bool input) {
@@ -44,10 +52,8 @@ static void print_argument(const Header *header, Buffer *parameters, Table *name
 
     const char *macro = arena_format(header->arena, "%s_%s", scope, upper_case(header->arena, name));
     buffer_print(text, "\n/* %s: the %s ", name, role);
-    print_inert_string(text, port->name);
-    buffer_print(text, ", %s[", element_public_name(type->element));
-    print_sizes(text, type);
-    buffer_print(text, "] */\n#define %s_COUNT %" PRId64 "\n", macro, type->element_count);
+    print_port(text, port);
+    buffer_print(text, " */\n#define %s_COUNT %" PRId64 "\n", macro, type->element_count);
     buffer_print(text, "#define %s_RANK %d\n", macro, type_rank(type));
     if (port->scaling.scale != 0) {
         buffer_print(text, "#define %s_SCALE ", macro);
@@ -138,13 +144,10 @@ static void print_context(const Header *header) {
         in_words ? size / sizeof(uint64_t) : size + !size, header->module->prefix);
     for (size_t i = 0; i < header->module->states.count; i++) {
         const ModelState *kept = &header->module->states.items[i];
-        const Port *state = &kept->port;
         if (state_is_saved(kept)) continue;
         buffer_print(header->text, "/* It keeps the %s ", kept->kind == STATE_VARIABLE ? "variable" : "input");
-        print_inert_string(header->text, state->name);
-        buffer_print(header->text, ", %s[", element_public_name(state->type->element));
-        print_sizes(header->text, state->type);
-        buffer_print(header->text, "], from call to call: %s at first. */\n",
+        print_port(header->text, &kept->port);
+        buffer_print(header->text, ", from call to call: %s at first. */\n",
                      kept->first ? "the model's value" : "zero");
     }
 }
@@ -156,12 +159,9 @@ static void print_saving(const Header *header) {
         header->text,
         "\n/* The saved state is the same on every target. After a header, it has these, little-endian:\n");
     for (size_t i = 0, offset = SAVED_HEADER_BYTES; i < form.count; offset += type_bytes(form.tensors[i++].port.type)) {
-        const Port *port = &form.tensors[i].port;
         buffer_print(header->text, "   at %zu, ", offset);
-        print_inert_string(header->text, port->name);
-        buffer_print(header->text, ", %s[", element_public_name(port->type->element));
-        print_sizes(header->text, port->type);
-        buffer_append_string(header->text, "]\n");
+        print_port(header->text, &form.tensors[i].port);
+        buffer_append_byte(header->text, '\n');
     }
     const char *prefix = header->module->prefix;
     buffer_print(header->text, "*/\n#define %s_SAVED_BYTES %zu\n", header->macro_prefix, form.bytes);

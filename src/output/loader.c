@@ -10,14 +10,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-// Weights on huge pages take one fault for each 2 MiB to load, and far fewer TLB misses to stream through.
-enum { HUGE_PAGE_BYTES = 2 << 20 };
-
-typedef struct Mapping {
-    void *start;
-    size_t size;
-} Mapping;
-
 typedef struct Loader {
     const Image *image;
     Session *session;
@@ -26,11 +18,6 @@ typedef struct Loader {
     uintptr_t *externals;        // addresses, by symbol id
     size_t stub_count;           // at least as many as `relocate` makes
 } Loader;
-
-static void unmap(void *resource) {
-    const Mapping *mapping = resource;
-    if (mapping->start) munmap(mapping->start, mapping->size);
-}
 
 static void resolve_externals(Loader *loader, SymbolResolver *resolve, void *context) {
     const Image *image = loader->image;
@@ -72,18 +59,15 @@ static void map_sections(Loader *loader) {
     }
     if ((uint64_t)total > SIZE_MAX / 2) session_fail_out_of_memory(loader->session);
 
-    Mapping *mapping = loader->loaded->mapping = session_defer(loader->session, sizeof *mapping, unmap);
-    uint8_t *next = mmap(NULL, (size_t)total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (next == MAP_FAILED) session_fail_out_of_memory(loader->session);
-    *mapping = (Mapping){next, (size_t)total};
+    Mapping *mapping = loader->loaded->mapping = mapping_create(loader->session);
+    if (!mapping_allocate(mapping, (size_t)total, PROT_NONE)) session_fail_out_of_memory(loader->session);
 
+    uint8_t *next = mapping->start;
     for (SectionKind kind = 0; kind < SECTION_COUNT; kind++) {
         next += -(uintptr_t)next % (uintptr_t)alignments[kind];
         loader->loaded->sections[kind] = next;
         protect(loader, kind, PROT_READ | PROT_WRITE);
-#ifdef MADV_HUGEPAGE
-        if (wants_huge_pages(image, kind)) madvise(next, loader->sizes[kind], MADV_HUGEPAGE); // only a hint
-#endif
+        if (wants_huge_pages(image, kind)) prefer_huge_pages(next, loader->sizes[kind]);
         next += loader->sizes[kind];
     }
 }
@@ -157,7 +141,7 @@ const LoadedImage *load_image(const Image *image, SymbolResolver *resolve, void 
 }
 
 void hand_over_image(const LoadedImage *loaded, Session *owner) {
-    Mapping *mapping = session_defer(owner, sizeof *mapping, unmap);
+    Mapping *mapping = mapping_create(owner);
     *mapping = *loaded->mapping;
     *loaded->mapping = (Mapping){0};
 }

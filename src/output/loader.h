@@ -3,6 +3,7 @@
 #ifndef INGOT_OUTPUT_LOADER_H
 #define INGOT_OUTPUT_LOADER_H
 
+#include "base/mapping.h"
 #include "codegen/image.h"
 
 // Gives the address of a symbol that the module does not define, or 0 if it knows of none.
@@ -11,7 +12,7 @@ typedef uintptr_t SymbolResolver(void *context, const char *name);
 typedef struct LoadedImage {
     const Image *image;
     uint8_t *sections[SECTION_COUNT];
-    struct Mapping *mapping;
+    Mapping *mapping;
 } LoadedImage;
 
 // The caller makes sure that the image's target is this machine. `resolve` is asked only about the external symbols
