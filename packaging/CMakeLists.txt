@@ -64,6 +64,7 @@ if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
 header, which need no runtime. This package has the ingot command, the C
 library, and their support for CMake and pkg-config.")
   set(CPACK_STRIP_FILES ON)
+  set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/CompressManual.cmake)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS qemu-user)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

@@ -135,6 +135,7 @@ def test_the_debian_package(tmp_path, examples):
     command("dpkg-deb", "--extract", package, tmp_path / "root")
     prefix = tmp_path / "root" / "usr"
     assert re.match(r"libc6 \(>= ", command("dpkg-deb", "--field", package, "Depends").stdout)
+    assert command("zcat", prefix / "share/man/man1/ingot.1.gz").stdout == ingot("--man").stdout
     image = np.loadtxt(DIGITS / "three.txt", np.float32).reshape(1, 1, 8, 8) / 16
     np.save(tmp_path / "image.npy", image)
     command(prefix / "bin/ingot", "run", "digits/digits.onnx", "../image.npy", "--save", "../out.npz", cwd=examples)

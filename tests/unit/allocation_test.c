@@ -243,6 +243,49 @@ static uint64_t use_gradient(const char *path) {
     return run_and_free(open_file(path), options);
 }
 
+// Takes a step on one image, and hashes the loss and what it has learnt.
+static ingot_error *step_and_hash(const ingot_program *program, uint64_t *hash) {
+    static uint64_t context[1 << 14], saved[1 << 14];
+    static float weight[1 << 12];
+    const float image[64] = {1, 0.5F}, rate = 0.01F;
+    const int64_t label = 3;
+    float loss = 0;
+    assert_true(ingot_program_context_size(program) <= sizeof context);
+    ingot_error *error = ingot_program_init(program, context);
+    if (!error)
+        error = ingot_entry_run(ingot_program_entry(program, 1), context, (const void *[]){image, &label, &rate},
+                                (void *[]){&loss});
+    if (error) return error;
+    size_t size = ingot_program_saved_size(program);
+    ingot_program_save(program, context, saved);
+    ingot_program_read_weight(program, context, 0, weight);
+    *hash = hash_bytes(hash_bytes(hash_bytes(0, &loss, sizeof loss), saved, size), weight, sizeof weight);
+    error = unless_of_kind(INGOT_ERROR_STATUS, ingot_program_restore(program, context, saved, size - 1));
+    return error ? error : ingot_program_restore(program, context, saved, size);
+}
+
+static uint64_t use_training(const char *path) {
+    ingot_model *model = open_file(path);
+    ingot_options *options = create_options();
+    assert_success(ingot_options_set_optimizer(options, INGOT_OPTIMIZER_ADAM));
+    SWEEP(ingot_options_set_trained_weights(options, (const char *[]){"dense", "dense_bias"}, 2));
+    SWEEP(ingot_options_set_loss(options, INGOT_LOSS_CROSS_ENTROPY, "scores"));
+    SWEEP(ingot_options_set_weight(options, "dense_bias", INGOT_TYPE_FLOAT64, 1, (int64_t[]){10}, (double[10]){1, 2}));
+    uint64_t all = 0, hash = 0;
+    for (int interpret = 1; interpret >= 0; interpret--) {
+        ingot_program *program;
+        assert_success(ingot_options_set_interpret(options, interpret));
+        SWEEP_AND_UNDO(ingot_compile(model, options, &program), ingot_program_free(program));
+        SWEEP(step_and_hash(program, &hash));
+        ingot_program_free(program);
+        all = hash_word(all, hash);
+    }
+    SWEEP(ingot_build(model, options, "m.o"));
+    ingot_options_free(options);
+    ingot_model_free(model);
+    return hash_and_remove(hash_and_remove(all, "m.o"), "m.h");
+}
+
 // The second program finds its weights in the cache, and both give what one without a cache does.
 static uint64_t use_weight_cache(const char *path) {
     ingot_model *model = open_file(path);
@@ -354,6 +397,7 @@ int main(void) {
         USE("tensor", use_tensor, "\x08\x02\x10\x02\x4a\x02\x07\x09"),
         USE("ONNX", use_file, SOURCES "examples/digits/digits.onnx"),
         USE("weight cache", use_weight_cache, SOURCES "examples/digits/digits.onnx"),
+        USE("training", use_training, SOURCES "examples/digits/digits.onnx"),
         USE("page", use_page, SOURCES "examples/digits/digits.onnx"),
         USE("GraphDef", use_file, UNPACKED "functions.pb"),
         USE("GraphDef as text", use_file, UNPACKED "functions.pbtxt"),
