@@ -79,7 +79,7 @@ static bool read_names(PyObject *tuple, Names *names) {
     return true;
 }
 
-enum { MAX_SIZES = 256 };
+enum { MAX_SIZES = 1024 }; // as many as a program has entries at most
 
 typedef struct Sizes {
     int64_t items[MAX_SIZES];

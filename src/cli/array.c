@@ -1,5 +1,6 @@
 #include "array.h"
 
+#include <errno.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -12,7 +13,10 @@ bool parse_number(const char *text, Number *number) {
     *number = !strcmp(text, "true");
     if (*number != 0 || !strcmp(text, "false")) return true;
     char *end;
+    errno = 0;
     *number = strtold(text, &end);
+    // Digits past a Number's range stay finite, so that an element refuses them as it does any that are too large.
+    if (errno == ERANGE && isinf(*number)) *number = *number < 0 ? -LDBL_MAX : LDBL_MAX;
     return end != text && !end[strspn(end, " ")];
 }
 

@@ -22,6 +22,11 @@ static void work(void *context) {
     budget_close(compilation->session);
 }
 
+static bool starts_with_file(const char *message, const char *path) {
+    size_t length = strlen(path);
+    return !strncmp(message, path, length) && message[length] == ':';
+}
+
 // Passes do not know the file that they work on.
 static void work_and_name_file(void *context) {
     const Compilation *compilation = context;
@@ -29,7 +34,7 @@ static void work_and_name_file(void *context) {
     if (session_attempt(session, work, context)) return;
     const char *path = compilation->model->source.path;
     budget_close(session);
-    if (session->failure != FAILURE_MEMORY && strncmp(session->message, path, strlen(path)) != 0)
+    if (session->failure != FAILURE_MEMORY && !starts_with_file(session->message, path))
         session->message = arena_format(&session->arena, "%s: %s", path, session->message);
     session_fail_again(session);
 }

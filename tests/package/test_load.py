@@ -185,6 +185,11 @@ def test_build_writes_what_the_command_does(tmp_path):
     assert "dense_run_rows8" in (tmp_path / "a.h").read_text()
 
 
+def test_build_takes_hundreds_of_sizes(tmp_path):
+    ingot.load(PAIR).build(tmp_path / "a.o", dims={"rows": range(1, 258)})
+    assert "a_run_rows257(" in (tmp_path / "a.h").read_text()
+
+
 def test_a_pickle_holds_a_path_or_the_bytes(tmp_path, monkeypatch):
     monkeypatch.chdir(DIGITS.parent)
     by_path, by_bytes = pickle.dumps(ingot.load(DIGITS.name)), pickle.dumps(ingot.load(DIGITS.read_bytes()))

@@ -181,3 +181,14 @@ def test_long_lists_in_refusals_are_cut_short(tmp_path):
     assert ingot("run", "m.ir", status=1).stderr.endswith(" f48, f49, and more.\n")
     assert ingot("run", "m.ir", "--function", "f0", status=1).stderr.endswith(" p49 (int32), and more.\n")
     ingot("run", "m.ir", "--function", "f99")
+
+
+@pytest.mark.parametrize("number", ["1e39", "1e5000", "-1e5000"])
+def test_a_number_that_is_too_large_is_refused(number):
+    assert f"cannot hold '{number}'" in ingot("run", "m.onnx", f"x={number},0", status=1).stderr
+
+
+def test_a_refusal_names_a_file_whose_name_starts_its_cause(tmp_path):
+    (tmp_path / "m.onnx").rename(tmp_path / "the")
+    result = ingot("run", "the", "x=1,2", "--const", "x=1,2", "--grad", "y", "--wrt", "x", status=1)
+    assert result.stderr.startswith("ingot: the: the input 'x' is constant")
