@@ -18,6 +18,9 @@ typedef struct Change {
 
 static Arena *arena_of(const Change *change) { return &change->options->session->arena; }
 
+// Unlike the other options' texts, these are never null.
+static const char *copy_name(Arena *arena, const char *name) { return arena_string(arena, name, strlen(name)); }
+
 // Puts `item` in the place of the one whose string `key` is the same, or else at the end.
 #define PUT_BY_KEY(arena, array, key, item)                                                                            \
     do {                                                                                                               \
@@ -33,7 +36,7 @@ static void store_dimension(void *context) {
     const Change *change = context;
     Arena *arena = arena_of(change);
     DimensionRequest dimension = change->dimension;
-    dimension.name = arena_copy_string(arena, dimension.name);
+    dimension.name = copy_name(arena, dimension.name);
     dimension.sizes = arena_copy(arena, dimension.sizes, dimension.count, sizeof *dimension.sizes);
     PUT_BY_KEY(arena, &change->options->request.dimensions, name, dimension);
 }
@@ -58,8 +61,7 @@ ingot_error *ingot_options_set_dimension(ingot_options *options, const char *nam
 static void store_state(void *context) {
     const Change *change = context;
     Arena *arena = arena_of(change);
-    StateRequest state = {arena_copy_string(arena, change->state.input),
-                          arena_copy_string(arena, change->state.output)};
+    StateRequest state = {copy_name(arena, change->state.input), copy_name(arena, change->state.output)};
     PUT_BY_KEY(arena, &change->options->request.states, input, state);
 }
 
@@ -79,7 +81,7 @@ static void store_input(void *context) {
     ingot_options *options = change->options;
     Arena *arena = arena_of(change);
     InputRequest input = change->tensor;
-    input.name = arena_copy_string(arena, input.name);
+    input.name = copy_name(arena, input.name);
     if (change->type != INGOT_TYPE_UNSUPPORTED) input.elements = arena_copy(arena, input.elements, change->bytes, 1);
 
     size_t count = options->request.inputs.count, index = options_find_input(options, input.name);
@@ -98,7 +100,7 @@ static void store_weight(void *context) {
     const Change *change = context;
     Arena *arena = arena_of(change);
     const InputRequest *given = &change->tensor;
-    WeightRequest weight = {arena_copy_string(arena, given->name), element_of_type(change->type), given->rank,
+    WeightRequest weight = {copy_name(arena, given->name), element_of_type(change->type), given->rank,
                             .elements = arena_copy(arena, given->elements, change->bytes, 1)};
     memcpy(weight.sizes, given->sizes, sizeof weight.sizes);
     PUT_BY_KEY(arena, &change->options->request.weights, name, weight);

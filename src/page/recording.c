@@ -239,7 +239,8 @@ static Positions split_listing(Recording *recording, const RecordedFunction *rec
     Values values = values_in_order(record->function);
     const Value **by_id = NEW_ARRAY(scratch, const Value *, record->function->value_count), *value = NULL;
     for (size_t i = 0; i < values.count; i++) by_id[values.items[i]->id] = values.items[i];
-    Splitter splitter = {recording, record, arena_copy_string(scratch, listing), .item = {.arena = scratch}};
+    Splitter splitter = {recording, record, arena_string(scratch, listing, strlen(listing)),
+                         .item = {.arena = scratch}};
     while (*splitter.rest) {
         if (*splitter.rest == TRACE_MARK) {
             value = by_id[strtoul(cut_line(&splitter) + 1, NULL, 10)];
