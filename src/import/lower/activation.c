@@ -27,6 +27,10 @@ Value *lower_hard_sigmoid(Builder *builder, Value *x, double alpha, double beta)
     return lower_clamp(builder, lower_with_number(builder, OP_ADD, lower_scale(builder, x, alpha), beta), 0, 1);
 }
 
+Value *lower_hard_swish(Builder *builder, Value *x) {
+    return tensor_binary(builder, OP_MUL, x, lower_hard_sigmoid(builder, x, 1.0 / 6, 0.5));
+}
+
 Value *lower_exponential_unit(Builder *builder, Value *x, double alpha, double width, double factor) {
     Element element = x->type->element;
     x = lower_widen(builder, x);

@@ -1,6 +1,7 @@
 #include "import/lower/arrange.h"
 
 #include "import/lower/index.h"
+#include "import/lower/math.h"
 
 #include <inttypes.h>
 
@@ -53,10 +54,6 @@ static Value *compare_positions(Builder *builder, Opcode code, Value *x, Value *
     return tensor_binary(builder, code, x, tensor_convert(builder, y, element));
 }
 
-static Value *clamped(Builder *builder, Value *x, int64_t least, int64_t most) {
-    return lower_with_number(builder, OP_MIN, lower_with_number(builder, OP_MAX, x, (double)least), (double)most);
-}
-
 Value *lower_one_hot(Builder *builder, Value *indices, int along, int64_t depth, Value *on, Value *off) {
     int rank = tensor_rank(indices) + 1;
     Shape places = {0}, classes = {0};
@@ -64,7 +61,7 @@ Value *lower_one_hot(Builder *builder, Value *indices, int along, int64_t depth,
         shape_append(&places, axis == along ? 1 : tensor_dimension(indices, axis - (axis > along)));
         shape_append(&classes, axis == along ? depth : 1);
     }
-    indices = lower_reshape(builder, clamped(builder, indices, -1, depth), places);
+    indices = lower_reshape(builder, lower_clamp(builder, indices, -1, (double)depth), places);
     Value *hot =
         compare_positions(builder, OP_EQ, indices, lower_count_along(builder, along, classes, 1), on->type->element);
     return lower_select(builder, hot, on, off);
@@ -75,7 +72,7 @@ Value *lower_keep_diagonals(Builder *builder, Value *x, Opcode code, bool swappe
     int64_t height = tensor_dimension(x, tensor_rank(x) - 2), width = tensor_dimension(x, tensor_rank(x) - 1);
     Value *columns = lower_count_along(builder, 0, (Shape){1, {width}}, 1);
     Value *rows = lower_count_along(builder, 0, (Shape){2, {height, 1}}, 1);
-    rows = tensor_binary(builder, OP_ADD, rows, clamped(builder, k, -height, width));
+    rows = tensor_binary(builder, OP_ADD, rows, lower_clamp(builder, k, (double)-height, (double)width));
     Value *kept =
         compare_positions(builder, code, swapped ? columns : rows, swapped ? rows : columns, x->type->element);
     return lower_select(builder, kept, x, lower_number(builder, x->type->element, 0));

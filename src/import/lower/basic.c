@@ -43,6 +43,10 @@ Value *lower_number(Builder *builder, Element element, double number) {
     return build_float(builder, type_tensor(builder_module(builder), element, (int64_t[]){0}, 0), number);
 }
 
+Value *lower_filled(Builder *builder, Element element, double number, Shape shape) {
+    return lower_expand(builder, lower_number(builder, element, number), shape);
+}
+
 Value *lower_literal(Builder *builder, Element element, Shape shape, const void *elements) {
     return build_literal_copy(builder, type_tensor(builder_module(builder), element, shape.sizes, shape.rank),
                               elements);
@@ -70,6 +74,10 @@ Value *lower_reshape(Builder *builder, Value *x, Shape shape) {
 
 Value *lower_expand(Builder *builder, Value *x, Shape shape) {
     return tensor_expand(builder, x, shape.sizes, shape.rank);
+}
+
+Value *lower_flatten(Builder *builder, Value *x) {
+    return lower_reshape(builder, x, (Shape){1, {x->type->element_count}});
 }
 
 Value *lower_to_matrix(Builder *builder, Value *x, int axis) {

@@ -102,8 +102,7 @@ static Value *add_bias(Builder *builder, const Piece *piece, Value *y) {
 }
 
 static Value *only_bias(Builder *builder, const Piece *piece) {
-    return add_bias(builder, piece,
-                    lower_expand(builder, lower_number(builder, piece->x->type->element, 0), piece->shape));
+    return add_bias(builder, piece, lower_filled(builder, piece->x->type->element, 0, piece->shape));
 }
 
 // From [batch, (group, phase, channel), ..., position, ...] to [batch, (group, channel), ..., position, phase, ...].

@@ -4,6 +4,7 @@
 // and is not read meanwhile, is stacked.
 #include "import/lower/counted_loop.h"
 
+#include "import/lower/line.h"
 #include "ir/evaluate.h"
 
 // `first + step * round`.
@@ -44,33 +45,19 @@ static Carried *carried_as(const Analysis *analysis, const Value *x) {
                : NULL;
 }
 
-// Writes an index as `variable * step + first`, and returns the variable, or null if the numbers are too large.
-static const Value *line_of(const Value *x, Progression *line) {
-    *line = (Progression){0, 1};
-    while (is_small(line->first) && is_small(line->step)) {
-        if (value_is(x, OP_RESHAPE)) {
-            x = operand(x, 0);
-            continue;
-        }
-        if (!value_is(x, OP_ADD) && !value_is(x, OP_SUB) && !value_is(x, OP_MUL)) return x;
-        size_t known = operand(x, 1)->known;
-        if (!operand(x, known)->known) return x;
-        int64_t number = scalar_to_integer(known_scalar(operand(x, known)));
-        if (!is_small(number)) return NULL;
-        if (value_is(x, OP_MUL))
-            line->step *= number;
-        else
-            line->first += line->step * (value_is(x, OP_SUB) && known ? -number : number);
-        if (value_is(x, OP_SUB) && !known) line->step = -line->step;
-        x = operand(x, !known);
-    }
-    return NULL;
+// Writes an index as `variable * step + first`, and returns the variable. Null if the numbers are too large, or if the
+// variable is narrower, and so may have wrapped around on the way.
+static const Value *variable_of(const Value *x, Progression *progression) {
+    Line line = line_of(x);
+    *progression = (Progression){line.offset, line.slope};
+    bool is_plain = is_small(line.offset) && is_small(line.slope) && line.variable->type->element == x->type->element;
+    return is_plain ? line.variable : NULL;
 }
 
 static void find_counter(Carried *carried) {
     Progression line;
     if (!is_index(carried->parameter) || !carried->initial->known ||
-        line_of(carried->next, &line) != carried->parameter || line.step != 1)
+        variable_of(carried->next, &line) != carried->parameter || line.step != 1)
         return;
     carried->progression = (Progression){scalar_to_integer(known_scalar(carried->initial)), line.first};
     carried->is_counter = is_small(carried->progression.first);
@@ -85,7 +72,7 @@ static bool progression_of(const Analysis *analysis, const Value *x, Progression
         return is_small(result->first);
     }
     Progression line;
-    const Value *variable = line_of(x, &line);
+    const Value *variable = variable_of(x, &line);
     if (variable == analysis->loop->index) {
         *result = line;
         return true;

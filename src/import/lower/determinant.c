@@ -40,7 +40,7 @@ Value *lower_determinant(Builder *builder, Value *x) {
         session_fail(session, "%s does not hold square matrices of floats", lower_type_text(x));
     if (order > LARGEST_ORDER)
         session_fail(session, "the matrices of %s have more than %d rows", lower_type_text(x), LARGEST_ORDER);
-    if (!order) return lower_expand(builder, lower_number(builder, element, 1), batch);
+    if (!order) return lower_filled(builder, element, 1, batch);
     for (int axis = 0; axis < batch.rank; axis++) count *= batch.sizes[axis];
 
     x = lower_reshape(builder, lower_widen(builder, x), (Shape){3, {count, order, order}});

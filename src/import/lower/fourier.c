@@ -214,8 +214,7 @@ Value *lower_fourier(Builder *builder, Value *x, int axis, Fourier fourier) {
     int64_t parts = shape.sizes[last - 1], samples = smaller(shape.sizes[last], fourier.inverse ? bins : length);
     shape.sizes[last - 1] = transform.parts;
     shape.sizes[last] = transform.count;
-    if (!x->type->element_count)
-        return lower_move_axis(builder, lower_expand(builder, lower_number(builder, element, 0), shape), last, axis);
+    if (!x->type->element_count) return lower_move_axis(builder, lower_filled(builder, element, 0, shape), last, axis);
 
     x = lower_fit_along(builder, x, last, samples);
     x = lower_reshape(builder, x, (Shape){3, {x->type->element_count / parts / samples, parts, samples}});

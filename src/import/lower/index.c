@@ -2,10 +2,9 @@
 // is out of range gives a number beyond the last row, which the primitive then reports.
 #include "import/lower/index.h"
 
+#include "import/lower/math.h"
 #include "ir/evaluate.h"
 #include "ir/known_indices.h"
-
-#include <math.h>
 
 Value *lower_count_along(Builder *builder, int axis, Shape shape, int64_t step) {
     int64_t count = shape.sizes[axis], *numbers = lower_allocate_table(builder, count);
@@ -200,8 +199,8 @@ static Value *sort_keys(Builder *builder, Value *x) {
         return element_is_unsigned(element) ? with_integer(builder, OP_XOR, x, ~largest) : x;
     }
     x = tensor_convert(builder, x, lower_working_element(element));
-    int64_t infinity = (int64_t)scalar_from_double(x->type->element, INFINITY).bits;
-    Value *bits = build(builder, OP_BITCAST, type_with_element(builder_module(builder), x->type, key), &x, 1, NULL);
+    int64_t infinity = (int64_t)scalar_from_double(x->type->element, LOWER_INFINITY).bits;
+    Value *bits = lower_bitcast(builder, x, key);
     Value *size = with_integer(builder, OP_AND, bits, largest), *negated = tensor_unary(builder, OP_NEG, size);
     Value *number = lower_select(builder, with_integer(builder, OP_LT, bits, 0), negated, size);
     Value *is_number = with_integer(builder, OP_LE, size, infinity);

@@ -24,8 +24,9 @@ Element lower_working_element(Element element);
 // Room in the scratch arena for a table of `count` 8-byte numbers, such as indices. Refuses an absurdly large one.
 void *lower_allocate_table(Builder *builder, int64_t count);
 
-// A constant of rank 0.
+// A constant of rank 0, and one that is repeated.
 Value *lower_number(Builder *builder, Element element, double number);
+Value *lower_filled(Builder *builder, Element element, double number, Shape shape);
 // Copies elements in the host's byte order.
 Value *lower_literal(Builder *builder, Element element, Shape shape, const void *elements);
 Value *lower_indices(Builder *builder, const int64_t *indices, int64_t count);
@@ -36,6 +37,8 @@ Value *lower_progression(Builder *builder, Element element, double first, double
 
 Value *lower_reshape(Builder *builder, Value *x, Shape shape);
 Value *lower_expand(Builder *builder, Value *x, Shape shape);
+// To a vector.
+Value *lower_flatten(Builder *builder, Value *x);
 // The axes before `axis` become the rows, and the rest the columns.
 Value *lower_to_matrix(Builder *builder, Value *x, int axis);
 // Lays a vector along `axis`, and repeats it along the others.

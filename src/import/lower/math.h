@@ -63,6 +63,7 @@ Value *lower_bound(Builder *builder, Opcode code, Value *x, Value *bound);
 Value *lower_scale_negatives(Builder *builder, Value *x, Value *slope);
 // `alpha * x + beta`, clamped to [0, 1].
 Value *lower_hard_sigmoid(Builder *builder, Value *x, double alpha, double beta);
+Value *lower_hard_swish(Builder *builder, Value *x);
 // `factor` times `x` where that is positive, and otherwise times `alpha * (exp(x / width) - 1)`.
 Value *lower_exponential_unit(Builder *builder, Value *x, double alpha, double width, double factor);
 

@@ -1,5 +1,7 @@
 #include "import/lower/quantize.h"
 
+#include "import/lower/math.h"
+
 Value *lower_center(Builder *builder, Value *q, Value *zero, Element element) {
     size_t bytes = element_bytes(q->type->element);
     if (q->known && tensor_rank(q) > 1 && bytes < 4) q = build_unary(builder, OP_OPAQUE, q);
@@ -30,5 +32,5 @@ Value *lower_saturate(Builder *builder, Value *x, Value *zero, Element element, 
     x = tensor_convert(builder, x, element);
     if (bits == element_bits(element)) return x;
     int count = 1 << bits, lowest = element_is_signed(element) ? -count / 2 : 0;
-    return lower_with_number(builder, OP_MIN, lower_with_number(builder, OP_MAX, x, lowest), lowest + count - 1);
+    return lower_clamp(builder, x, lowest, lowest + count - 1);
 }

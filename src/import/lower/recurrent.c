@@ -8,14 +8,6 @@
 static Value *add(Builder *builder, Value *x, Value *y) { return tensor_binary(builder, OP_ADD, x, y); }
 static Value *multiply(Builder *builder, Value *x, Value *y) { return tensor_binary(builder, OP_MUL, x, y); }
 
-static Value *one_minus(Builder *builder, Value *x) {
-    return tensor_binary(builder, OP_SUB, build_float(builder, x->type, 1), x);
-}
-
-static Value *clamp(Builder *builder, Value *x, double lowest, double highest) {
-    return lower_with_number(builder, OP_MIN, lower_with_number(builder, OP_MAX, x, lowest), highest);
-}
-
 static Value *unless_negative(Builder *builder, Value *x, Value *otherwise) {
     return lower_select(builder, lower_with_number(builder, OP_LT, x, 0), otherwise, x);
 }
@@ -34,14 +26,12 @@ static Value *apply(Builder *builder, GateFunction function, Value *x) {
     }
     case GATE_ELU:
         return unless_negative(builder, x, lower_scale(builder, tensor_unary(builder, OP_EXPM1, x), function.alpha));
-    case GATE_CLAMP: return clamp(builder, x, function.alpha, function.beta);
+    case GATE_CLAMP: return lower_clamp(builder, x, function.alpha, function.beta);
     case GATE_SCALED_TANH:
         return lower_scale(builder, tensor_unary(builder, OP_TANH, lower_scale(builder, x, function.beta)),
                            function.alpha);
-    default: {
-        Value *line = lower_with_number(builder, OP_ADD, lower_scale(builder, x, function.alpha), function.beta);
-        return function.kind == GATE_AFFINE ? line : clamp(builder, line, 0, 1);
-    }
+    case GATE_HARD_SIGMOID: return lower_hard_sigmoid(builder, x, function.alpha, function.beta);
+    default: return lower_with_number(builder, OP_ADD, lower_scale(builder, x, function.alpha), function.beta);
     }
 }
 
@@ -54,7 +44,7 @@ typedef struct Step {
 } Step;
 
 static Value *clip(Builder *builder, Value *x, double bound) {
-    return bound > 0 ? clamp(builder, x, -bound, bound) : x;
+    return bound > 0 ? lower_clamp(builder, x, -bound, bound) : x;
 }
 
 static Value *activate(const Step *step, int function, Value *x) {
@@ -100,7 +90,8 @@ static CellState lstm_step(const Step *step, Value *input, CellState state) {
     Builder *builder = step->builder;
     Value *sums = add(builder, project(builder, state.hidden, step->layer->state_weights), input);
     Value *taken = lstm_gate(step, sums, INPUT, state.memory);
-    Value *kept = step->layer->coupled ? one_minus(builder, taken) : lstm_gate(step, sums, FORGET, state.memory);
+    Value *kept = step->layer->coupled ? lower_number_with(builder, OP_SUB, 1, taken)
+                                       : lstm_gate(step, sums, FORGET, state.memory);
     Value *fresh = multiply(builder, taken, activate(step, 1, normalize(step, gate(step, sums, CANDIDATE), CANDIDATE)));
     Value *memory = clip(builder, add(builder, multiply(builder, kept, state.memory), fresh), step->layer->memory_clip);
     Value *shown = lstm_gate(step, sums, OUTPUT, memory);
@@ -131,7 +122,7 @@ static Value *gru_step(const Step *step, Value *input, Value *hidden) {
     }
     Value *candidate = activate(step, 1, add(builder, recalled, gate(step, input, GRU_CANDIDATE)));
     Value *update = gru_gate(step, products, input, GRU_UPDATE);
-    Value *fresh = multiply(builder, one_minus(builder, update), candidate);
+    Value *fresh = multiply(builder, lower_number_with(builder, OP_SUB, 1, update), candidate);
     return add(builder, fresh, multiply(builder, update, hidden));
 }
 

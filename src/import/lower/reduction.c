@@ -22,7 +22,7 @@ Value *lower_reduce(Builder *builder, Reduction reduction, Value *x, const bool 
     }
     if (!axis_count) return x;
     // A sum of 16-bit floats would soon overflow or stall.
-    if (element_is_float(element)) x = tensor_convert(builder, x, lower_working_element(element));
+    x = lower_widen(builder, x);
     Value *y = tensor_reduce(builder, combining_op(reduction, element), x, axes, axis_count);
     if (reduction == REDUCE_MEAN) y = lower_with_number(builder, OP_DIV, y, (double)count);
     y = tensor_convert(builder, y, element);
@@ -57,7 +57,7 @@ static Value *spread(Builder *builder, Value *reduced, int axis, Shape shape) {
 Value *lower_softmax(Builder *builder, Value *x, int axis, bool logarithm) {
     Element element = x->type->element;
     Shape shape = shape_of(x->type);
-    if (element_is_float(element)) x = tensor_convert(builder, x, lower_working_element(element));
+    x = lower_widen(builder, x);
     Value *largest = lower_surrogate(builder, tensor_reduce(builder, OP_MAX, x, (int64_t[]){axis}, 1), NULL);
     Value *shifted = tensor_binary(builder, OP_SUB, x, spread(builder, largest, axis, shape));
     Value *powers = tensor_unary(builder, OP_EXP, shifted);

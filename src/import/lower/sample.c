@@ -4,6 +4,7 @@
 #include "import/lower/sample.h"
 
 #include "base/integer.h"
+#include "import/lower/math.h"
 #include "ir/evaluate.h"
 
 // ---- Arithmetic on coordinates
@@ -16,12 +17,8 @@ static Value *multiply_add(Builder *builder, Value *x, Value *y, Value *z) {
     return tensor_binary(builder, OP_ADD, tensor_binary(builder, OP_MUL, x, y), z);
 }
 
-static Value *clamp(Builder *builder, Value *x, double low, double high) {
-    return lower_with_number(builder, OP_MIN, lower_with_number(builder, OP_MAX, x, low), high);
-}
-
 static Value *is_between(Builder *builder, Value *x, double low, double high) {
-    return tensor_binary(builder, OP_EQ, clamp(builder, x, low, high), x);
+    return tensor_binary(builder, OP_EQ, lower_clamp(builder, x, low, high), x);
 }
 
 static Value *or_zero(Builder *builder, Value *condition, Value *x) {
@@ -40,8 +37,7 @@ static Value *count_along_first(Builder *builder, Element element, int64_t count
 }
 
 static Value *flatten(Builder *builder, Value *x, Shape shape) {
-    x = lower_expand(builder, x, shape);
-    return lower_reshape(builder, x, (Shape){1, {x->type->element_count}});
+    return lower_flatten(builder, lower_expand(builder, x, shape));
 }
 
 static Value *reduce_along(Builder *builder, Reduction reduction, Value *x, int axis) {
@@ -95,7 +91,7 @@ static void add_axis(Builder *builder, Taps *taps, Value *places, int64_t size, 
     int64_t count = sampling.filter == FILTER_NEAREST ? 1 : sampling.filter == FILTER_LINEAR ? 2 : 4;
     double last = (double)(size - 1), margin = sampling.align_corners ? 0 : 0.5;
     double reach = sampling.filter == FILTER_CUBIC; // of the taps beyond the two nearest
-    if (sampling.beyond == BEYOND_EDGE) places = clamp(builder, places, -reach, last + reach);
+    if (sampling.beyond == BEYOND_EDGE) places = lower_clamp(builder, places, -reach, last + reach);
     Value *steps = count_along_first(builder, places->type->element, count, 2);
     steps = lower_with_number(builder, OP_SUB, steps, reach);
     places = lower_expand(builder, places, (Shape){2, {count, places->type->element_count}});
@@ -105,7 +101,7 @@ static void add_axis(Builder *builder, Taps *taps, Value *places, int64_t size, 
     Value *indices = tensor_binary(builder, OP_ADD, whole, steps);
     if (sampling.beyond == BEYOND_ZEROS) weights = or_zero(builder, is_between(builder, indices, 0, last), weights);
     if (sampling.beyond == BEYOND_MIRROR) indices = mirror(builder, indices, -margin, last + margin);
-    indices = clamp(builder, tensor_convert(builder, indices, taps->rows->type->element), 0, last);
+    indices = lower_clamp(builder, tensor_convert(builder, indices, taps->rows->type->element), 0, last);
     taps->rows = combine_taps(builder, OP_ADD, lower_scale(builder, taps->rows, (double)size), indices);
     taps->weights = combine_taps(builder, OP_MUL, taps->weights, weights);
 }
@@ -272,7 +268,7 @@ static Value *adaptive_weights(Builder *builder, Bins bins, int64_t size) {
     skipped = lower_with_number(builder, OP_MAX, skipped, 0);
     Value *samples = tensor_binary(builder, OP_ADD, skipped, count_along_first(builder, element, NEARBY_SAMPLES, 4));
     Value *places = multiply_add(builder, samples, step, first);
-    Value *distance = tensor_binary(builder, OP_SUB, clamp(builder, places, 0, (double)(size - 1)), elements);
+    Value *distance = tensor_binary(builder, OP_SUB, lower_clamp(builder, places, 0, (double)(size - 1)), elements);
     Value *weights = lower_with_number(builder, OP_MAX, filter_weights(builder, FILTER_LINEAR, distance), 0);
     weights = tensor_binary(builder, OP_DIV, weights, count);
     weights = or_zero(builder, is_between(builder, places, -1, (double)size), weights);

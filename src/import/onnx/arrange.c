@@ -7,18 +7,12 @@
 
 #include <inttypes.h>
 
-static double known_float(const Node *node, const char *name, size_t index) {
-    Floats list = node_floats(node, name, index);
-    node_expect_count(node, name, list.count, 1);
-    return list.items[0];
-}
-
 static int64_t range_length(const Node *node, Element element) {
-    if (known_float(node, "delta", 2) == 0) session_fail(node->session, "'delta' is 0");
+    if (node_known_float(node, "delta", 2) == 0) session_fail(node->session, "'delta' is 0");
     if (element_is_float(element)) {
-        double start = known_float(node, "start", 0), limit = known_float(node, "limit", 1);
+        double start = node_known_float(node, "start", 0), limit = node_known_float(node, "limit", 1);
         double distance = scalar_to_double(scalar_from_double(element, limit - start));
-        Scalar steps = scalar_from_double(ELEMENT_F64, distance / known_float(node, "delta", 2));
+        Scalar steps = scalar_from_double(ELEMENT_F64, distance / node_known_float(node, "delta", 2));
         return larger(scalar_to_integer(scalar_ceil(steps)), 0);
     }
     int64_t start = node_known_integer(node, "start", 0), limit = node_known_integer(node, "limit", 1);
@@ -54,7 +48,7 @@ Value *onnx_cumulate(const Node *node) {
 Value *onnx_one_hot(const Node *node) {
     Builder *builder = node->builder;
     Value *indices = tensor_convert(builder, node_input(node, 0), ELEMENT_I64), *values = node_input(node, 2);
-    int64_t depth = scalar_to_integer(scalar_from_double(ELEMENT_F64, known_float(node, "depth", 1)));
+    int64_t depth = scalar_to_integer(scalar_from_double(ELEMENT_F64, node_known_float(node, "depth", 1)));
     if (depth < 0) session_fail(node->session, "'depth' is negative");
     node_expect_count(node, "values", (size_t)values->type->element_count, 2);
     int rank = tensor_rank(indices) + 1, along = checked_axis(node->session, node_integer(node, "axis", -1), rank);
@@ -82,7 +76,7 @@ Value *onnx_eye_like(const Node *node) {
     if (type && !onnx_type_element(type, &element))
         session_fail(node->session, "it has the unsupported type %s\nExport the model with another type.",
                      onnx_type_name(type));
-    Value *ones = lower_expand(builder, lower_number(builder, element, 1), shape_of(x->type));
+    Value *ones = lower_filled(builder, element, 1, shape_of(x->type));
     return lower_keep_diagonals(builder, ones, OP_EQ, false,
                                 lower_number(builder, ELEMENT_I64, (double)node_integer(node, "k", 0)));
 }

@@ -192,7 +192,7 @@ static void stack_nothing(const Rounds *rounds) {
         Value *x = rounds->scanned[i];
         Shape shape = {0};
         for (int axis = 1; axis < tensor_rank(x); axis++) shape_append(&shape, tensor_dimension(x, axis));
-        slices[i] = lower_expand(builder, lower_number(builder, x->type->element, 0), shape);
+        slices[i] = lower_filled(builder, x->type->element, 0, shape);
     }
     const Item *outputs = NULL;
     for (size_t i = rounds->carried_count; i < rounds->carried_count + rounds->stacked_count; i++) {
@@ -206,7 +206,7 @@ static void stack_nothing(const Rounds *rounds) {
                                     : outputs[i].tensor->type;
         Shape shape = {1, {0}};
         for (int axis = 0; axis < type_rank(type); axis++) shape_append(&shape, type_dimension(type, axis));
-        rounds->items[i].tensor = lower_expand(builder, lower_number(builder, type->element, 0), shape);
+        rounds->items[i].tensor = lower_filled(builder, type->element, 0, shape);
     }
 }
 

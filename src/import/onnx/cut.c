@@ -44,7 +44,7 @@ static void drop_unread_inputs(Arena *scratch, OnnxGraph *graph, size_t first) {
     for (size_t i = 0; i < graph->outputs.count; i++)
         read[onnx_definition(graph, graph->outputs.items[i].name)->id] = true;
     for (size_t i = 0; i < graph->order.count; i++) {
-        const OnnxNames *reads = &graph->order.items[i]->reads;
+        const Names *reads = &graph->order.items[i]->reads;
         for (size_t k = 0; k < reads->count; k++) read[onnx_definition(graph, reads->items[k])->id] = true;
     }
     size_t kept = first;
@@ -71,7 +71,7 @@ static const OnnxModel *extract(Session *session, const OnnxModel *model, const 
     for (size_t i = 0; i < whole->nodes.count; i++) {
         OnnxNode node = whole->nodes.items[i];
         node.state = ONNX_UNNEEDED;
-        node.reads = node.outputs = (OnnxNames){0};
+        node.reads = node.outputs = (Names){0};
         for (size_t k = 0; k < whole->nodes.items[i].outputs.count; k++) {
             const char *name = whole->nodes.items[i].outputs.items[k];
             ARRAY_PUSH(scratch, &node.outputs, find_port(inputs, count, name) ? "" : name);
@@ -96,7 +96,7 @@ typedef struct Trial {
     Session *session;
     const OnnxModel *model;   // with one output
     int64_t first_size, step; // for its unknown dimensions
-    OnnxNames names;          // of those, in that order
+    Names names;              // of those, in that order
     const Type *type;         // the result
 } Trial;
 

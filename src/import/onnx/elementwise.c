@@ -30,10 +30,7 @@ Value *onnx_mean(const Node *node) {
     return lower_with_number(node->builder, OP_DIV, fold_inputs(node, OP_ADD), (double)node_input_count(node));
 }
 
-Value *onnx_reciprocal(const Node *node) {
-    Value *x = node_input(node, 0);
-    return tensor_binary(node->builder, OP_DIV, build_float(node->builder, x->type, 1), x);
-}
+Value *onnx_reciprocal(const Node *node) { return lower_number_with(node->builder, OP_DIV, 1, node_input(node, 0)); }
 
 Value *onnx_is_nan(const Node *node) {
     Value *x = node_input(node, 0);
@@ -83,10 +80,7 @@ Value *onnx_hard_sigmoid(const Node *node) {
     return lower_hard_sigmoid(node->builder, node_input(node, 0), alpha, beta);
 }
 
-Value *onnx_hard_swish(const Node *node) {
-    Value *x = node_input(node, 0);
-    return tensor_binary(node->builder, OP_MUL, x, lower_hard_sigmoid(node->builder, x, 1.0 / 6, 0.5));
-}
+Value *onnx_hard_swish(const Node *node) { return lower_hard_swish(node->builder, node_input(node, 0)); }
 
 // `saturate` and `round_mode` bear only on floats of 8 bits and fewer.
 Value *onnx_cast(const Node *node) {

@@ -15,7 +15,7 @@ static Value *entries_at(Builder *builder, Value *x, Value *labels) {
     Value *natural = lower_number_with(builder, OP_LE, 0, labels);
     Value *valid = tensor_binary(builder, OP_AND, natural, lower_with_number(builder, OP_LT, labels, classes));
     indices = lower_select(builder, valid, indices, build_integer(builder, indices->type, x->type->element_count));
-    return tensor_gather(builder, lower_reshape(builder, x, (Shape){1, {x->type->element_count}}), indices, 0);
+    return tensor_gather(builder, lower_flatten(builder, x), indices, 0);
 }
 
 static void check_operands(const Node *node, const Value *x, const Value *labels, const Value *weights) {
@@ -40,7 +40,7 @@ Value *onnx_loss(const Node *node) {
     }
 
     Value *labels = lower_to_matrix(builder, tensor_convert(builder, given, ELEMENT_I64), 1);
-    Value *counted = lower_expand(builder, lower_number(builder, ELEMENT_BOOL, 1), shape_of(labels->type));
+    Value *counted = lower_filled(builder, ELEMENT_BOOL, 1, shape_of(labels->type));
     if (node_has(node, "ignore_index")) {
         Value *ignored = build_integer(builder, labels->type, node_integer(node, "ignore_index", 0));
         counted = tensor_binary(builder, OP_NE, labels, ignored);

@@ -26,7 +26,7 @@ Value *onnx_is_inf(const Node *node) {
     Value *x = lower_widen(builder, node_input(node, 0));
     bool positive = node_integer(node, "detect_positive", 1), negative = node_integer(node, "detect_negative", 1);
     if (!element_is_float(x->type->element) || !(positive || negative))
-        return lower_expand(builder, lower_number(builder, ELEMENT_BOOL, 0), shape_of(x->type));
+        return lower_filled(builder, ELEMENT_BOOL, 0, shape_of(x->type));
     if (negative) x = tensor_unary(builder, positive ? OP_ABS : OP_NEG, x);
     return lower_with_number(builder, OP_EQ, x, LOWER_INFINITY);
 }

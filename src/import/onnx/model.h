@@ -31,7 +31,6 @@ enum {
 
 typedef struct OnnxGraph OnnxGraph;
 typedef struct Scope Scope;
-typedef ARRAY(const char *) OnnxNames;
 
 typedef struct OnnxAttribute {
     const char *name;
@@ -44,12 +43,12 @@ typedef struct OnnxAttribute {
 typedef ARRAY(OnnxAttribute) OnnxAttributes;
 
 typedef struct OnnxNode {
-    const char *name;          // its first output's, if the file gives none
-    const char *type;          // with its domain in front, unless that is the standard one
-    const char *callee;        // the type, and its overload if it has one
-    OnnxNames inputs, outputs; // an optional one that is left out is ""
+    const char *name;      // its first output's, if the file gives none
+    const char *type;      // with its domain in front, unless that is the standard one
+    const char *callee;    // the type, and its overload if it has one
+    Names inputs, outputs; // an optional one that is left out is ""
     OnnxAttributes attributes;
-    OnnxNames reads; // its inputs, and what its subgraphs capture
+    Names reads; // its inputs, and what its subgraphs capture
     enum { ONNX_UNNEEDED, ONNX_NEEDED, ONNX_WAITING, ONNX_ORDERED } state;
 } OnnxNode;
 
@@ -76,7 +75,7 @@ struct OnnxGraph {
     Table definitions;
     size_t definition_count;
     ARRAY(const OnnxNode *) order; // the nodes that the outputs need, each after those that it reads
-    OnnxNames captures;            // the names that it takes from the graphs around it
+    Names captures;                // the names that it takes from the graphs around it
 };
 
 typedef struct OnnxFunction {

@@ -22,9 +22,7 @@ Value *onnx_moving_slice(const Node *node) {
         start.offset + size + (travel > 0 ? travel : 0) > tensor_dimension(x, axis))
         return NULL;
 
-    int64_t *offsets = lower_allocate_table(node->builder, size);
-    for (int64_t i = 0; i < size; i++) offsets[i] = i;
-    Value *indices = lower_indices(node->builder, offsets, size);
+    Value *indices = lower_progression(node->builder, ELEMENT_I64, 0, 1, size);
     indices = tensor_binary(node->builder, OP_ADD, indices, node_optional_scalar(node, 1));
     return tensor_gather(node->builder, x, indices, axis);
 }

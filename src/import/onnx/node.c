@@ -204,6 +204,24 @@ Floats node_floats(const Node *node, const char *name, size_t index) {
     return list;
 }
 
+double node_known_float(const Node *node, const char *name, size_t index) {
+    Floats list = node_floats(node, name, index);
+    node_expect_count(node, name, list.count, 1);
+    return list.items[0];
+}
+
+const int64_t *node_amounts(const Node *node, const char *name, List list, int count, int64_t least) {
+    if (list.count) node_expect_count(node, name, list.count, (size_t)count);
+    int64_t *amounts = NEW_ARRAY(&node->session->scratch, int64_t, (size_t)count);
+    for (int i = 0; i < count; i++) {
+        amounts[i] = list.count ? list.items[i] : least;
+        if (amounts[i] < least || amounts[i] > INT32_MAX)
+            session_fail(node->session, "'%s' is out of range: %s", name,
+                         integers_text(node->session, list.items, list.count));
+    }
+    return amounts;
+}
+
 void node_expect_count(const Node *node, const char *name, size_t count, size_t expected) {
     if (count != expected)
         session_fail(node->session, "'%s' should have %zu numbers, but has %zu", name, expected, count);

@@ -81,9 +81,13 @@ typedef struct Floats {
 
 List node_integers(const Node *node, const char *name, size_t index);
 List node_required_integers(const Node *node, const char *name, size_t index);
-// A list that must hold one number.
-int64_t node_known_integer(const Node *node, const char *name, size_t index);
 Floats node_floats(const Node *node, const char *name, size_t index);
+// Lists that must hold one number.
+int64_t node_known_integer(const Node *node, const char *name, size_t index);
+double node_known_float(const Node *node, const char *name, size_t index);
+// A list that must hold `count` numbers from `least` to INT32_MAX, so that the product of two is in range. If it is
+// empty, all are `least`.
+const int64_t *node_amounts(const Node *node, const char *name, List list, int count, int64_t least);
 void node_expect_count(const Node *node, const char *name, size_t count, size_t expected);
 
 #endif

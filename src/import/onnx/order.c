@@ -38,13 +38,13 @@ static void define_names(Session *session, OnnxGraph *graph) {
     }
 }
 
-static void append_names(Arena *arena, OnnxNames *names, const OnnxNames *more) {
+static void append_names(Arena *arena, Names *names, const Names *more) {
     for (size_t i = 0; i < more->count; i++)
         if (*more->items[i]) ARRAY_PUSH(arena, names, more->items[i]);
 }
 
 static void find_needed(Arena *scratch, OnnxGraph *graph) {
-    OnnxNames pending = {0};
+    Names pending = {0};
     for (size_t i = 0; i < graph->outputs.count; i++) ARRAY_PUSH(scratch, &pending, graph->outputs.items[i].name);
     while (pending.count) {
         const char *name = ARRAY_POP(&pending);

@@ -50,12 +50,7 @@ typedef struct Operands {
 } Operands;
 
 static Value *split_axis(const Node *node, Value *x, int axis, int64_t size) {
-    Shape shape = {0};
-    for (int i = 0; i < tensor_rank(x); i++) {
-        shape_append(&shape, tensor_dimension(x, i) / (i == axis ? size : 1));
-        if (i == axis) shape_append(&shape, size);
-    }
-    return lower_reshape(node->builder, x, shape);
+    return lower_split_axis(node->builder, x, axis, tensor_dimension(x, axis) / size, size);
 }
 
 static Operands split_blocks(const Node *node, Operands whole, int axis, int64_t block) {
@@ -93,11 +88,8 @@ static Operands align(const Node *node, Value *x, Value *scale, Value *zero) {
 // Gives a result the shape of the first input again.
 static Value *join_blocks(const Node *node, Operands operands, Value *y) {
     if (operands.axis < 0) return y;
-    Value *x = node_input(node, 0);
-    Shape padded = shape_of(x->type);
-    padded.sizes[operands.axis] = tensor_dimension(y, operands.axis) * tensor_dimension(y, operands.axis + 1);
-    Slice all = slice_of_all(x);
-    return tensor_slice(node->builder, lower_reshape(node->builder, y, padded), all.starts, all.steps, all.sizes);
+    y = lower_merge_axes(node->builder, y, operands.axis);
+    return lower_part(node->builder, y, operands.axis, 0, tensor_dimension(node_input(node, 0), operands.axis));
 }
 
 static Element float_attribute(const Node *node, const char *name, Element otherwise) {

@@ -33,7 +33,7 @@ static Value *initial_state(const Layer *layer, size_t index, int64_t direction)
     Shape shape = {3, {layer->batch, layer->batch, layer->size}};
     shape.sizes[layer->batch_first] = layer->directions;
     Value *x = checked_input(layer, index, shape);
-    if (!x) x = lower_expand(builder, lower_number(builder, layer->working, 0), shape);
+    if (!x) x = lower_filled(builder, layer->working, 0, shape);
     return lower_element(builder, x, layer->batch_first, direction);
 }
 

@@ -91,28 +91,8 @@ Value *onnx_top_k(const Node *node) {
 
 // ---- Windows in reverse
 
-// A list of `count` amounts, each small enough to multiply. If it is left out, all are `least`.
-static const int64_t *amounts(const Node *node, const char *name, List list, int count, int64_t least) {
-    if (list.count) node_expect_count(node, name, list.count, (size_t)count);
-    int64_t *items = lower_allocate_table(node->builder, count);
-    for (int i = 0; i < count; i++) {
-        items[i] = list.count ? list.items[i] : least;
-        if (items[i] < least || items[i] > INT32_MAX)
-            session_fail(node->session, "'%s' cannot hold %" PRId64, name, items[i]);
-    }
-    return items;
-}
-
 static const int64_t *amounts_attribute(const Node *node, const char *name, int count, int64_t least) {
-    return amounts(node, name, node_integers(node, name, NO_INPUT), count, least);
-}
-
-static Value *zeros(Builder *builder, const Value *like, Shape shape) {
-    return lower_expand(builder, lower_number(builder, like->type->element, 0), shape);
-}
-
-static Value *flattened(Builder *builder, Value *x) {
-    return lower_reshape(builder, x, (Shape){1, {x->type->element_count}});
+    return node_amounts(node, name, node_integers(node, name, NO_INPUT), count, least);
 }
 
 // The indices count the elements of the result, also where `output_shape` gives its shape.
@@ -124,18 +104,18 @@ Value *onnx_max_unpool(const Node *node) {
     Shape shape = shape_of(x->type);
     int spatial = shape.rank - 2;
     const int64_t *window =
-        amounts(node, "kernel_shape", node_required_integers(node, "kernel_shape", NO_INPUT), spatial, 1);
+        node_amounts(node, "kernel_shape", node_required_integers(node, "kernel_shape", NO_INPUT), spatial, 1);
     const int64_t *strides = amounts_attribute(node, "strides", spatial, 1);
     const int64_t *pads = amounts_attribute(node, "pads", 2 * spatial, 0);
-    const int64_t *sizes = amounts(node, "X", (List){(size_t)spatial, shape.sizes + 2}, spatial, 0);
+    const int64_t *sizes = node_amounts(node, "X", (List){(size_t)spatial, shape.sizes + 2}, spatial, 0);
     for (int i = 0; i < spatial; i++)
         shape.sizes[2 + i] = (sizes[i] - 1) * strides[i] + window[i] - pads[i] - pads[spatial + i];
     List given = node_integers(node, "output_shape", 2);
     if (given.count) node_expect_count(node, "output_shape", given.count, (size_t)shape.rank);
     for (size_t axis = 0; axis < given.count; axis++) shape.sizes[axis] = given.items[axis];
-    Value *result = flattened(builder, zeros(builder, x, shape));
-    indices = flattened(builder, indices);
-    return lower_reshape(builder, tensor_scatter(builder, OP_COPY, result, indices, flattened(builder, x)), shape);
+    Value *result = lower_flatten(builder, lower_filled(builder, x->type->element, 0, shape));
+    indices = lower_flatten(builder, indices);
+    return lower_reshape(builder, tensor_scatter(builder, OP_COPY, result, indices, lower_flatten(builder, x)), shape);
 }
 
 // Adds into an image that has its padding, and batch and channel as the last axis: so one index serves all channels.
@@ -146,8 +126,9 @@ Value *onnx_col2im(const Node *node) {
     if (!image_list.count || image_list.count > MAX_RANK / 2)
         session_fail(node->session, "'image_shape' must have from 1 to %d numbers", MAX_RANK / 2);
     int spatial = (int)image_list.count;
-    const int64_t *image = amounts(node, "image_shape", image_list, spatial, 1);
-    const int64_t *block = amounts(node, "block_shape", node_required_integers(node, "block_shape", 2), spatial, 1);
+    const int64_t *image = node_amounts(node, "image_shape", image_list, spatial, 1);
+    const int64_t *block =
+        node_amounts(node, "block_shape", node_required_integers(node, "block_shape", 2), spatial, 1);
     const int64_t *strides = amounts_attribute(node, "strides", spatial, 1);
     const int64_t *dilations = amounts_attribute(node, "dilations", spatial, 1);
     const int64_t *pads = amounts_attribute(node, "pads", 2 * spatial, 0);
@@ -160,8 +141,9 @@ Value *onnx_col2im(const Node *node) {
         taps.sizes[i] = block[i];
         taps.sizes[spatial + i] = room / strides[i] + 1;
     }
-    int64_t pixels = zeros(builder, x, padded)->type->element_count, step = pixels, block_size = 1;
-    Value *places = lower_expand(builder, lower_number(builder, ELEMENT_I64, 0), taps);
+    int64_t pixels = lower_filled(builder, x->type->element, 0, padded)->type->element_count, step = pixels,
+            block_size = 1;
+    Value *places = lower_filled(builder, ELEMENT_I64, 0, taps);
     for (int i = 0; i < spatial; i++) block_size *= block[i];
     int64_t count = places->type->element_count;
     if (tensor_rank(x) != 3 || tensor_dimension(x, 1) % block_size || tensor_dimension(x, 2) != count / block_size)
@@ -180,9 +162,9 @@ Value *onnx_col2im(const Node *node) {
     int64_t planes = result.sizes[0] * result.sizes[1];
     const int64_t exchange[] = {1, 0};
     Value *updates = tensor_transpose(builder, lower_reshape(builder, x, (Shape){2, {planes, count}}), exchange);
-    Value *sums = zeros(builder, x, (Shape){2, {pixels, planes}});
+    Value *sums = lower_filled(builder, x->type->element, 0, (Shape){2, {pixels, planes}});
     Opcode combine = x->type->element == ELEMENT_BOOL ? OP_OR : OP_ADD;
-    sums = tensor_scatter(builder, combine, sums, flattened(builder, places), updates);
+    sums = tensor_scatter(builder, combine, sums, lower_flatten(builder, places), updates);
     for (int i = 0; i < spatial; i++) shape_append(&result, padded.sizes[i]);
     sums = lower_reshape(builder, tensor_transpose(builder, sums, exchange), result);
     for (int i = 0; i < spatial; i++) sums = lower_slice_along(builder, sums, 2 + i, pads[i], 1, image[i]);

@@ -14,14 +14,8 @@ static int64_t within(const Node *node, const char *name, int64_t number, int64_
     return number;
 }
 
-static int64_t known_integer(const Node *node, const char *name, size_t index) {
-    List list = node_required_integers(node, name, index);
-    node_expect_count(node, name, list.count, 1);
-    return list.items[0];
-}
-
 static int64_t known_integer_or(const Node *node, const char *name, size_t index, int64_t otherwise) {
-    return node_optional_input(node, index) ? known_integer(node, name, index) : otherwise;
+    return node_optional_input(node, index) ? node_known_integer(node, name, index) : otherwise;
 }
 
 static Value *read_signal(const Node *node) {
@@ -52,7 +46,7 @@ Value *onnx_stft(const Node *node) {
             ? lower_split_axis(builder, x, 1, tensor_dimension(x, 1), 1)
             : read_signal(node);
     if (tensor_rank(x) != 3) session_fail(node->session, "the signal %s should have rank 3", lower_type_text(x));
-    int64_t step = within(node, "frame_step", known_integer(node, "frame_step", 1), 1, INT64_MAX);
+    int64_t step = within(node, "frame_step", node_known_integer(node, "frame_step", 1), 1, INT64_MAX);
     int64_t samples = tensor_dimension(x, 1);
     int64_t length = known_integer_or(node, "frame_length", 3, window ? window->type->element_count : samples);
     within(node, "frame_length", length, 1, smaller(samples, MAX_FOURIER_LENGTH));
@@ -72,7 +66,7 @@ static Element output_element(const Node *node) {
 }
 
 static Value *cosine_window(const Node *node, const double terms[3]) {
-    int64_t size = within(node, "size", known_integer(node, "size", 0), 0, MAX_FOURIER_LENGTH);
+    int64_t size = within(node, "size", node_known_integer(node, "size", 0), 0, MAX_FOURIER_LENGTH);
     return lower_cosine_window(node->builder, output_element(node), size, size - !node_integer(node, "periodic", 1),
                                terms);
 }
@@ -85,10 +79,9 @@ Value *onnx_hann_window(const Node *node) { return cosine_window(node, (double[]
 static const double MEL_CORNER_HERTZ = 700;
 
 static double read_hertz(const Node *node, const char *name, size_t index) {
-    Floats list = node_floats(node, name, index);
-    node_expect_count(node, name, list.count, 1);
-    if (!(list.items[0] >= 0 && list.items[0] <= INT32_MAX)) session_fail(node->session, "'%s' is no frequency", name);
-    return list.items[0];
+    double hertz = node_known_float(node, name, index);
+    if (!(hertz >= 0 && hertz <= INT32_MAX)) session_fail(node->session, "'%s' is no frequency", name);
+    return hertz;
 }
 
 // `base` to the power of `i / count`, for each `i` below `count`.
@@ -101,9 +94,9 @@ static const double *fractional_powers(Builder *builder, double base, int64_t co
 // Each band is a triangle over three neighbouring corners, which lie on whole bins.
 Value *onnx_mel_weight_matrix(const Node *node) {
     Builder *builder = node->builder;
-    int64_t bands = within(node, "num_mel_bins", known_integer(node, "num_mel_bins", 0), 0, MAX_FOURIER_LENGTH);
-    int64_t length = within(node, "dft_length", known_integer(node, "dft_length", 1), 0, MAX_FOURIER_LENGTH);
-    int64_t rate = within(node, "sample_rate", known_integer(node, "sample_rate", 2), 1, INT32_MAX);
+    int64_t bands = within(node, "num_mel_bins", node_known_integer(node, "num_mel_bins", 0), 0, MAX_FOURIER_LENGTH);
+    int64_t length = within(node, "dft_length", node_known_integer(node, "dft_length", 1), 0, MAX_FOURIER_LENGTH);
+    int64_t rate = within(node, "sample_rate", node_known_integer(node, "sample_rate", 2), 1, INT32_MAX);
     double low = MEL_CORNER_HERTZ + read_hertz(node, "lower_edge_hertz", 3);
     double high = MEL_CORNER_HERTZ + read_hertz(node, "upper_edge_hertz", 4);
     const double *powers = fractional_powers(builder, high / low, bands + 2);

@@ -245,7 +245,7 @@ Walk *node_walk(const Node *node) { return node->scope->walk; }
 
 static Names tensors_before(const Walk *walk, const void *reader) {
     const OnnxGraph *graph = ((const Shared *)walk->walker.model)->model->graph;
-    const OnnxNames *reads = &((const OnnxNode *)reader)->reads;
+    const Names *reads = &((const OnnxNode *)reader)->reads;
     Names names = {0};
     for (size_t i = 0; i < reads->count; i++) {
         const OnnxNode *source = onnx_definition(graph, reads->items[i])->node;

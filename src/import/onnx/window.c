@@ -2,22 +2,13 @@
 #include "base/integer.h"
 #include "import/lower/sample.h"
 #include "import/onnx/operators.h"
-#include "import/wording.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-// Reads `count` numbers of at least `least`, which is also their default. The upper bound keeps their products in
-// range.
 static void read_amounts(const Node *node, const char *name, int count, int64_t least, int64_t *amounts) {
     List list = node_integers(node, name, NO_INPUT);
-    if (list.count) node_expect_count(node, name, list.count, (size_t)count);
-    for (int i = 0; i < count; i++) {
-        amounts[i] = list.count ? list.items[i] : least;
-        if (amounts[i] < least || amounts[i] > INT32_MAX)
-            session_fail(node->session, "'%s' is out of range: %s", name,
-                         integers_text(node->session, list.items, list.count));
-    }
+    memcpy(amounts, node_amounts(node, name, list, count, least), (size_t)count * sizeof *amounts);
 }
 
 enum { NOT_SET, VALID, SAME_UPPER, SAME_LOWER };

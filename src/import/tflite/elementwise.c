@@ -34,10 +34,7 @@ static Value *unit_relu(const TfStep *step) {
     return lower_clamp(step->builder, tf_input(step, 0), step->parameter, 1);
 }
 
-static Value *hard_swish(const TfStep *step) {
-    Value *x = tf_input(step, 0);
-    return tensor_binary(step->builder, OP_MUL, x, lower_hard_sigmoid(step->builder, x, 1.0 / 6, 0.5));
-}
+static Value *hard_swish(const TfStep *step) { return lower_hard_swish(step->builder, tf_input(step, 0)); }
 
 static Value *prelu(const TfStep *step) {
     Value *x = tf_input(step, 0);
@@ -94,7 +91,7 @@ static Value *dynamic_update_slice(const TfStep *step) {
         Value *start = lower_clamp(builder, lower_element(builder, starts, 0, axis), 0, (double)room);
         rows = tensor_binary(builder, OP_ADD, rows, lower_with_number(builder, OP_MUL, start, (double)stride));
     }
-    rows = lower_reshape(builder, rows, (Shape){1, {rows->type->element_count}});
+    rows = lower_flatten(builder, rows);
     Value *matrix = lower_to_matrix(builder, x, outer.rank);
     matrix = tensor_scatter(builder, OP_COPY, matrix, rows, lower_to_matrix(builder, update, outer.rank));
     return lower_reshape(builder, matrix, shape_of(x->type));
@@ -106,7 +103,7 @@ static Value *densify(const TfStep *step) {
     Value *stored = tf_input(step, 0), *zero = lower_number(builder, stored->type->element, 0);
     TfShape shape = tf_shape(step, "shape");
     Value *zeros = tensor_expand(builder, zero, shape.sizes, shape.rank);
-    zeros = lower_reshape(builder, zeros, (Shape){1, {zeros->type->element_count}});
+    zeros = lower_flatten(builder, zeros);
     return tensor_reshape(builder, tensor_scatter(builder, OP_COPY, zeros, tf_input(step, 1), stored), shape.sizes,
                           shape.rank);
 }

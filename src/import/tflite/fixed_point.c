@@ -34,10 +34,6 @@ static Value *with(Builder *builder, Opcode code, Value *x, int64_t number) {
     return lower_with_number(builder, code, x, (double)number);
 }
 
-Value *fixed_clamp(Builder *builder, Value *x, int64_t low, int64_t high) {
-    return with(builder, OP_MIN, with(builder, OP_MAX, x, low), high);
-}
-
 Value *fixed_shift_right(Builder *builder, Value *x, int count) {
     if (!count) return x;
     x = tensor_binary(builder, OP_ADD, x, with(builder, OP_SHR, x, x->type->lane_bits - 1));
@@ -187,7 +183,7 @@ Value *fixed_shift_left(Fixed fixed, Value *x, int count) {
     Builder *builder = fixed.builder;
     count = (int)smaller(count, fixed.bits - 1);
     int32_t limit = largest(fixed) >> count;
-    if (fixed.bits == 16) return fixed_clamp(builder, with(builder, OP_SHL, x, count), INT16_MIN, INT16_MAX);
+    if (fixed.bits == 16) return lower_clamp(builder, with(builder, OP_SHL, x, count), INT16_MIN, INT16_MAX);
     Value *shifted = with(builder, OP_SHL, with(builder, OP_MAX, x, -limit - 1), count);
     return where(fixed, OP_LE, x, limit, shifted, number(fixed, largest(fixed)));
 }

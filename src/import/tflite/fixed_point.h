@@ -2,7 +2,7 @@
 #ifndef INGOT_IMPORT_TFLITE_FIXED_POINT_H
 #define INGOT_IMPORT_TFLITE_FIXED_POINT_H
 
-#include "import/lower/lower.h"
+#include "import/lower/math.h"
 
 // `mantissa * 2^(exponent - 31)`, with an exponent from -31 to 30.
 typedef struct Multiplier {
@@ -28,7 +28,6 @@ typedef struct Rescaling {
 Value *fixed_rescale_channels(Builder *builder, Value *x, const Rescaling *channels, int64_t count);
 Value *fixed_rescale(Builder *builder, Value *x, double real, int64_t bound);
 
-Value *fixed_clamp(Builder *builder, Value *x, int64_t low, int64_t high);
 // `x / 2^count` with ties away from zero, where adding half of that to `x` does not overflow.
 Value *fixed_shift_right(Builder *builder, Value *x, int count);
 

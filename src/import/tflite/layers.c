@@ -43,8 +43,7 @@ static Value *weights_input(const TfStep *step, size_t index, int rank, const Va
 static Value *bias_input(const TfStep *step, size_t index, const Value *x) {
     Value *bias = tf_optional_input(step, index);
     if (!bias || !bias->type->element_count) return NULL;
-    return lower_reshape(step->builder, tensor_convert(step->builder, bias, x->type->element),
-                         (Shape){1, {bias->type->element_count}});
+    return lower_flatten(step->builder, tensor_convert(step->builder, bias, x->type->element));
 }
 
 static Value *add_bias(const TfStep *step, Value *y) {

@@ -62,7 +62,7 @@ Value *quantized_factor(Builder *builder, Quantized x) {
 
 // The zero point comes last, where the next op's cancels it.
 Value *quantized_finish(Builder *builder, Value *centered, Quantized output) {
-    centered = fixed_clamp(builder, centered, output.low, output.high);
+    centered = lower_clamp(builder, centered, output.low, output.high);
     return tensor_convert(builder, lower_with_number(builder, OP_ADD, centered, output.zero), output.element);
 }
 
@@ -138,7 +138,7 @@ static Value *lower_leaky_relu(const TfStep *step) {
 }
 
 // In numbers of 16 bits: `x` on the output's scale, times `x / 3` saturated and moved from [-1, 1] to [0, 1].
-static Value *lower_hard_swish(const TfStep *step) {
+static Value *lower_quantized_hard_swish(const TfStep *step) {
     Builder *builder = step->builder;
     Fixed fixed = {builder, 16};
     Quantized x = quantized_input(step, 0), output = quantized_output(step);
@@ -247,7 +247,7 @@ static Value *lower_resize_bilinear(const TfStep *step) {
 const TfOperator tf_quantized_operators[] = {
     {"Quantized.ADD", lower_sum, OP_ADD},
     {"Quantized.AVERAGE_POOL_2D", lower_pool, OP_ADD},
-    {"Quantized.HARD_SWISH", lower_hard_swish, 0},
+    {"Quantized.HARD_SWISH", lower_quantized_hard_swish, 0},
     {"Quantized.LEAKY_RELU", lower_leaky_relu, false},
     {"Quantized.MAX_POOL_2D", lower_pool, OP_MAX},
     {"Quantized.MEAN", lower_mean_or_sum, REDUCE_MEAN},

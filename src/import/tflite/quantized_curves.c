@@ -112,7 +112,7 @@ static Value *look_up(Builder *builder, Value *values, Value *place) {
     Value *parts[] = {tensor_binary(builder, OP_SUB, entries, fixed_shift_right(builder, errors, 1)), NULL};
     parts[1] = nearest_integer(builder, lower_part(builder, values, 0, 1024, 1));
     Value *table = lower_with_number(builder, OP_MIN, tensor_concat(builder, parts, 2, 0), INT16_MAX);
-    return shift_to_nearest(builder, interpolate(builder, table, fixed_clamp(builder, place, 0, UINT16_MAX), 7), 7);
+    return shift_to_nearest(builder, interpolate(builder, table, lower_clamp(builder, place, 0, UINT16_MAX), 7), 7);
 }
 
 // One table has `exp` from -10 to 0, and another the reciprocals from 1 to 2.

@@ -24,7 +24,7 @@ static Value *input_of_shape(const Lstm *lstm, size_t index, Shape shape) {
     return lower_reshape(lstm->builder, tf_input(lstm->step, index), shape);
 }
 
-static Value *saturate(Builder *builder, Value *x) { return fixed_clamp(builder, x, INT16_MIN, INT16_MAX); }
+static Value *saturate(Builder *builder, Value *x) { return lower_clamp(builder, x, INT16_MIN, INT16_MAX); }
 
 // `x` times `count` matrices of `rows` each, side by side and on the given scale. Biases count from 1, or are 0.
 static Value *project(const Lstm *lstm, Quantized x, size_t first, size_t count, int64_t rows, size_t first_bias,
@@ -72,7 +72,7 @@ static Value *gate(const Lstm *lstm, Value *sums, int which, Value *memory) {
 
 static Value *clip(const Lstm *lstm, Value *x, const char *option, float scale, int32_t largest) {
     float limit = (float)tf_real(lstm->step, option, 0) / scale;
-    return limit >= 1 ? fixed_clamp(lstm->builder, x, limit < (float)largest ? -(int32_t)limit : -largest,
+    return limit >= 1 ? lower_clamp(lstm->builder, x, limit < (float)largest ? -(int32_t)limit : -largest,
                                     limit < (float)largest ? (int32_t)limit : largest)
                       : x;
 }

@@ -156,8 +156,7 @@ static Value *lower_transposed_convolution(const TfStep *step) {
         larger(shape.items[1], shape.items[2]) > INT32_MAX || tensor_dimension(x, 3) != tensor_dimension(weights, 3))
         session_fail(step->session, "its output shape or its weights do not fit an input of %s", lower_type_text(x));
     // The padding is that of a convolution over the output.
-    Value *plane =
-        lower_expand(builder, lower_number(builder, ELEMENT_I8, 0), (Shape){4, {1, 1, shape.items[1], shape.items[2]}});
+    Value *plane = lower_filled(builder, ELEMENT_I8, 0, (Shape){4, {1, 1, shape.items[1], shape.items[2]}});
     Window window = lite_window(step, plane, shape_of(weights->type).sizes + 1);
     weights = tensor_transpose(builder, centered_weights(&product), (int64_t[]){3, 0, 1, 2});
     Value *sums = lower_conv_transpose(builder, channels_first(builder, centered_input(&product)), weights, NULL, 1,
