@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "op-reference.md"
-INTERNAL = {"parameter", "stack_address", "linked_address", "jump_table", "pair", "low_word", "high_word"}
+INTERNAL = {"parameter", "stack_address", "linked_address", "jump_table", "pair", "low_word", "high_word", "pullback"}
 INTRODUCTION = """# The ops of the IR
 
 These are the ops of [IR text](ir.md). `scripts/op_reference.py` writes this page from `src/ir/generic.ops`.

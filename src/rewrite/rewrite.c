@@ -1,12 +1,17 @@
 // One stack holds the values that a rule might fit. It starts with all of them, in the set's direction. A rewrite puts
 // back only what it could have made fit: its own result, and users no further away than a pattern is deep.
 //
-// A value's mark says whether it is on the stack, and above that bit counts the writes to memory and the starts of
-// blocks before it. So two values with the same count see the same memory.
+// Above its two flags, a value's mark counts the writes to memory and the starts of blocks before it. So two values
+// with the same count see the same memory.
 #include "ir/evaluate.h"
 #include "rewrite/matcher.h"
 
-enum { MARK_PENDING = 1, MARK_STEP = 2, MAX_REWRITES_PER_VALUE = 200 };
+enum {
+    MARK_PENDING = 1, // it is on the stack
+    MARK_AHEAD = 2,   // and so is all that depends on it, since a forward walk through one block has not come so far
+    MARK_STEP = 4,
+    MAX_REWRITES_PER_VALUE = 200,
+};
 
 struct Rewriter {
     Function *function;
@@ -28,8 +33,10 @@ static void enqueue(Rewriter *rewriter, Value *value) {
     ARRAY_PUSH(rewriter->scratch, &rewriter->pending, value);
 }
 
+// Without MARK_AHEAD, each of a concat's many parts would cost a look at all its many slices.
 static void enqueue_users(Rewriter *rewriter, const Value *value, int levels) {
-    for (const Use *use = levels ? value->uses : NULL; use; use = use->next) {
+    if (!levels || value->mark & MARK_AHEAD) return;
+    for (const Use *use = value->uses; use; use = use->next) {
         enqueue_users(rewriter, use->user, levels - 1);
         enqueue(rewriter, use->user);
     }
@@ -209,7 +216,8 @@ static void enqueue_all(Rewriter *rewriter) {
     Values *pending = &rewriter->pending;
     pending->capacity = (size_t)rewriter->function->value_count + 1;
     pending->items = arena_allocate_uninitialized(rewriter->scratch, pending->capacity, sizeof(Value *));
-    uint32_t mark = MARK_PENDING;
+    bool users_follow = !rewriter->rules->backward && rewriter->function->first == rewriter->function->last;
+    uint32_t mark = MARK_PENDING | (users_follow ? MARK_AHEAD : 0);
     EACH_BLOCK (block, rewriter->function) {
         mark += MARK_STEP;
         EACH_VALUE (value, block) {
@@ -245,7 +253,7 @@ void rewrite_function(Function *function, const RuleSet *rules) {
     uint64_t budget = (uint64_t)rewriter.pending.count * MAX_REWRITES_PER_VALUE;
     while (rewriter.pending.count) {
         Value *root = rewriter.root = ARRAY_POP(&rewriter.pending);
-        root->mark -= MARK_PENDING;
+        root->mark -= root->mark % MARK_STEP;
         if (!root->block) {
             // Selection builds about as much as it removes, and fresh memory costs more than matching does.
             if (rules->generic) continue;
