@@ -38,6 +38,7 @@ MODELS = {
     ),
     "window": (None, lambda: h.pool("MaxPool", LARGE, pads=[LARGE // 2] * 4)),
     "average": (None, lambda: h.pool("AveragePool", LARGE, pads=[LARGE // 2] * 4)),
+    "response": (None, lambda: model(*spread(1, 3, 4, 4), node("LRN", "wide", size=(1 << 31) - 1))),
     "padded window": (TENSOR, lambda: h.pool("MaxPool", 1 << 30, pads=[(1 << 30) - 1] * 4)),
     "resize": (TABLE, lambda: model(node("Resize", ["x", "", "", "n"], mode="linear"), n=[1 << 30])),
     "one-hot": (TABLE, lambda: model(node("OneHot", "x n v"), n=1 << 30, v=np.float32([0, 1]))),
@@ -84,7 +85,7 @@ SLOW_MODELS = {
     "ranges": ("(out of memory|limit for a file)", lambda: h.ranges(200)),
 }
 
-ONLY_BUILT = {"window", "average", "ir zeros"}  # the first two need a context of 16 GiB, and the last is no model
+ONLY_BUILT = {"ir zeros"}  # which is no model
 
 DATA = {
     "shape": ("truncated", lambda: ("npy", h.npy((LARGE, LARGE)))),

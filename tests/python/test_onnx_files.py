@@ -96,6 +96,12 @@ def test_the_flag_to_type_is_quoted_and_names_stay_on_their_line(refusal):
     assert "a\\x0ab" in refusal(make_model([node("Unknown", "x", name="a\nb")], {"x": X}))[0]
 
 
+def test_an_output_type_that_contradicts_the_zero_point(refusal):
+    nodes = [node("QuantizeLinear", "x scale zero", output_dtype=onnx.TensorProto.INT8)]
+    model = make_model(nodes, {"x": X}, {"scale": np.float32(1), "zero": np.uint8(3)}, opset=21)
+    assert "'output_dtype' is int8" in refusal(model)[0]
+
+
 def test_a_shape_that_contradicts_the_model(refusal):
     assert "expected [n, 3], given [2, 4]" in refusal(declare(relu(), ["n", 3]), "--shape", "x=2x4")[0]
 

@@ -94,6 +94,31 @@ def test_agrees_with_onnxruntime(model, x, flags):
     assert_close(run_model(model, {"x": x}, *flags), run_onnxruntime(model, {"x": x}))
 
 
+@pytest.mark.parametrize(("ceil", "dilation"), [(0, 1), (0, 2), (1, 1), (1, 2)])
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool"])
+def test_a_window_far_wider_than_the_image(op, ceil, dilation):
+    x = noise(1, 2, 5, 6)
+    window = {"kernel_shape": [13, 12], "strides": [2, 3], "pads": [6 * dilation, 8, 5 * dilation + 1, 7]}
+    model = make_model([node(op, "x", dilations=[dilation, 1], ceil_mode=ceil, **window)], {"x": x}, opset=19)
+    assert_close(run_model(model, {"x": x}), run_onnxruntime(model, {"x": x}))
+
+
+@pytest.mark.parametrize("size", [3, 5, 7, 99])
+def test_a_response_over_more_channels_than_there_are(size):
+    x = noise(1, 3, 2, 2)
+    model = make_model([node("LRN", "x", size=size, alpha=50.0)], {"x": x})
+    assert_close(run_model(model, {"x": x}), run_onnxruntime(model, {"x": x}))
+
+
+def test_a_mask_of_one_column_covers_all_keys_in_opset_23():
+    x, column = noise(1, 2, 3, 4), noise(3, 1)
+    narrow, wide = (
+        make_model([node("Attention", "x x x mask")], {"x": x}, {"mask": mask}, opset=23)
+        for mask in (column, column.repeat(3, 1))
+    )
+    assert_close(run_model(narrow, {"x": x}), run_onnxruntime(wide, {"x": x}))
+
+
 @MODES
 @pytest.mark.parametrize("mode", ["reflect", "wrap"])
 def test_padding_wider_than_the_axis(mode, flags):

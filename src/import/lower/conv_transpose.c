@@ -50,8 +50,10 @@ static Taps taps_of_phase(const Transposition *all, const Piece *piece, int axis
     int64_t stride = all->sliding->strides[axis], dilation = all->sliding->dilations[axis];
     int64_t size = tensor_dimension(piece->weights, axis + 3);
     Taps taps = {.phases = 1, .step = stride / common_divisor(stride, dilation)};
-    while (taps.first < size && taps.first * dilation % stride != phase) taps.first++;
-    taps.count = divide_up(size - taps.first, taps.step);
+    // The phases repeat after `step` taps.
+    int64_t searched = smaller(size, taps.step);
+    while (taps.first < searched && taps.first * dilation % stride != phase) taps.first++;
+    taps.count = taps.first < searched ? divide_up(size - taps.first, taps.step) : 0;
     if (joins_phases(all, piece->weights, axis)) taps.phases = (phase < size % stride ? size % stride : stride) - phase;
     return taps;
 }

@@ -34,15 +34,36 @@ static bool covers_all(const Window *window, const Value *x) {
 }
 
 // Padding is skipped and never read, so an overhanging window is just one with more of it.
-static Value *slide(Builder *builder, Opcode combine, Value *x, const Window *window) {
-    Sliding sliding = window->sliding;
-    for (int axis = 0; window->ceil_mode && axis < spatial_rank(x); axis++) {
-        int64_t size = sliding.low[axis] + spatial_size(x, axis), stride = sliding.strides[axis];
-        int64_t count = divide_up(size + sliding.high[axis] - extent(window, axis), stride) + 1;
-        if ((count - 1) * stride >= size) count--;
-        if (count > 0) sliding.high[axis] = larger(padding_for(window, axis, size, count), 0);
+static void pad_for_overhang(Window *window, int axis, int64_t size) {
+    Sliding *sliding = &window->sliding;
+    int64_t end = sliding->low[axis] + size, stride = sliding->strides[axis];
+    int64_t count = divide_up(end + sliding->high[axis] - extent(window, axis), stride) + 1;
+    if ((count - 1) * stride >= end) count--;
+    if (count > 0) sliding->high[axis] = larger(padding_for(window, axis, end, count), 0);
+}
+
+// Drops the taps at either end that lie in the padding at every position, and as much of the padding. A wide border
+// is written out later, and so costs memory and time.
+static void drop_idle_taps(Window *window, int axis, int64_t size) {
+    Sliding *sliding = &window->sliding;
+    int64_t low = sliding->low[axis], high = sliding->high[axis], dilation = sliding->dilations[axis];
+    int64_t room = low + size + high - extent(window, axis);
+    if (room < 0 || !size) return;
+    int64_t travel = room - room % sliding->strides[axis];
+    int64_t leading = larger(low - travel, 0) / dilation, trailing = larger(high - room, 0) / dilation;
+    if (leading + trailing >= window->sizes[axis]) return;
+    window->sizes[axis] -= leading + trailing;
+    sliding->low[axis] -= leading * dilation;
+    sliding->high[axis] -= trailing * dilation;
+}
+
+static Value *slide(Builder *builder, Opcode combine, Value *x, const Window *given) {
+    Window window = *given;
+    for (int axis = 0; axis < spatial_rank(x); axis++) {
+        if (window.ceil_mode) pad_for_overhang(&window, axis, spatial_size(x, axis));
+        drop_idle_taps(&window, axis, spatial_size(x, axis));
     }
-    return tensor_window(builder, combine, x, window->sizes, &sliding);
+    return tensor_window(builder, combine, x, window.sizes, &window.sliding);
 }
 
 // The elements of one window that lie in a range of the axis.

@@ -1,5 +1,7 @@
 #include "import/lower/math.h"
 
+#include "base/integer.h"
+
 static Value *total(Builder *builder, Value *x, const bool *reduced) {
     return lower_reduce(builder, REDUCE_SUM, x, reduced, true);
 }
@@ -72,6 +74,7 @@ Value *lower_local_response(Builder *builder, Value *x, int64_t size, double bia
     x = lower_widen(builder, x);
     int64_t batch = tensor_dimension(x, 0), channels = tensor_dimension(x, 1);
     x = lower_reshape(builder, x, (Shape){4, {batch, 1, channels, x->type->element_count / batch / channels}});
+    size = smaller(size, 2 * channels - 1); // with which every window already has all channels
     Sliding sliding = {.strides = {1, 1}, .dilations = {1, 1}, .low = {(size - 1) / 2}, .high = {size / 2}};
     Value *sum = tensor_window(builder, OP_ADD, lower_square(builder, x), (int64_t[]){size, 1}, &sliding);
     Value *base = lower_with_number(builder, OP_ADD, lower_scale(builder, sum, alpha), bias);

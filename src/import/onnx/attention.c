@@ -76,6 +76,9 @@ static Value *apply_masks(const Node *node, Value *scores) {
     Value *mask = node_optional_input(node, MASK), *past = node_optional_input(node, PAST_KEY);
     Value *counts = node_optional_input(node, KEY_COUNTS);
     int64_t keys = tensor_dimension(scores, FEATURE);
+    // Only from opset 24 may a mask be short. Before, one column stands for all keys.
+    if (mask && node->opset < 24 && tensor_rank(mask) && tensor_dimension(mask, tensor_rank(mask) - 1) == 1)
+        mask = lower_expand(builder, mask, shape_of(scores->type));
     if (mask) scores = apply_mask(builder, scores, mask);
     if (node_integer(node, "is_causal", 0)) {
         Shape plane = {2, {tensor_dimension(scores, POSITION), keys}};

@@ -106,7 +106,10 @@ Value *onnx_quantize_linear(const Node *node) {
     int64_t type = node_integer(node, "output_dtype", 0);
     Element element = zero ? zero->type->element : ELEMENT_U8;
     int bits = zero ? onnx_bits_of(zero) : 8;
-    if (type && !zero) bits = onnx_type_bits(type, &element);
+    if (type) bits = onnx_type_bits(type, &element);
+    if (zero && (element != zero->type->element || bits != onnx_bits_of(zero)))
+        session_fail(node->session, "'output_dtype' is %s, which is not the type of its zero point",
+                     onnx_type_name(type));
     if (!bits || !element_is_integer(element) || bits > 32)
         session_fail(node->session, "it quantizes to the unsupported type %s\nExport the model with another type.",
                      bits ? element_name(element) : onnx_type_name(type));
