@@ -9,8 +9,9 @@ typedef struct Declarer {
     Module *module;
     Arena *arena;
     Buffer *text;
-    Table names; // of the types so far
-    Table types; // from the bytes of a type's address to its name
+    const Table *defined; // the names that the header has already
+    Table names;          // of the types so far
+    Table types;          // from the bytes of a type's address to its name
 } Declarer;
 
 const char *c_element(Arena *arena, Element element) {
@@ -38,12 +39,16 @@ static bool has_mask(const Ports *ports) {
     return false;
 }
 
+static bool is_defined(const Declarer *declarer, const char *name) {
+    return map_get(declarer->defined, name, strlen(name)) || map_get(&declarer->names, name, strlen(name));
+}
+
 // `SCOPE_NAME`, made to differ from every other type and symbol.
 static const char *new_type_name(Declarer *declarer, const char *scope, const char *name) {
     const char *joined = c_prefix_from(declarer->arena, arena_format(declarer->arena, "%s_%s", scope, name));
     const char *chosen = joined;
-    for (unsigned number = 2; map_get(&declarer->names, chosen, strlen(chosen)) || is_reserved_in_c(chosen) ||
-                              module_find_symbol(declarer->module, chosen);
+    for (unsigned number = 2;
+         is_defined(declarer, chosen) || is_reserved_in_c(chosen) || module_find_symbol(declarer->module, chosen);
          number++)
         chosen = arena_format(declarer->arena, "%s_%u", joined, number);
     map_set(&declarer->names, chosen, strlen(chosen), declarer);
@@ -151,14 +156,16 @@ static void declare_data(Declarer *declarer, const Global *global) {
                      element ? c_element(declarer->arena, element->element) : "unsigned char", array);
 }
 
-void declare_exports(Buffer *text, const Image *image, const bool *declared) {
+void declare_exports(Buffer *text, const Image *image, const bool *declared, const Table *defined) {
     Arena *arena = image->module->scratch;
-    Declarer declarer = {(Module *)image->module, arena, text, .names = {.arena = arena}, .types = {.arena = arena}};
+    Declarer declarer = {(Module *)image->module,  arena, text, defined, .names = {.arena = arena},
+                         .types = {.arena = arena}};
     for (size_t i = 0; i < image->symbols.count; i++) {
         const Symbol *symbol = image->symbols.items[i].symbol;
         const Function *function = symbol->function;
         if (symbol->linkage != LINKAGE_EXPORTED || declared[symbol->id]) continue;
-        if (!has_c_name(symbol) || (function && (has_mask(&function->parameters) || has_mask(&function->results)))) {
+        if (!has_c_name(symbol) || is_defined(&declarer, symbol->name) ||
+            (function && (has_mask(&function->parameters) || has_mask(&function->results)))) {
             buffer_append_string(text, "\n/* The object also exports ");
             print_inert_string(text, symbol->name);
             buffer_append_string(text, ", which C cannot declare. */\n");

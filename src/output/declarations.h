@@ -4,8 +4,9 @@
 
 #include "codegen/image.h"
 
-// Leaves out the symbols that are `declared`, by id. Uses scratch memory and does not release it.
-void declare_exports(Buffer *text, const Image *image, const bool *declared);
+// Leaves out the symbols that are `declared`, by id, and keeps clear of the names that are `defined`. Uses scratch
+// memory and does not release it.
+void declare_exports(Buffer *text, const Image *image, const bool *declared, const Table *defined);
 
 // The type of an element in an array.
 const char *c_element(Arena *arena, Element element);

@@ -30,7 +30,76 @@ typedef struct Header {
     Buffer *text;
     const char *macro_prefix;
     bool *declared; // by symbol id
+    Table *defined; // the names of the macros, statuses and types so far
+    Table *stems;   // from what an argument's macros start with to the port that they describe
 } Header;
+
+typedef struct Argument {
+    const Port *port;
+    bool is_input;
+    const char *name, *stem;
+} Argument;
+
+typedef struct Arguments {
+    Argument *items;
+    size_t count, capacity;
+    Table names;
+} Arguments;
+
+// Gives `START_END`, which nothing that is declared later may be named.
+static const char *define(const Header *header, const char *start, const char *end) {
+    const char *name = arena_format(header->arena, "%s_%s", start, end);
+    map_set(header->defined, name, strlen(name), header->defined);
+    return name;
+}
+
+// ---- The names of arguments
+
+static bool is_declarable(const ModelEntry *entry) {
+    return entry->function->symbol.linkage == LINKAGE_EXPORTED && has_c_name(&entry->function->symbol);
+}
+
+static const char *role_of(bool is_input) { return is_input ? "input" : "output"; }
+
+static void add_arguments(const Header *header, Arguments *arguments, const char *scope, const Ports *ports,
+                          bool are_inputs) {
+    for (size_t i = 0; i < ports->count; i++) {
+        const Port *port = &ports->items[i];
+        const char *name = c_parameter_name(&arguments->names, port->name, role_of(are_inputs));
+        const char *stem = arena_format(header->arena, "%s_%s", scope, upper_case(header->arena, name));
+        map_set(header->stems, stem, strlen(stem), (void *)port);
+        ARRAY_PUSH(header->arena, arguments, (Argument){port, are_inputs, name, stem});
+    }
+}
+
+static Arguments name_arguments(const Header *header, const ModelEntry *entry) {
+    size_t run_count = header->module->entries.count / (ARRAY_LAST(&header->module->entries).is_step ? 2 : 1);
+    const char *scope = run_count > 1 || entry->is_step ? upper_case(header->arena, entry->function->symbol.name)
+                                                        : header->macro_prefix;
+    Arguments arguments = {.names.arena = header->arena};
+    c_parameter_name(&arguments.names, "context", "");
+    add_arguments(header, &arguments, scope, &entry->inputs, true);
+    add_arguments(header, &arguments, scope, &entry->outputs, false);
+    return arguments;
+}
+
+static bool macros_agree(const Port *a, const Port *b) {
+    Scaling x = a->scaling, y = b->scaling;
+    return a->type->shape == b->type->shape &&
+           (x.scale == 0 || y.scale == 0 || (x.scale == y.scale && x.zero == y.zero));
+}
+
+// Arguments of two entries can have one stem, as a run's `step_x` and a step's `x` do. Unless their macros agree, the
+// last keeps it and the others are numbered. All entries must have been named, so that no number takes another's stem.
+static const char *settle_stem(const Header *header, const Argument *argument) {
+    const Port *port = argument->port, *owner;
+    const char *stem = argument->stem;
+    for (size_t number = 2; (owner = map_get(header->stems, stem, strlen(stem))) && !macros_agree(owner, port);
+         number++)
+        stem = arena_format(header->arena, "%s_%zu", argument->stem, number);
+    if (!owner || port->scaling.scale != 0) map_set(header->stems, stem, strlen(stem), (void *)port);
+    return stem;
+}
 
 // ---- Models
 
@@ -42,26 +111,22 @@ static void print_port(Buffer *text, const Port *port) {
     buffer_append_byte(text, ']');
 }
 
-// Prints an argument's macros, and adds it to the parameters, which have a line each.
-static void print_argument(const Header *header, Buffer *parameters, Table *names, const char *scope, const Port *port,
-                           bool input) {
+static void print_macros(const Header *header, const Argument *argument) {
     Buffer *text = header->text;
+    const Port *port = argument->port;
     const Type *type = port->type;
-    const char *role = input ? "input" : "output", *name = c_parameter_name(names, port->name, role);
-    buffer_print(parameters, ",\n%s%s *%s", input ? "const " : "", c_element(header->arena, type->element), name);
-
-    const char *macro = arena_format(header->arena, "%s_%s", scope, upper_case(header->arena, name));
-    buffer_print(text, "\n/* %s: the %s ", name, role);
+    const char *stem = settle_stem(header, argument);
+    buffer_print(text, "\n/* %s: the %s ", argument->name, role_of(argument->is_input));
     print_port(text, port);
-    buffer_print(text, " */\n#define %s_COUNT %" PRId64 "\n", macro, type->element_count);
-    buffer_print(text, "#define %s_RANK %d\n", macro, type_rank(type));
+    buffer_print(text, " */\n#define %s %" PRId64 "\n", define(header, stem, "COUNT"), type->element_count);
+    buffer_print(text, "#define %s %d\n", define(header, stem, "RANK"), type_rank(type));
     if (port->scaling.scale != 0) {
-        buffer_print(text, "#define %s_SCALE ", macro);
+        buffer_print(text, "#define %s ", define(header, stem, "SCALE"));
         print_scale(text, port->scaling.scale);
-        buffer_print(text, "f\n#define %s_ZERO_POINT (%" PRId64 ")\n", macro, port->scaling.zero);
+        buffer_print(text, "f\n#define %s (%" PRId64 ")\n", define(header, stem, "ZERO_POINT"), port->scaling.zero);
     }
     if (!type_rank(type)) return;
-    buffer_print(text, "#define %s_SHAPE {", macro);
+    buffer_print(text, "#define %s {", define(header, stem, "SHAPE"));
     print_sizes(text, type);
     buffer_append_string(text, "}\n");
 }
@@ -81,30 +146,26 @@ static void print_prototype(const Header *header, const Symbol *symbol, const ch
     header->declared[symbol->id] = true;
 }
 
-static void print_entry(const Header *header, const ModelEntry *entry) {
-    const Symbol *symbol = &entry->function->symbol;
-    if (symbol->linkage != LINKAGE_EXPORTED || !has_c_name(symbol)) return;
-    size_t run_count = header->module->entries.count / (ARRAY_LAST(&header->module->entries).is_step ? 2 : 1);
-    const char *scope =
-        run_count > 1 || entry->is_step ? upper_case(header->arena, symbol->name) : header->macro_prefix;
+static void print_entry(const Header *header, const ModelEntry *entry, Arguments *arguments) {
     Buffer parameters = {.arena = header->arena};
-    Table names = {.arena = header->arena};
-    c_parameter_name(&names, "context", "");
-    for (size_t i = 0; i < entry->inputs.count; i++)
-        print_argument(header, &parameters, &names, scope, &entry->inputs.items[i], true);
-    for (size_t i = 0; i < entry->outputs.count; i++)
-        print_argument(header, &parameters, &names, scope, &entry->outputs.items[i], false);
+    for (size_t i = 0; i < arguments->count; i++) {
+        const Argument *argument = &arguments->items[i];
+        print_macros(header, argument);
+        buffer_print(&parameters, ",\n%s%s *%s", argument->is_input ? "const " : "",
+                     c_element(header->arena, argument->port->type->element), argument->name);
+    }
     buffer_append_string(header->text, "\n/* Buffers are dense and row-major. An output may overlap no other argument. "
                                        "Returns a status. */\n");
     if (entry->is_step)
         buffer_append_string(header->text,
                              "/* Gives the loss of a batch, and updates the weights if that is finite. */\n");
     const char *ports = buffer_string(&parameters);
-    print_prototype(header, symbol, ports);
+    print_prototype(header, &entry->function->symbol, ports);
 
     const Function *parallel = find_parallel_entry(entry);
     if (!parallel) return;
-    const char *callback = c_parameter_name(&names, "parallel_for", ""), *pool = c_parameter_name(&names, "pool", "");
+    const char *callback = c_parameter_name(&arguments->names, "parallel_for", "");
+    const char *pool = c_parameter_name(&arguments->names, "pool", "");
     buffer_append_string(
         header->text, "\n/* The same on the caller's threads, with the same results. The callback may be null. */\n");
     print_prototype(header, &parallel->symbol,
@@ -112,16 +173,26 @@ static void print_entry(const Header *header, const ModelEntry *entry) {
                                  pool, ports));
 }
 
+static void print_entries(const Header *header) {
+    const ModelEntry *entries = header->module->entries.items;
+    size_t count = header->module->entries.count;
+    Arguments *arguments = NEW_ARRAY(header->arena, Arguments, count);
+    for (size_t i = 0; i < count; i++)
+        if (is_declarable(&entries[i])) arguments[i] = name_arguments(header, &entries[i]);
+    for (size_t i = 0; i < count; i++)
+        if (is_declarable(&entries[i])) print_entry(header, &entries[i], &arguments[i]);
+}
+
 static void print_parallel_for(const Header *header) {
-    const char *prefix = header->module->prefix;
+    const char *prefix = header->module->prefix, *task = define(header, prefix, "task");
     buffer_print(
         header->text,
         "\n/* Calls task(argument, index) once for each index below range, in any order and on any threads, and "
         "returns\n"
         "   when all have. It is shaped like pthreadpool_parallelize_1d. The flags are 0. */\n"
-        "typedef void %s_task(void *argument, size_t index);\n"
-        "typedef void %s_parallel_for(void *pool, %s_task *task, void *argument, size_t range, uint32_t flags);\n",
-        prefix, prefix, prefix);
+        "typedef void %s(void *argument, size_t index);\n"
+        "typedef void %s(void *pool, %s *task, void *argument, size_t range, uint32_t flags);\n",
+        task, define(header, prefix, "parallel_for"), task);
 }
 
 static void print_model_function(const Header *header, const char *comment, const char *result, const char *suffix,
@@ -135,13 +206,13 @@ static void print_model_function(const Header *header, const char *comment, cons
 static void print_context(const Header *header) {
     size_t size = header->module->context_size;
     bool in_words = size && size % sizeof(uint64_t) == 0;
+    const char *name = define(header, header->module->prefix, "context");
     buffer_print(
         header->text,
         "\n/* All the memory that the model writes, outputs and stack aside. It may be too large for a stack.\n"
         "   It serves one caller at a time, and may be moved or copied between calls. */\n"
-        "typedef struct %s_context {\n    %s opaque[%zu];\n} %s_context;\n",
-        header->module->prefix, in_words ? "uint64_t" : "unsigned char",
-        in_words ? size / sizeof(uint64_t) : size + !size, header->module->prefix);
+        "typedef struct %s {\n    %s opaque[%zu];\n} %s;\n",
+        name, in_words ? "uint64_t" : "unsigned char", in_words ? size / sizeof(uint64_t) : size + !size, name);
     for (size_t i = 0; i < header->module->states.count; i++) {
         const ModelState *kept = &header->module->states.items[i];
         if (state_is_saved(kept)) continue;
@@ -164,7 +235,7 @@ static void print_saving(const Header *header) {
         buffer_append_byte(header->text, '\n');
     }
     const char *prefix = header->module->prefix;
-    buffer_print(header->text, "*/\n#define %s_SAVED_BYTES %zu\n", header->macro_prefix, form.bytes);
+    buffer_print(header->text, "*/\n#define %s %zu\n", define(header, header->macro_prefix, "SAVED_BYTES"), form.bytes);
     print_model_function(header, "Writes that many bytes, at any alignment. Returns a status.", "int ", "save",
                          arena_format(header->arena, "const %s_context *context, void *saved", prefix));
     print_model_function(header, "Puts them into an initialized context, or leaves it as it was. Returns a status.",
@@ -179,16 +250,17 @@ static void print_stack_bound(const Header *header) {
         if (placed->symbol->linkage == LINKAGE_EXPORTED && placed->stack_bound > bound) bound = placed->stack_bound;
     }
     if (bound != SIZE_MAX)
-        buffer_print(header->text, "\n/* The most stack that any call%s takes. */\n#define %s_STACK_BYTES %zu\n",
-                     header->module->threads > 1 ? " or task, the callback's own aside," : "", header->macro_prefix,
-                     bound);
+        buffer_print(header->text, "\n/* The most stack that any call%s takes. */\n#define %s %zu\n",
+                     header->module->threads > 1 ? " or task, the callback's own aside," : "",
+                     define(header, header->macro_prefix, "STACK_BYTES"), bound);
 }
 
 static void print_model(const Header *header) {
     const Module *module = header->module;
     buffer_append_string(header->text, "\n/* Statuses. Each keeps its number for good. */\nenum {\n");
+    const char *status = arena_format(header->arena, "%s_STATUS", header->macro_prefix);
     for (size_t i = 0; i < status_count; i++)
-        buffer_print(header->text, "    %s_STATUS_%s = %zu%s /* %s */\n", header->macro_prefix, statuses[i].name, i,
+        buffer_print(header->text, "    %s = %zu%s /* %s */\n", define(header, status, statuses[i].name), i,
                      i + 1 < status_count ? "," : "", statuses[i].meaning);
     buffer_append_string(header->text, "};\n");
     print_stack_bound(header);
@@ -196,7 +268,7 @@ static void print_model(const Header *header) {
     print_model_function(header, "Takes uninitialized memory, and resets all state. Returns a status.", "int ", "init",
                          arena_format(header->arena, "%s_context *context", module->prefix));
     if (find_parallel_entry(&module->entries.items[0])) print_parallel_for(header);
-    for (size_t i = 0; i < module->entries.count; i++) print_entry(header, &module->entries.items[i]);
+    print_entries(header);
     print_saving(header);
     print_model_function(header, "The size of a context, for callers that cannot read this header.", "size_t ",
                          "context_size", "void");
@@ -209,18 +281,21 @@ void write_header(const Image *image, Sink sink) {
     Arena *arena = module->scratch;
     ArenaMark mark = arena_mark(arena);
     Buffer text = {.arena = arena};
-    Header header = {.image = image, .module = module, .arena = arena, .text = &text};
+    Table defined = {.arena = arena}, stems = {.arena = arena};
+    Header header = {
+        .image = image, .module = module, .arena = arena, .text = &text, .defined = &defined, .stems = &stems};
     header.macro_prefix = upper_case(arena, module->prefix);
     header.declared = NEW_ARRAY(arena, bool, module->symbol_count);
 
+    const char *guard = define(&header, arena_format(arena, "INGOT_GENERATED_%s", module->prefix), "H");
     buffer_print(&text,
                  "/* Generated by Ingot for %s, with --fp %s. Do not edit. */\n"
-                 "#ifndef INGOT_GENERATED_%s_H\n#define INGOT_GENERATED_%s_H\n\n"
+                 "#ifndef %s\n#define %s\n\n"
                  "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n"
                  "#ifdef __cplusplus\nextern \"C\" {\n#endif\n",
-                 image->target->name, module->relaxed ? "fast" : "strict", module->prefix, module->prefix);
+                 image->target->name, module->relaxed ? "fast" : "strict", guard, guard);
     if (module->entries.count) print_model(&header);
-    declare_exports(&text, image, header.declared);
+    declare_exports(&text, image, header.declared, &defined);
     buffer_append_string(&text, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
     sink_write(sink, text.bytes, text.size);
     arena_release(arena, mark);

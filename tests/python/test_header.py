@@ -108,3 +108,47 @@ def test_prototypes_for_ir_text(tmp_path):
     assert "double scale(void *p, double double_argument);" in (tmp_path / "f.h").read_text()
     source = '#include "f.h"\nint main(void) { double x = 1.5; printf("%g", scale(&x, table[1])); }'
     assert run_c(tmp_path, source, "f.o") == "12"
+
+
+def counts(tmp_path):
+    return {name: int(n) for name, n in re.findall(r"#define M_(\w+)_COUNT (\d+)", (tmp_path / "m.h").read_text())}
+
+
+def save_trainable(sizes):
+    inputs = {name: np.zeros(size, np.float32) for name, size in sizes.items()}
+    nodes = [node("Concat", list(sizes), "all", axis=0), node("Mul", "all w")]
+    onnx.save(make_model(nodes, inputs, {"w": np.float32([2])}), "m.onnx")
+
+
+def test_macros_of_a_run_and_a_step_stay_apart(tmp_path):
+    save_trainable({"x": 2, "step_x": 3, "x_2": 4, "step_loss": 5, "same": 6, "step_same": 6})
+    ingot("build", "m.onnx", "-o", "m.o", "--train", "sgd", "--loss", "mse")
+    assert_valid("m.h")
+    found = counts(tmp_path)
+    assert [found[name] for name in ("STEP_X", "STEP_X_2", "STEP_X_3", "STEP_STEP_X")] == [2, 4, 3, 3]
+    assert [found[name] for name in ("STEP_LOSS", "STEP_LOSS_2", "STEP_SAME")] == [1, 5, 6]
+    assert "STEP_SAME_2" not in found
+
+
+@pytest.mark.parametrize("flags", ["--train sgd --loss mse", "--grad y --wrt x"])
+def test_inputs_named_like_what_the_header_adds(flags):
+    names = "x seed_y grad_x target_y loss step_learning_rate stack saved status_ok pool parallel_for m_context m_task"
+    save_trainable({name: size for size, name in enumerate(names.split(), 2)})
+    ingot("build", "m.onnx", "-o", "m.o", "--threads", "2", *flags.split())
+    assert_valid("m.h")
+
+
+def test_ir_text_beside_a_model(tmp_path):
+    def entry(name, port, kind):
+        return f"export function @{name}(%{port}: {kind}) -> {kind} {{\n%y = neg %{port}\nreturn %y\n}}\n"
+
+    taken = ["m_task", "M_STATUS_OK", "M_STACK_BYTES", "M_RUN_X_RANK", "INGOT_GENERATED_m_H"]
+    text = "type $context = {m_context: i32}\nexport function @f(%p: $context) {\nreturn\n}\n"
+    text += entry("main", "x", "f32[2]") + entry("a", "b_x", "f32[3]") + entry("a_b", "x", "f32[4]")
+    (tmp_path / "m.ir").write_text(text + "".join(entry(name, "x", "i32") for name in taken))
+    ingot("build", "m.ir", "-o", "m.o", "--threads", "2")
+    assert_valid("m.h")
+    header, found = (tmp_path / "m.h").read_text(), counts(tmp_path)
+    assert (found["RUN_A_B_X"], found["RUN_A_B_X_2"]) == (4, 3)
+    assert "int32_t m_context;\n} m_context_2;" in header
+    assert sorted(re.findall(r'also exports "(\w+)"', header)) == sorted(taken)
