@@ -109,9 +109,26 @@ def open_model(settings: Settings) -> _native.ModelHandle:
     if settings.signature is not None:
         handle = _native.select_signature(handle, encode(settings.signature))
     if settings.inputs or settings.outputs:
-        outputs = dict.fromkeys([*settings.outputs, *settings.state.values()] if settings.outputs else [])
-        handle = _native.cut(handle, encode_all(settings.inputs), encode_all(outputs))
+        handle = cut_model(handle, settings)
     return handle
+
+
+def input_names(handle: _native.ModelHandle) -> list[bytes]:
+    return [encode(read_port(port).name) for port in _native.describe_model(handle)[1]]
+
+
+def cut_model(whole: _native.ModelHandle, settings: Settings) -> _native.ModelHandle:
+    """An input whose gradient is asked for stays, after the others, even if the cut leaves nothing that reads it."""
+    outputs = encode_all(dict.fromkeys([*settings.outputs, *settings.state.values()] if settings.outputs else []))
+    part = _native.cut(whole, encode_all(settings.inputs), outputs)
+    if not settings.wrt:
+        return part
+    kept, declared = input_names(part), input_names(whole)
+    sources = (
+        name if name in declared else _native.find_alias(whole, False, name) for name in encode_all(settings.wrt)
+    )
+    dropped = [name for name in sources if name is not None and name not in kept]
+    return _native.cut(whole, tuple(dict.fromkeys(kept + dropped)), outputs) if dropped else part
 
 
 class Model:

@@ -134,6 +134,16 @@ def test_gradients():
     assert_close(ingot.load(loss, grad="y", wrt="x")(x)[1], 2 * x)
 
 
+def test_an_input_that_the_cut_would_drop_gets_zeros():
+    x, other, seed = floats(2, 3), floats(4), floats(2, 3) + 1
+    nodes = [node("Mul", "x x"), node("Add", "other unasked", "z")]
+    source = open_model(nodes, {"other": other, "unasked": other, "x": x}, outputs=["y", "z"])
+    model = ingot.load(source, outputs="y", grad="y", wrt=["other", "x"])
+    assert [port.name for port in model.inputs] == ["x", "other"]
+    expected = {"y": x * x, "grad/other": 0 * other, "grad/x": 2 * x * seed}
+    assert_close(model.run({"x": x, "other": other, "seed/y": seed}), expected)
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_threads_share_a_model(threads, compilations):
     model, inputs = ingot.load(DENSE, threads=threads), [floats(64 + i % 3, 256) + i for i in range(12)]
