@@ -155,6 +155,8 @@ struct TfModel {
     TfNodes initializers; // run once when compiling, to give variables their first values
     Names signatures;     // all that the file has
     const char *obstacle; // or null: the refusal that stands unless the user names the outputs
+    // Or null: the tables of the ops that only this format has, up to a null one.
+    const struct TfOperator *const *own_operators;
 };
 
 TfGraph *tf_add_graph(Session *session, const char *name);

@@ -11,9 +11,6 @@
     AREA(control) \
     AREA(list) \
     AREA(update) \
-    AREA(lite_elementwise) \
-    AREA(lite_layer) \
-    AREA(lite_recurrent) \
     AREA(convolution) \
     AREA(elementwise) \
     AREA(matrix) \
@@ -30,11 +27,6 @@
     AREA(shapes) \
     AREA(signal) \
     AREA(slicing) \
-    AREA(quantized) \
-    AREA(quantized_curve) \
-    AREA(quantized_lstm) \
-    AREA(quantized_product) \
-    AREA(quantized_svdf) \
     // The end of the list
 // clang-format on
 
@@ -43,12 +35,17 @@
 
 EACH_AREA(DECLARE_AREA)
 
-Table tf_operator_table(Session *session) {
-    const TfOperator *const areas[] = {EACH_AREA(LIST_AREA)};
-    Table table = {.arena = &session->arena};
-    for (size_t i = 0; i < COUNT_OF(areas); i++)
-        for (const TfOperator *row = areas[i]; row->name; row++)
-            map_set(&table, row->name, strlen(row->name), (void *)row);
+static void add_areas(Table *table, const TfOperator *const *areas) {
+    for (; areas && *areas; areas++)
+        for (const TfOperator *row = *areas; row->name; row++)
+            map_set(table, row->name, strlen(row->name), (void *)row);
+}
+
+Table tf_operator_table(const TfModel *model) {
+    static const TfOperator *const areas[] = {EACH_AREA(LIST_AREA) NULL};
+    Table table = {.arena = &model->session->arena};
+    add_areas(&table, areas);
+    add_areas(&table, model->own_operators);
     return table;
 }
 

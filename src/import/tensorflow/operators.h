@@ -4,8 +4,8 @@
 
 #include "import/tensorflow/node.h"
 
-// Every row, by name, in the session's arena.
-Table tf_operator_table(Session *session);
+// TensorFlow's rows and those of the model's format, by name, in the session's arena.
+Table tf_operator_table(const TfModel *model);
 
 static inline const char *tf_kind(const TfNode *node) { return node->kind ? node->kind : node->op; }
 

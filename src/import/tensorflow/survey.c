@@ -129,7 +129,7 @@ static void count_graph(Surveyor *surveyor, const TfOrder *order, Reached reache
 
 Survey tf_survey(const TfPart *part) {
     Session *session = part->session;
-    Surveyor surveyor = {part, tf_operator_table(session), .by_kind.arena = &session->scratch,
+    Surveyor surveyor = {part, tf_operator_table(part->model), .by_kind.arena = &session->scratch,
                          .reached = NEW_ARRAY(&session->scratch, Reached, part->functions.count),
                          .is_blocked = NEW_ARRAY(&session->scratch, bool, part->functions.count)};
     count_graph(&surveyor, &part->main, SURELY);

@@ -229,6 +229,6 @@ static Names tensors_before(const Walk *walk, const void *reader) {
 
 Function *tf_lower(Module *module, const TfPart *part, Inputs inputs, const char *name) {
     if (!part->outputs.count) session_fail(module->session, "the graph has no outputs\nName some with --output.");
-    Lowering lowering = {part, tf_operator_table(module->session), {.by_name.arena = module->arena}};
+    Lowering lowering = {part, tf_operator_table(part->model), {.by_name.arena = module->arena}};
     return walk_model(module, name, inputs, (Walker){&lowering, part->node_count, lower_main, tensors_before});
 }

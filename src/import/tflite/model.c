@@ -52,7 +52,7 @@ static LiteFile *read_file(TfModel *model, FlatTable root) {
     file->buffers = flat_vector(root, MODEL_BUFFERS, 4);
     file->subgraphs = flat_vector(root, MODEL_SUBGRAPHS, 4);
     file->codes = NEW_ARRAY(arena, LiteCode, codes.count);
-    Table operators = tf_operator_table(model->session);
+    Table operators = tf_operator_table(model);
     for (size_t i = 0; i < codes.count; i++)
         file->codes[i] = lite_read_code(model->session, &operators, flat_table_at(codes, i));
     file->functions = NEW_ARRAY(arena, TfFunction, file->subgraphs.count);
@@ -102,9 +102,20 @@ static TfPorts read_ports(const LiteGraph *graph, FlatVector indices, FlatVector
     return ports;
 }
 
+// One for each file of lowerings in this folder.
+extern const TfOperator tf_lite_elementwise_operators[], tf_lite_layer_operators[], tf_lite_recurrent_operators[],
+    tf_quantized_operators[], tf_quantized_curve_operators[], tf_quantized_lstm_operators[],
+    tf_quantized_product_operators[], tf_quantized_svdf_operators[];
+
+static const TfOperator *const own_operators[] = {
+    tf_lite_elementwise_operators,  tf_lite_layer_operators,      tf_lite_recurrent_operators,
+    tf_quantized_operators,         tf_quantized_curve_operators, tf_quantized_lstm_operators,
+    tf_quantized_product_operators, tf_quantized_svdf_operators,  NULL,
+};
+
 TfModel *tflite_open(Session *session, const Source *source, const char *signature) {
     TfModel *model = NEW(&session->arena, TfModel);
-    *model = (TfModel){.session = session, .format = "TFLite"};
+    *model = (TfModel){.session = session, .format = "TFLite", .own_operators = own_operators};
     FlatTable root = flat_root(session, (Data){source->bytes, source->size});
     FlatTable keys = find_signature(model, root, signature);
     LiteFile *file = read_file(model, root);
