@@ -79,11 +79,11 @@ Function *keep_kernel_once(Table *kernels, Function *kernel) {
     return earlier ? earlier : kernel;
 }
 
-static uint64_t hash_known(const Value *value) {
+static uint64_t hash_known(const Value *value, size_t most_bytes) {
     uint64_t hash = hash_operation(0, value);
     if (value_is(value, OP_LITERAL)) {
         const Data *data = value->attributes[0].data;
-        size_t size = data->size < HASHED_BYTES ? data->size : HASHED_BYTES;
+        size_t size = data->size < most_bytes ? data->size : most_bytes;
         return hash_bytes(hash, data->bytes + (data->size - size) / 2, size);
     }
     for (size_t i = 0; i < value->operand_count; i++) hash = hash_word(hash, operand(value, i)->mark);
@@ -97,11 +97,20 @@ static bool same_known(const void *entry, const void *key) {
     return same_operation(left, right);
 }
 
+static bool same_type(const void *entry, const void *key) {
+    return ((const Value *)entry)->type == ((const Value *)key)->type;
+}
+
 void number_known_values(Table *known, Function *function) {
     EACH_VALUE (value, function->first) {
         if (!value->known) continue;
-        uint64_t hash = hash_known(value);
-        const Value *earlier = table_find(known, hash, same_known, value);
+        uint64_t hash = hash_known(value, HASHED_BYTES);
+        const Value *earlier = table_find(known, hash, same_type, value);
+        // Masks and sparse weights often have one middle. All but the first of those are hashed whole.
+        if (earlier && !same_known(earlier, value)) {
+            hash = hash_known(value, SIZE_MAX);
+            earlier = table_find(known, hash, same_known, value);
+        }
         value->mark = earlier ? earlier->mark : (uint32_t)known->count;
         if (!earlier) table_add(known, hash, value);
     }

@@ -478,6 +478,7 @@ static Value *rewrite_gradient(Builder *builder, const Value *conv, Plan *plan) 
 // ---- The pass
 
 // Each size would pick its own tiles, and so have its own copy of known weights. A step has its entry's.
+// This reads every function, so it is asked as late as can be.
 static bool has_several_entries(const Module *module) {
     size_t count = 0;
     for (size_t i = 0; i < module->functions.count && count < 2; i++)
@@ -493,13 +494,15 @@ void apply_winograd(Function *function) {
     EACH_VALUE (conv, function->first) {
         Plan plan;
         Builder builder = builder_before(conv);
-        Value *result = NULL;
+        Value *result;
         if (!is_candidate(conv)) continue;
+        bool is_gradient = correlates_images(conv);
+        if (!is_gradient && !choose_plan(&module->traits, conv, operand(conv, 1)->known, &plan)) continue;
         if (is_first && has_several_entries(module)) return;
         is_first = false;
-        if (correlates_images(conv)) {
+        if (is_gradient) {
             result = rewrite_gradient(&builder, conv, &plan);
-        } else if (choose_plan(&module->traits, conv, operand(conv, 1)->known, &plan)) {
+        } else {
             cut_into_bands(&module->traits, conv, &plan);
             result = rewrite(&builder, &plan, conv);
         }
