@@ -85,10 +85,25 @@ static size_t count_tensors(const Ports *ports) {
     return count;
 }
 
-// Data is bound to a model's ports by name, so each needs one.
+// Data is bound to a model's ports by name, so each needs one of its own. A name that is taken gets underscores at its
+// end, which a C header leaves out.
 static void name_ports(Module *module, Ports *ports, const char *stem) {
-    for (size_t i = 0; i < ports->count; i++)
-        if (!ports->items[i].name) ports->items[i].name = arena_format(module->arena, "%s%zu", stem, i);
+    Table latest = {.arena = module->scratch}; // by each name, the last port so far that asked for it
+    for (size_t i = 0; i < ports->count; i++) {
+        Port *port = &ports->items[i];
+        if (!port->name) port->name = arena_format(module->arena, "%s%zu", stem, i);
+        if (!map_get(&latest, port->name, strlen(port->name))) map_set(&latest, port->name, strlen(port->name), port);
+    }
+    for (size_t i = 0; i < ports->count; i++) {
+        Port *port = &ports->items[i];
+        const char *wanted = port->name;
+        const Port *namesake = map_get(&latest, wanted, strlen(wanted));
+        if (namesake == port) continue;
+        for (; namesake; namesake = map_get(&latest, port->name, strlen(port->name)))
+            port->name = arena_format(module->arena, "%s_", namesake->name);
+        map_set(&latest, wanted, strlen(wanted), port);
+        map_set(&latest, port->name, strlen(port->name), port);
+    }
 }
 
 // From the parameters to the opening brace.
@@ -355,8 +370,22 @@ static void parse(Module *module, const char *path, const char *text, size_t siz
     arena_release(module->scratch, mark);
 }
 
+// The first entry of a program is the one that runs the model, and entries keep the order of their functions.
+static void put_main_before_other_entries(Module *module) {
+    Function **functions = module->functions.items, **first = NULL;
+    for (size_t i = 0; i < module->functions.count; i++) {
+        Function *function = functions[i];
+        if (function->stage != STAGE_TENSOR || function->symbol.linkage != LINKAGE_EXPORTED) continue;
+        if (!first) first = &functions[i];
+        if (strcmp(function->symbol.name, "main") != 0) continue;
+        memmove(first + 1, first, (size_t)(&functions[i] - first) * sizeof(Function *));
+        *first = function;
+    }
+}
+
 void parse_module(Module *module, const char *path, const char *text, size_t size) {
     parse(module, path, text, size, NULL);
+    put_main_before_other_entries(module);
 }
 
 void parse_outline(Module *module, const char *path, const char *text, size_t size, const char *name) {

@@ -114,6 +114,36 @@ def test_arguments(tmp_path):
     assert "--function: control, structs" in ingot("run", FIXTURE, status=1).stderr
 
 
+def test_ports_of_one_name_are_told_apart(tmp_path):
+    text = """export function @main(%a "x": i32[], %b "x": i32[], %x_: i32[], %c "x": i32[]) -> (
+        output1: i32[], i32[], x: i32[], x: i32[]) {
+        return %a, %b, %x_, %c
+    }"""
+    path = write(tmp_path, text)
+    printed = ingot("run", path, "--const", "x=1", "x__=2", "x_=3", "x___=4").stdout
+    assert re.findall(r"(\w+): int32\[\]\s+(\d)", printed) == [
+        ("output1", "1"),
+        ("output1_", "2"),
+        ("x", "3"),
+        ("x_", "4"),
+    ]
+    ingot("build", path, "-o", tmp_path / "f.o")
+    names = re.findall(r"int32_t \*(\w+)", (tmp_path / "f.h").read_text())
+    assert names == ["x", "x_2", "x_3", "x_4", "output1", "output1_2", "x_5", "x_6"]
+
+
+@MODES
+def test_main_is_the_model_wherever_it_stands(tmp_path, mode):
+    text = """export function @other(%x: i32[]) -> (y: i32[]) {
+        return %x
+    }
+    export function @main(%x: i32[]) -> (y: i32[]) {
+        %y = neg %x
+        return %y
+    }"""
+    assert ingot("run", write(tmp_path, text), "x=7", *mode).stdout.split() == ["y:", "int32[]", "-7"]
+
+
 def test_the_interpreter_checks_an_indirect_call(tmp_path):
     path = write(tmp_path, "export function @f() {\n%f = address @f\ncall_indirect %f(i8 1)\nreturn\n}")
     assert "with the wrong types" in ingot("run", path, "--interpret", status=1).stderr
