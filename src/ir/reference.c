@@ -33,12 +33,7 @@ typedef struct Job {
 static ptrdiff_t dimension(const Value *x, int axis) { return (ptrdiff_t)tensor_dimension(x, axis); }
 static const int64_t *items(const Job *job, int attribute) { return job->value->attributes[attribute].list->items; }
 
-// The number of elements in the axes from `first` up to but not including `end`.
-static ptrdiff_t volume(const Value *x, int first, int end) {
-    ptrdiff_t count = 1;
-    for (int axis = first; axis < end; axis++) count *= dimension(x, axis);
-    return count;
-}
+static ptrdiff_t volume(const Value *x, int first, int end) { return (ptrdiff_t)tensor_volume(x, first, end); }
 
 // Steps to the next index in row-major order. After the last it returns false, and is back at the first.
 static bool advance(int64_t *index, const int64_t *sizes, int rank) {

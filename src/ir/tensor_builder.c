@@ -313,6 +313,19 @@ static void describe_sliding(Builder *builder, const Value *x, const Sliding *sl
     for (size_t i = 0; i < COUNT_OF(lists); i++) attributes[i] = list_of(builder, lists[i], tensor_rank(x) - 2);
 }
 
+// The strides, dilations and padding of either op follow one another among its attributes.
+Sliding sliding_of(const Value *value) {
+    const Attribute *lists = &value->attributes[value_is(value, OP_CONV) ? CONV_STRIDES : WINDOW_STRIDES];
+    Sliding sliding = {0};
+    for (int axis = 0; axis < tensor_rank(value) - 2; axis++) {
+        sliding.strides[axis] = lists[0].list->items[axis];
+        sliding.dilations[axis] = lists[1].list->items[axis];
+        sliding.low[axis] = lists[2].list->items[axis];
+        sliding.high[axis] = lists[3].list->items[axis];
+    }
+    return sliding;
+}
+
 Value *tensor_window(Builder *builder, Opcode combine, Value *x, const int64_t *sizes, const Sliding *sliding) {
     Attribute attributes[WINDOW_HIGH + 1] = {attribute_integer(combine), list_of(builder, sizes, tensor_rank(x) - 2)};
     describe_sliding(builder, x, sliding, &attributes[WINDOW_STRIDES]);

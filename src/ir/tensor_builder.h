@@ -12,6 +12,13 @@
 static inline int tensor_rank(const Value *x) { return type_rank(x->type); }
 static inline int64_t tensor_dimension(const Value *x, int axis) { return type_dimension(x->type, axis); }
 
+// The number of elements in the axes from `first` up to but not including `end`.
+static inline int64_t tensor_volume(const Value *x, int first, int end) {
+    int64_t count = 1;
+    for (int axis = first; axis < end; axis++) count *= tensor_dimension(x, axis);
+    return count;
+}
+
 // Whether `x` is a constant that has one number throughout.
 bool tensor_is_uniform(const Value *x, Scalar *number);
 
@@ -59,6 +66,9 @@ Value *tensor_reduce(Builder *builder, Opcode combine, Value *x, const int64_t *
 typedef struct Sliding {
     int64_t strides[MAX_RANK], dilations[MAX_RANK], low[MAX_RANK], high[MAX_RANK];
 } Sliding;
+
+// That of a `conv` or a `window`.
+Sliding sliding_of(const Value *value);
 
 // Combines each window with `add`, `min` or `max`: from the op's identity, in row-major order.
 Value *tensor_window(Builder *builder, Opcode combine, Value *x, const int64_t *sizes, const Sliding *sliding);

@@ -34,19 +34,6 @@ bool is_transposed(const Value *matrix) {
            matrix->attributes[TRANSPOSE_PERMUTATION].list->items[rank - 2] == rank - 1;
 }
 
-// The strides, dilations and padding of either op follow one another among its attributes.
-Sliding sliding_of(const Value *value) {
-    const Attribute *lists = &value->attributes[value_is(value, OP_CONV) ? CONV_STRIDES : WINDOW_STRIDES];
-    Sliding sliding = {0};
-    for (int axis = 0; axis < tensor_rank(value) - 2; axis++) {
-        sliding.strides[axis] = lists[0].list->items[axis];
-        sliding.dilations[axis] = lists[1].list->items[axis];
-        sliding.low[axis] = lists[2].list->items[axis];
-        sliding.high[axis] = lists[3].list->items[axis];
-    }
-    return sliding;
-}
-
 const int64_t *window_sizes_of(const Value *value) {
     return value_is(value, OP_CONV) ? operand(value, 1)->type->shape->items + 2
                                     : value->attributes[WINDOW_SIZES].list->items;

@@ -21,8 +21,7 @@ size_t matmul_vector_operand(const Value *matmul);
 // Whether the value is a `transpose` whose rows were the last axis before.
 bool is_transposed(const Value *matrix);
 
-// Of a `conv` or a `window`. Both count only the spatial axes.
-Sliding sliding_of(const Value *value);
+// Of a `conv` or a `window`. Only the spatial axes count.
 const int64_t *window_sizes_of(const Value *value);
 
 #endif

@@ -27,15 +27,9 @@ static Shape with_axes_from(Shape shape, const Value *x, int first) {
     return shape;
 }
 
-static int64_t volume(const Value *x, int first, int end) {
-    int64_t count = 1;
-    for (int axis = first; axis < end; axis++) count *= tensor_dimension(x, axis);
-    return count;
-}
-
 // Joins the first `depth` axes.
 static Value *as_rows(Builder *builder, Value *x, int depth) {
-    return lower_reshape(builder, x, with_axes_from((Shape){1, {volume(x, 0, depth)}}, x, depth));
+    return lower_reshape(builder, x, with_axes_from((Shape){1, {tensor_volume(x, 0, depth)}}, x, depth));
 }
 
 // ---- Row numbers
@@ -53,7 +47,7 @@ static Value *known_rows(Builder *builder, const Coordinates *at, int64_t count)
     ArenaMark mark = arena_mark(scratch);
     const void *elements = evaluate_known(at->indices);
     int64_t *rows = NEW_ARRAY(scratch, int64_t, (size_t)count);
-    int64_t stride = volume(at->x, at->first + at->width, at->depth);
+    int64_t stride = tensor_volume(at->x, at->first + at->width, at->depth);
     for (size_t i = 0, next = 0; i < (size_t)count; i++) {
         for (int axis = at->first; axis < at->first + at->width; axis++) {
             int64_t index = scalar_to_integer(scalar_load(at->indices->type->element, elements, next++));
@@ -75,8 +69,9 @@ static Value *computed_rows(Builder *builder, const Coordinates *at, int64_t cou
         Value *from_end = with_integer(builder, OP_ADD, index, size);
         index = lower_select(builder, with_integer(builder, OP_LT, index, 0), from_end, index);
         Value *inside = with_integer(builder, OP_LT, tensor_convert(builder, index, ELEMENT_U64), size);
-        Value *term = with_integer(builder, OP_MUL, index, volume(at->x, at->first + i + 1, at->depth));
-        term = lower_select(builder, inside, term, build_integer(builder, term->type, volume(at->x, 0, at->depth)));
+        Value *term = with_integer(builder, OP_MUL, index, tensor_volume(at->x, at->first + i + 1, at->depth));
+        term =
+            lower_select(builder, inside, term, build_integer(builder, term->type, tensor_volume(at->x, 0, at->depth)));
         rows = rows ? tensor_binary(builder, OP_ADD, rows, term) : term;
     }
     return rows;
@@ -92,7 +87,7 @@ static Value *row_numbers(Builder *builder, const Coordinates *at) {
     Value *rows = at->indices->known ? known_rows(builder, at, count) : computed_rows(builder, at, count);
     for (int axis = 0; count && axis < at->depth; axis++) {
         if ((axis >= at->first && axis < at->first + at->width) || at->shape.sizes[axis] == 1) continue;
-        Value *own = lower_count_along(builder, axis, at->shape, volume(at->x, axis + 1, at->depth));
+        Value *own = lower_count_along(builder, axis, at->shape, tensor_volume(at->x, axis + 1, at->depth));
         rows = tensor_binary(builder, OP_ADD, rows, own);
     }
     return rows;

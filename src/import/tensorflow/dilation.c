@@ -95,12 +95,8 @@ static Value *rebuild_transpose(Rebuild *state, const Value *x, const Whole *fro
 
 static Value *rebuild_conv(Rebuild *state, const Value *x, const Whole *from) {
     if (block_along(state, from, 1) >= 0) return NULL;
-    Sliding sliding = {0};
+    Sliding sliding = sliding_of(x);
     for (int i = 0; i < tensor_rank(x) - 2; i++) {
-        sliding.strides[i] = x->attributes[CONV_STRIDES].list->items[i];
-        sliding.dilations[i] = x->attributes[CONV_DILATIONS].list->items[i];
-        sliding.low[i] = x->attributes[CONV_LOW].list->items[i];
-        sliding.high[i] = x->attributes[CONV_HIGH].list->items[i];
         int block = block_along(state, from, 2 + i);
         if (block < 0) continue;
         if (sliding.strides[i] != 1 || sliding.low[i] || sliding.high[i]) return NULL;

@@ -8,12 +8,6 @@
 
 #include <inttypes.h>
 
-static int64_t volume(const Value *x, int first, int end) {
-    int64_t count = 1;
-    for (int axis = first; axis < end; axis++) count *= tensor_dimension(x, axis);
-    return count;
-}
-
 static void append_axes(Shape *shape, const Value *x, int first, int end) {
     for (int axis = first; axis < end; axis++) shape_append(shape, tensor_dimension(x, axis));
 }
@@ -70,11 +64,11 @@ static Value *gather_in_batches(Builder *builder, Value *x, Value *indices, int 
     append_axes(&result, x, 0, axis);
     append_axes(&result, indices, batch_rank, tensor_rank(indices));
     append_axes(&result, x, axis + 1, rank);
-    Shape flat = {
-        4,
-        {volume(x, 0, batch_rank), volume(x, batch_rank, axis), tensor_dimension(x, axis), volume(x, axis + 1, rank)}};
+    Shape flat = {4,
+                  {tensor_volume(x, 0, batch_rank), tensor_volume(x, batch_rank, axis), tensor_dimension(x, axis),
+                   tensor_volume(x, axis + 1, rank)}};
     x = lower_reshape(builder, x, flat);
-    flat.sizes[2] = volume(indices, batch_rank, tensor_rank(indices));
+    flat.sizes[2] = tensor_volume(indices, batch_rank, tensor_rank(indices));
     indices =
         tensor_broadcast(builder, lower_to_matrix(builder, indices, batch_rank), (int64_t[]){0, 2}, flat.sizes, 4);
     return lower_reshape(builder, lower_gather_elements(builder, x, indices, 2), result);
