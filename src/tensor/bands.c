@@ -71,12 +71,17 @@ static bool collect(Region *region, Value *value) {
     return true;
 }
 
-// Whether nothing but the second product needs what the region computes.
+// The first product and a shared value take their operands whole, from outside the loops.
+static bool reads_bands(const Region *region, const Value *user) {
+    return place_in(region, user) < region->count && user != region->first && !is_shared(region, user);
+}
+
+// Whether nothing needs the whole of what the region computes.
 static bool is_closed(const Region *region, const Value *second) {
     for (size_t i = 0; i < region->count; i++) {
         if (is_shared(region, region->values[i])) continue;
         EACH_USE (use, region->values[i])
-            if (use != second->operands && place_in(region, use->user) == region->count) return false;
+            if (use != second->operands && !reads_bands(region, use->user)) return false;
     }
     return true;
 }

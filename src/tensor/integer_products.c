@@ -91,7 +91,8 @@ static Quantized find_quantized(Value *x, unsigned summed) {
     if (!is_widened_byte(x) || (found.zero && !is_zero_point(found.zero, operand(x, 0)->type->element)))
         return (Quantized){0};
     if (is_steady(&found, found.zero, summed)) found.bytes = operand(x, 0);
-    if (found.bytes && value_is(found.bytes, OP_OPAQUE)) found.weights = operand(found.bytes, 0);
+    if (found.bytes && value_is(found.bytes, OP_OPAQUE) && operand(found.bytes, 0)->known)
+        found.weights = operand(found.bytes, 0);
     return found;
 }
 
@@ -211,11 +212,11 @@ static Value *exact_integers(Builder *builder, Value *x, int64_t bound) {
     return build_binary(builder, OP_SUB, x, build_integer(builder, x->type, (int64_t)scalar_from_f32(0x1.8p23F).bits));
 }
 
-static Value *as_floats(Builder *builder, const Quantized *quantized, bool loads_vectors) {
+// Weights, known or not, stay opaque, so that nothing that rounds is done to them, such as Winograd's method.
+static Value *as_floats(Builder *builder, const Quantized *quantized, bool is_filter, bool loads_vectors) {
     if (quantized->weights && (!quantized->zero || quantized->zero->known)) {
         Value *weights = tensor_convert(builder, quantized->weights, ELEMENT_I16);
         if (quantized->zero) weights = tensor_binary(builder, OP_SUB, weights, quantized->zero);
-        // They stay opaque, so that nothing that rounds is done to them.
         return build_unary(builder, OP_OPAQUE,
                            through_views(builder, quantized, tensor_convert(builder, weights, ELEMENT_F32)));
     }
@@ -223,14 +224,16 @@ static Value *as_floats(Builder *builder, const Quantized *quantized, bool loads
     if (loads_vectors)
         return build_convert(builder, through_views(builder, quantized, quantized->centered), ELEMENT_F32);
     Value *wide = build_convert(builder, quantized->centered, ELEMENT_I32);
-    return through_views(builder, quantized, build_convert(builder, wide, ELEMENT_F32));
+    wide = through_views(builder, quantized, build_convert(builder, wide, ELEMENT_F32));
+    return is_filter ? build_unary(builder, OP_OPAQUE, wide) : wide;
 }
 
 static Value *multiply_as_floats(Builder *builder, const Value *product, const Quantized *sides, int64_t length) {
     bool depthwise =
         value_is(product, OP_CONV) && tensor_dimension(product, 1) == product->attributes[CONV_GROUPS].integer;
     Value *operands[2];
-    for (size_t i = 0; i < 2; i++) operands[i] = as_floats(builder, &sides[i], depthwise);
+    for (size_t i = 0; i < 2; i++)
+        operands[i] = as_floats(builder, &sides[i], i && value_is(product, OP_CONV), depthwise);
     Value *sums =
         build(builder, product->op->code, type_with_element(builder_module(builder), product->type, ELEMENT_F32),
               operands, 2, product->attributes);

@@ -121,6 +121,15 @@ def test_products_of_bytes_never_saturate(op, kind, largest, tmp_path):
     assert ("dot_bytes" in kernels) == (largest == 64)
 
 
+@pytest.mark.parametrize("computed", ["w", "wz"])
+def test_an_integer_convolution_with_computed_weights_is_exact(computed):
+    """It is done in floats, and is large enough for Winograd's method, which would round."""
+    weights = {"w": integers(np.uint8, 64, 27, 3, 3), "xz": np.uint8(3), "wz": np.array(2, np.uint8)}
+    inputs = {"x": integers(np.uint8, 1, 27, 40, 40), computed: weights.pop(computed)}
+    model = make_model([node("ConvInteger", "x w xz wz")], inputs, weights)
+    assert_close(run_model(model, inputs), run_onnxruntime(model, inputs))
+
+
 @pytest.mark.parametrize("known", [True, False])
 @pytest.mark.parametrize(("kind", "depth"), [(np.int32, 64), (np.float32, 300)])
 def test_an_offset_that_is_no_zero_point(kind, depth, known):

@@ -123,6 +123,41 @@ def test_the_classes_follow_the_softmax_through_views():
     assert loss == pytest.approx(loss_and_gradients(WEIGHTS, X, CLASSES)[0], 1e-5)
 
 
+def normalized_by_hand(logarithm, spread):
+    """Square, so that the totals of the rows also fit the columns."""
+    nodes = [node("Exp", "y", "powers"), node("Constant", [], "last", value_ints=[1])]
+    nodes += [node("ReduceSum", "powers last", "sums", keepdims=0), node("Constant", [], "shape", value_ints=spread)]
+    nodes += [node("Reshape", "sums shape", "total"), node("Log", "total", "shift")]
+    return layer(*nodes, node("Sub", "y shift", "z") if logarithm else node("Div", "powers total", "z"), batch=3)
+
+
+@pytest.mark.parametrize("logarithm", [False, True])
+def test_a_softmax_written_by_hand(logarithm):
+    loss = run_model(normalized_by_hand(logarithm, [3, 1]), {"x": X[:3], "t": CLASSES[:3]}, "--train", "sgd")["loss"]
+    assert loss == pytest.approx(loss_and_gradients(WEIGHTS, X[:3], CLASSES[:3])[0], 1e-5)
+
+
+@pytest.mark.parametrize("logarithm", [False, True])
+def test_totals_that_go_to_other_rows_make_no_softmax(tmp_path, logarithm):
+    def loss(bias):
+        y = np.float64(X[:3]) @ WEIGHTS["w"] + bias
+        z = y - np.log(np.exp(y).sum(1)) if logarithm else np.exp(y) / np.exp(y).sum(1)
+        return np.mean(np.log(np.exp(z).sum(1)) - z[range(3), CLASSES[:3]])
+
+    model, data = normalized_by_hand(logarithm, [1, 3]), {"x": X[:3], "t": CLASSES[:3]}
+    command = [*train_command(tmp_path, model, data), "--train", "sgd", "--epochs", 1, "--no-shuffle"]
+    assert "is no softmax" in ingot(*command, cwd=tmp_path, status=1).stderr
+    ingot(*command, *ENTROPY, cwd=tmp_path)
+    slopes = [(loss(WEIGHTS["b"] + step) - loss(WEIGHTS["b"] - step)) / 2e-6 for step in 1e-6 * np.eye(3)]
+    assert_close(trained(tmp_path)["b"], WEIGHTS["b"] - 0.1 * np.float32(slopes))
+
+
+def test_a_softmax_that_is_cut_to_integers_is_none(tmp_path):
+    casts = node("Cast", "p", "whole", to=onnx.TensorProto.INT32), node("Cast", "whole", "z", to=onnx.TensorProto.FLOAT)
+    model = layer(node("Softmax", "y", "p"), *casts)
+    assert "is no softmax" in train(tmp_path, model, {"x": X, "t": CLASSES}, status=1).stderr
+
+
 def test_an_output_is_the_loss(tmp_path):
     train(tmp_path, layer(node("Mul", "y y", "z"), outputs=["y", "z"]), {"x": X}, "--loss", "z")
     assert_close(trained(tmp_path), expected_weights(batches_of(0 * NUMBERS), "adam"))

@@ -4,53 +4,31 @@
 
 #include "import/lower/lower.h"
 #include "import/wording.h"
+#include "tensor/gradient/normalize.h"
 #include "tensor/view.h"
 
-typedef struct Softmax {
-    Value *logits; // null if there is no softmax
+// The softmax along one axis in which a model ends.
+typedef struct Ending {
+    Value *logits; // null if there is none
     int axis;
     Values after; // the ops between it and the output, from the last back
-} Softmax;
+} Ending;
 
-static Value *before_spreading(Value *x) {
-    while (value_is(x, OP_BROADCAST) || value_is(x, OP_RESHAPE)) x = operand(x, 0);
-    return x;
+static bool keeps_probabilities(const Value *y) {
+    return value_is(y, OP_RESHAPE) || value_is(y, OP_TRANSPOSE) ||
+           (value_is(y, OP_CONVERT) && element_is_float(operand(y, 0)->type->element));
 }
 
-// The axis along which `total` adds up the exponentials of `logits`, or -1.
-static int summed_axis(Value *total, const Value *logits) {
-    total = before_spreading(total);
-    if (!value_is(total, OP_REDUCE) || total->attributes[REDUCE_COMBINE].integer != OP_ADD) return -1;
-    const List *axes = total->attributes[REDUCE_AXES].list;
-    const Value *powers = operand(total, 0);
-    return axes->count == 1 && value_is(powers, OP_EXP) && operand(powers, 0) == logits ? (int)axes->items[0] : -1;
-}
-
-static bool is_reciprocal(const Value *x) {
-    Scalar number;
-    return value_is(x, OP_DIV) && tensor_is_uniform(operand(x, 0), &number) && scalar_to_double(number) == 1;
-}
-
-// Knows `exp(x) / total`, `exp(x) * (1 / total)` and `x - log(total)`.
-static Softmax find_softmax(Value *y) {
-    Softmax softmax = {.axis = -1};
-    for (; value_is(y, OP_RESHAPE) || value_is(y, OP_TRANSPOSE) || value_is(y, OP_CONVERT); y = operand(y, 0))
-        ARRAY_PUSH(y->block->function->module->scratch, &softmax.after, y);
-    if (y->operand_count != 2) return softmax;
-    Value *x = operand(y, 0), *other = before_spreading(operand(y, 1));
-    if (value_is(y, OP_SUB) && value_is(other, OP_LOG)) {
-        softmax.axis = summed_axis(operand(other, 0), x);
-    } else if (value_is(x, OP_EXP)) {
-        x = operand(x, 0);
-        if (value_is(y, OP_DIV)) softmax.axis = summed_axis(other, x);
-        if (value_is(y, OP_MUL) && is_reciprocal(other)) softmax.axis = summed_axis(operand(other, 1), x);
-    }
-    if (softmax.axis >= 0) softmax.logits = x;
-    return softmax;
+static Ending find_ending(Value *y) {
+    Values after = {0};
+    for (; keeps_probabilities(y); y = operand(y, 0)) ARRAY_PUSH(y->block->function->module->scratch, &after, y);
+    Softmax softmax = find_softmax(y);
+    if (!softmax.logits || softmax.axes->count != 1) return (Ending){0};
+    return (Ending){softmax.logits, (int)softmax.axes->items[0], after};
 }
 
 // What the softmax's axis has become in the output; -1 if a reshape has split it, or merged it with another.
-static int class_axis_of(const Softmax *softmax) {
+static int class_axis_of(const Ending *softmax) {
     int axis = softmax->axis;
     for (size_t i = softmax->after.count; axis >= 0 && i--;) {
         const Value *view = softmax->after.items[i];
@@ -81,7 +59,7 @@ Loss choose_loss(LossKind kind, Value *output, const char *name) {
             "the output '%s' is %s, so it gives no loss\nTake the loss of floats; --output can name an inner tensor.",
             name, lower_type_text(output));
     if (kind == LOSS_MSE || kind == LOSS_OUTPUT) return (Loss){kind, .target = kind == LOSS_MSE ? output->type : NULL};
-    Softmax softmax = find_softmax(output);
+    Ending softmax = find_ending(output);
     if (kind == LOSS_DEFAULT && !softmax.logits)
         session_fail(session,
                      "the output '%s' is no softmax, so it does not tell which loss to train with\n"
@@ -108,7 +86,7 @@ static Value *reduce_all(Builder *builder, Reduction reduction, Value *x) {
 }
 
 static Value *logits_of(Builder *builder, Value *output) {
-    Softmax softmax = find_softmax(output);
+    Ending softmax = find_ending(output);
     if (!softmax.logits) return working(builder, output);
     Value *x = softmax.logits;
     while (softmax.after.count) {
