@@ -78,6 +78,13 @@ def test_four_bits_in_uneven_blocks(kind, flags):
     check(model, inputs, flags)
 
 
+def test_a_cast_like_four_bits_is_refused(tmp_path):
+    model = make_model([node("CastLike", "x z", "q"), node("Cast", "q", to=1)], {"x": noise(3)}, opset=21)
+    model.graph.initializer.append(helper.make_tensor("z", TensorProto.INT4, [], [0]))
+    onnx.save(model, tmp_path / "model.onnx")
+    assert "unsupported type of 4 bits" in ingot("opt", tmp_path / "model.onnx", status=1).stderr
+
+
 @pytest.mark.parametrize("form", ["pairs", "weights", "integer"])
 def test_weights_stay_eight_bits(form, tmp_path):
     inputs = {"x": noise(3, 256)}

@@ -93,6 +93,9 @@ Value *onnx_cast(const Node *node) {
 }
 
 Value *onnx_cast_like(const Node *node) {
-    Value *x = node_input(node, 0);
-    return tensor_convert(node->builder, x, node_input(node, 1)->type->element);
+    Value *x = node_input(node, 0), *like = node_input(node, 1);
+    if (onnx_bits_of(like) != element_bits(like->type->element))
+        session_fail(node->session, "it casts to an unsupported type of %d bits\nExport the model with another type.",
+                     onnx_bits_of(like));
+    return tensor_convert(node->builder, x, like->type->element);
 }

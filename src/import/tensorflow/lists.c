@@ -132,7 +132,8 @@ static Value *split(const TfStep *step) {
     for (size_t i = 0; i < lengths.count; i++)
         if (lengths.items[i] != size)
             session_fail(step->session, "the lengths differ\nExport the model with one shape for a list's elements.");
-    return give(step, &(TfList){.shape = unknown_shape}, lower_split_axis(step->builder, x, 0, count, size));
+    TfList list = {.shape = unknown_shape, .grows = step->parameter && own_list(step)->grows};
+    return give(step, &list, lower_split_axis(step->builder, x, 0, count, size));
 }
 
 // ---- Writing

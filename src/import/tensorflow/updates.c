@@ -18,9 +18,7 @@ static Value *value_of(const TfStep *step, size_t index) {
 
 static Value *read_variable(const TfStep *step) { return value_of(step, 0); }
 
-static Value *is_initialized(const TfStep *step) {
-    return lower_number(step->builder, ELEMENT_BOOL, tf_variable_input(step, 0)->value != NULL);
-}
+static Value *is_initialized(const TfStep *step) { return tf_is_initialized(step, tf_variable_input(step, 0)); }
 
 static Value *variable_shape(const TfStep *step) {
     const Value *x = value_of(step, 0);
@@ -31,7 +29,7 @@ static Value *variable_shape(const TfStep *step) {
 // An op on a reference gives that back.
 static Value *store(const TfStep *step, size_t index, Value *value) {
     TfVariable *variable = tf_variable_input(step, index);
-    tf_write_variable(step, variable, value);
+    tf_assign_variable(step, variable, value);
     if (!index && variable->is_reference) tf_set_item(step, 0, tf_item(step, 0));
     return NULL;
 }

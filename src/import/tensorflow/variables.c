@@ -129,17 +129,43 @@ Value *tf_read_variable(const TfStep *step, const TfVariable *variable) {
     return variable->value;
 }
 
+static void default_to_zeros(const TfScope *scope, TfVariable *variable, const Type *type) {
+    if (variable->value) return;
+    Builder builder = main_builder(scope, variable);
+    set_first(scope, variable, build_bits(&builder, type, 0));
+}
+
 void tf_write_variable(const TfStep *step, TfVariable *variable, Value *value) {
     TfVariables *variables = step->scope->variables;
     variable->is_replaced |= variables->are_starting;
     if (!variables->are_starting && !variable->is_state && !variable->is_temporary)
         variable->is_state = step->scope->walk->is_stale = true;
-    if (!variable->value) {
-        Builder builder = main_builder(step->scope, variable);
-        set_first(step->scope, variable, build_bits(&builder, value->type, 0));
-    }
+    if (!variables->are_starting && variable->is_state && !variable->value) variable->late_type = value->type;
+    default_to_zeros(step->scope, variable, value->type);
     ARRAY_PUSH(&step->session->arena, &variables->log, (TfWrite){variable, variable->value});
     variable->value = value;
+}
+
+void tf_assign_variable(const TfStep *step, TfVariable *variable, Value *value) {
+    tf_write_variable(step, variable, value);
+    if (!step->scope->variables->are_starting && variable->initialized)
+        tf_write_variable(step, variable->initialized, lower_number(step->builder, ELEMENT_BOOL, 1));
+}
+
+Value *tf_is_initialized(const TfStep *step, TfVariable *variable) {
+    Arena *arena = &step->session->arena;
+    TfVariables *variables = step->scope->variables;
+    Value *has_value = lower_number(step->builder, ELEMENT_BOOL, variable->value != NULL);
+    if (variables->are_starting || !variable->late_type) return has_value;
+    if (!variable->initialized) {
+        variable->initialized = NEW(arena, TfVariable);
+        *variable->initialized = (TfVariable){arena_format(arena, "%s/initialized", variable->name), .is_state = true};
+        ARRAY_PUSH(arena, &variables->all, variable->initialized);
+        step->scope->walk->is_stale = true;
+    }
+    default_to_zeros(step->scope, variable, variable->late_type);
+    default_to_zeros(step->scope, variable->initialized, has_value->type);
+    return variable->initialized->value;
 }
 
 TfWrites tf_take_back_writes(const TfStep *step, size_t count) {

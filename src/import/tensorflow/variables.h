@@ -16,6 +16,10 @@ typedef struct TfVariable {
     bool is_state;     // which lasts from one walk to the next
     Value *first;      // known, or null if nothing gives it a first value
     Value *value;
+    // If the model writes it although it has no first value: its type and, once the model asks, a variable that says
+    // whether it has been written.
+    const Type *late_type;
+    struct TfVariable *initialized;
     size_t mark; // for `tf_take_back_writes`
 } TfVariable;
 
@@ -47,6 +51,10 @@ TfVariable *tf_declare_variable(const TfStep *step, bool is_reference);
 TfVariable *tf_variable_input(const TfStep *step, size_t index);
 Value *tf_read_variable(const TfStep *step, const TfVariable *variable);
 void tf_write_variable(const TfStep *step, TfVariable *variable, Value *value);
+// A write that an op makes, unlike those that hand values into and out of bodies.
+void tf_assign_variable(const TfStep *step, TfVariable *variable, Value *value);
+// A bool of rank 0.
+Value *tf_is_initialized(const TfStep *step, TfVariable *variable);
 
 static inline size_t tf_write_count(const TfStep *step) { return step->scope->variables->log.count; }
 // Undoes all writes but the first `count`. Returns the last value that each of their variables had.

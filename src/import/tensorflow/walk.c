@@ -17,12 +17,18 @@ typedef struct Lowering {
     TfVariables variables;
 } Lowering;
 
+// Null if the node's graph is not among those being lowered.
+static const TfScope *scope_of(const TfScope *scope, const TfNode *node) {
+    while (scope && scope->order->graph != node->graph) scope = scope->outer;
+    return scope;
+}
+
 static TfItem look_up(const TfScope *scope, TfEdge edge) {
     Session *session = scope->part->session;
     if (!edge.node) return (TfItem){0};
     const TfPort *fed = tf_feed(scope->part, edge);
     if (fed) return (TfItem){.tensor = scope->walk->inputs.items[fed - scope->part->inputs.items].value};
-    while (scope && scope->order->graph != edge.node->graph) scope = scope->outer;
+    scope = scope_of(scope, edge.node);
     if (!scope || edge.output >= scope->outputs[edge.node->index].count)
         session_fail(session, "node '%s' (%s) has no output %zu that Ingot computes\nExport the model without it.",
                      printable(session, edge.node->name), printable(session, tf_kind(edge.node)), edge.output);
@@ -33,19 +39,26 @@ static bool follows_write(const TfScope *scope, const TfNode *node) {
     for (size_t i = 0; i < node->inputs.count + node->after.count; i++) {
         const TfNode *need =
             i < node->inputs.count ? node->inputs.items[i].node : node->after.items[i - node->inputs.count];
-        if (need && need->graph == node->graph && scope->is_after_write[need->index]) return true;
+        const TfScope *home = need ? scope_of(scope, need) : NULL;
+        if (home && home->is_after_write[need->index]) return true;
     }
     return false;
 }
 
+static bool shares_memory(const TfNode *node) {
+    const char *kind = tf_kind(node);
+    return !strcmp(node->op, "Identity") || !strcmp(kind, "Enter") || !strcmp(kind, "Switch") ||
+           !strcmp(kind, "_SwitchN");
+}
+
 // In TensorFlow 1 every op reads a variable through one Identity, which shares its memory. So an op that waits for an
-// assignment sees the new value, although the Identity ran first.
+// assignment sees the new value, although the Identity ran first, and even inside a loop or a branch.
 static TfItem take_input(const TfScope *scope, const TfNode *node, size_t index) {
     TfItem item = look_up(scope, node->inputs.items[index]);
     const TfVariable *shared = item.variable && item.variable->is_reference ? item.variable : item.shared;
     if (item.shared && scope->is_after_write[node->index] && shared->value && shared->value->type == item.tensor->type)
         item.tensor = shared->value;
-    item.shared = shared && !strcmp(node->op, "Identity") ? shared : NULL;
+    item.shared = shared && shares_memory(node) ? shared : NULL;
     return item;
 }
 
@@ -76,9 +89,12 @@ static void lower_graph(TfScope *scope, const TfItem *arguments, size_t count) {
     walk_count_steps(walk, graph->nodes.count + (scope->owner != NULL));
     scope->outputs = NEW_ARRAY(walk->module->scratch, TfOutputs, graph->nodes.count);
     scope->is_after_write = NEW_ARRAY(walk->module->scratch, bool, graph->nodes.count);
-    for (size_t i = 0; i < count; i++)
-        scope->outputs[graph->parameters.items[i]->index] =
+    for (size_t i = 0; i < count; i++) {
+        size_t index = graph->parameters.items[i]->index;
+        scope->outputs[index] =
             (TfOutputs){arena_copy(walk->module->scratch, &arguments[i], 1, sizeof *arguments), 1, 1};
+        scope->is_after_write[index] = true; // of the round before
+    }
     for (size_t i = 0; i < scope->order->nodes.count; i++) {
         const TfNode *node = scope->order->nodes.items[i];
         if (!scope->outputs[node->index].count) lower_node(scope, node);
