@@ -116,8 +116,8 @@ static bool is_absorbed(const Value *value) {
 // A load takes along an offset that was left for it to absorb.
 static bool is_available(const Hoisting *hoisting, const Loop *loop, const Value *value, const Value *user) {
     if (!is_inside(hoisting, loop, value)) return true;
-    const Value *base = value_is(user, OP_LOAD) ? strip_offset(value, &(uint64_t){0}) : NULL;
-    return base && !is_inside(hoisting, loop, base);
+    return value_is(user, OP_LOAD) && strip_offset(value, &(uint64_t){0}) &&
+           !is_inside(hoisting, loop, operand(value, 0)) && !is_inside(hoisting, loop, operand(value, 1));
 }
 
 static void move_out(const Loop *loop, Value *value) {
@@ -175,7 +175,8 @@ static void hoist_from_loop(Hoisting *hoisting, const FlowLoop *shape, const Blo
 // Leads all ways into the loop through one block that ends in a jump. Returns whether that took a new block.
 static bool gather_entries(const Flow *flow, Block *header) {
     const FlowBlock *node = &flow->blocks[header->id];
-    // Predecessors are in reverse postorder, which puts the ways in before the ways back.
+    // Predecessors are in reverse postorder, which puts the ways in before the ways back. Only a cycle with several
+    // entries can add a later way in, and then nothing is hoisted from the loop.
     const Predecessor *ways = node->predecessors.items;
     size_t count = 1;
     while (!flow_dominates(flow, header, ways[count].block)) count++;

@@ -9,6 +9,7 @@
 // writes in memory has strides along the domain.
 #include "base/integer.h"
 #include "ir/remark.h"
+#include "ir/scalar.h"
 #include "tensor/passes.h"
 #include "tensor/schedule.h"
 
@@ -147,6 +148,12 @@ static bool would_overwrite(const Fusion *fusion, size_t number, const View *sto
     return old->last_use > number;
 }
 
+// The elements differ if a `convert` was absorbed.
+static Input constant_input(const Value *constant, Element element) {
+    Scalar number = {constant->type->element, constant->attributes[CONST_VALUE].bits};
+    return (Input){INPUT_CONSTANT, number.element == element ? number.bits : scalar_convert(element, number).bits};
+}
+
 // Adds `value` to the group with this number, if it can be done. `trace` numbers the value's operands.
 static bool join(Fusion *fusion, size_t number, Value *value, Trace trace) {
     Group *const group = fusion->schedule->groups.items[number - 1];
@@ -159,7 +166,7 @@ static bool join(Fusion *fusion, size_t number, Value *value, Trace trace) {
         loads[i] = *home_of(fusion, operand(value, i));
         const Storage *storage = loads[i].storage;
         if (value_is(storage->value, OP_CONST)) {
-            member.inputs[i] = (Input){INPUT_CONSTANT, storage->value->attributes[CONST_VALUE].bits};
+            member.inputs[i] = constant_input(storage->value, operand(value, i)->type->element);
         } else if (storage->ready < number) {
             member.inputs[i].kind = INPUT_ACCESS;
             if (!along_domain(group, &trace.numbering, &loads[i])) return false;

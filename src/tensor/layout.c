@@ -42,6 +42,7 @@ static Value *interpose(Schedule *schedule, Use *use, Opcode op, AxisOrder order
     return value;
 }
 
+// An absorbed `convert` gets a new home even for its earlier users, all of which can do with any strides.
 static void require_innermost(Schedule *schedule, Use *use, int axis) {
     const Value *value = use->value;
     View *home = &placement_of(schedule, value)->home;
@@ -132,8 +133,9 @@ static AxisOrder order_of_gather(const Schedule *schedule, const Value *gather) 
     return order_of_strides(home_of(schedule, x)->strides, type_rank(x->type));
 }
 
+// A view of an `opaque` is not known, but is packed as if it were.
 static bool is_computed_float(const Schedule *schedule, const Value *x) {
-    return !x->known && !placement_of(schedule, x)->absorbed &&
+    return home_of(schedule, x)->storage->kind != STORAGE_KNOWN && !placement_of(schedule, x)->absorbed &&
            (x->type->element == ELEMENT_F32 || x->type->element == ELEMENT_F64);
 }
 

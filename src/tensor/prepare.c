@@ -103,10 +103,16 @@ static bool feeds_integer_product(const Value *weights) {
     return user && user->type->element == ELEMENT_I32 && is_absorbed(user);
 }
 
+// Those that remain all lie in known storage.
+static bool is_needless_opaque(const Value *value) {
+    if (!value_is(value, OP_OPAQUE)) return false;
+    return !operand(value, 0)->known || (value->type->element_count <= FEW_WEIGHTS && !feeds_integer_product(value));
+}
+
 void prepare_graph(Function *function) {
     EACH_VALUE (value, function->first) {
         if (value->type->kind != TYPE_TENSOR) continue;
-        if (value_is(value, OP_OPAQUE) && value->type->element_count <= FEW_WEIGHTS && !feeds_integer_product(value)) {
+        if (is_needless_opaque(value)) {
             value_replace(value, operand(value, 0));
             value_remove(value);
             continue;
