@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LONGEST_PARAMETER = 60, LONGEST_PATTERN = 32 };
+enum { LONGEST_PARAMETER = 60 };
 
 // No locale has a say in these.
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -45,50 +45,6 @@ bool is_reserved_in_c(const char *name) {
     bool is_type =
         last_part && !strcmp(last_part, "_t") && (strstr(name, "int") || strstr(name, "char") || strstr(name, "size"));
     return is_type || lists_word(words, name);
-}
-
-// As `lists_word` for the first `length` bytes, where a `#` in the list stands for a number.
-static bool lists_pattern(const char *patterns, const char *name, size_t length) {
-    char pattern[LONGEST_PATTERN + 1] = {0};
-    if (length > LONGEST_PATTERN) return false;
-    for (size_t i = 0, size = 0; i < length; i++) {
-        if (!is_digit(name[i]))
-            pattern[size++] = name[i];
-        else if (!i || !is_digit(name[i - 1]))
-            pattern[size++] = '#';
-    }
-    return lists_word(patterns, pattern);
-}
-
-static bool is_limit_macro(const char *name) {
-    static const char types[] = " INT# INT_FAST# INT_LEAST# INTMAX INTPTR UINT# UINT_FAST# UINT_LEAST# UINTMAX UINTPTR"
-                                " PTRDIFF SIG_ATOMIC SIZE WCHAR WINT ";
-    const char *last_part = strrchr(name, '_');
-    return last_part && lists_word(" _C _MAX _MIN _WIDTH ", last_part) &&
-           lists_pattern(types, name, (size_t)(last_part - name));
-}
-
-// C reserves all names that start so, but a run-time library has good reason to export some, such as `__muldi3`.
-static bool looks_like_the_compilers(const char *name) {
-    if (name[0] != '_' || (name[1] != '_' && !is_upper(name[1]))) return false;
-    bool has_lower = false;
-    for (const char *c = name; *c; c++) has_lower |= is_lower(*c);
-    return !has_lower || lists_word(" _ _t ", strrchr(name, '_'));
-}
-
-bool is_reserved_at_file_scope(const char *name) {
-    static const char patterns[] =
-        " NULL max_align_t nullptr_t offsetof ptrdiff_t std unreachable"
-        // Keywords
-        " _Alignas _Alignof _Atomic _BitInt _Bool _Complex _Decimal# _Float# _Float#x _Generic _Imaginary _Noreturn"
-        " _Pragma _Static_assert _Thread_local __alignof __asm __attribute __auto_type __const __cplusplus __float#"
-        " __inline __int# __restrict __signed __thread __typeof __volatile"
-        // The shared types
-        " ingot_slice ingot_bf#x# ingot_f#x# ingot_i#x# ingot_u#x# ingot_ptrx#"
-        " INGOT_SLICE_DEFINED INGOT_BF#X#_DEFINED INGOT_F#X#_DEFINED INGOT_I#X#_DEFINED INGOT_U#X#_DEFINED"
-        " INGOT_PTRX#_DEFINED ";
-    return is_reserved_in_c(name) || is_limit_macro(name) || looks_like_the_compilers(name) ||
-           lists_pattern(patterns, name, strlen(name));
 }
 
 // The runs of letters and digits, with one underscore between them.

@@ -7,8 +7,6 @@
 bool is_c_identifier(const char *name);
 // Whether a keyword, or a lower-case macro or type of the standard headers, may have the name.
 bool is_reserved_in_c(const char *name);
-// Whether that holds, or the compiler, a header that ours includes, or the types that all of ours share have the name.
-bool is_reserved_at_file_scope(const char *name);
 
 // Keeps the case of the letters.
 const char *c_prefix_from(Arena *arena, const char *text);

@@ -26,8 +26,7 @@ const char *c_element(Arena *arena, Element element) {
 }
 
 bool has_c_name(const Symbol *symbol) {
-    return is_c_identifier(symbol->name) && !is_reserved_at_file_scope(symbol->name) &&
-           strcmp(symbol->name, "main") != 0;
+    return is_c_identifier(symbol->name) && !is_reserved_in_c(symbol->name) && strcmp(symbol->name, "main") != 0;
 }
 
 static bool has_mask(const Ports *ports) {
@@ -48,8 +47,8 @@ static bool is_defined(const Declarer *declarer, const char *name) {
 static const char *new_type_name(Declarer *declarer, const char *scope, const char *name) {
     const char *joined = c_prefix_from(declarer->arena, arena_format(declarer->arena, "%s_%s", scope, name));
     const char *chosen = joined;
-    for (unsigned number = 2; is_defined(declarer, chosen) || is_reserved_at_file_scope(chosen) ||
-                              module_find_symbol(declarer->module, chosen);
+    for (unsigned number = 2;
+         is_defined(declarer, chosen) || is_reserved_in_c(chosen) || module_find_symbol(declarer->module, chosen);
          number++)
         chosen = arena_format(declarer->arena, "%s_%u", joined, number);
     map_set(&declarer->names, chosen, strlen(chosen), declarer);

@@ -152,14 +152,3 @@ def test_ir_text_beside_a_model(tmp_path):
     assert (found["RUN_A_B_X"], found["RUN_A_B_X_2"]) == (4, 3)
     assert "int32_t m_context;\n} m_context_2;" in header
     assert sorted(re.findall(r'also exports "(\w+)"', header)) == sorted(taken)
-
-
-def test_exports_named_like_what_c_or_a_shared_type_has(tmp_path):
-    taken = "NULL SIZE_MAX INT32_MIN UINT_FAST8_MAX INT64_C offsetof ptrdiff_t std _Bool __int128 __GNUC__ _STDINT_H"
-    taken += " __off_t ingot_f32x4 ingot_slice INGOT_F32X4_DEFINED"
-    free = "INTERVAL_MAX SIZE ingot_f32 ingot_max4 __muldi3 _Unwind_Resume"
-    text = "".join(f"export function @{name}() {{\nreturn\n}}\n" for name in f"{taken} {free}".split())
-    (tmp_path / "m.ir").write_text(text + "export function @last(%x: f32x4, %y: slice) {\nreturn\n}\n")
-    ingot("build", "m.ir", "-o", "m.o")
-    assert_valid("m.h")
-    assert sorted(re.findall(r'also exports "(\w+)"', (tmp_path / "m.h").read_text())) == sorted(taken.split())
