@@ -224,17 +224,21 @@ def main() -> int:
     parser.add_argument("--ingot", type=Path, default=os.environ.get("INGOT", "build/ingot"))
     parser.add_argument("--modes", default="object,memory,grad", help="default: %(default)s")
     parser.add_argument("--nodes", type=int, nargs=2, default=[10_000, 100_000], metavar=("FEW", "MANY"))
-    parser.add_argument("--rounds", type=int, default=3, help="of which the best counts")
+    parser.add_argument("--rounds", type=int, default=5, help="of which the best counts")
     parser.add_argument("--keep", type=Path, help="a folder in which the models stay for the next run")
     options = parser.parse_args()
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
     worst = 0.0
     print(f"{'':26}{'seconds':^22}{'megabytes':^22}")
     with tempfile.TemporaryDirectory() as temporary:
         for case in options.cases:
             models = [write_case(case, count, options.keep or Path(temporary)) for count in options.nodes]
             for mode in options.modes.split(","):
-                runs = [[measure(options.ingot, command_for(mode, x)) for x in models] for _ in range(options.rounds)]
-                few, many = np.min(runs, axis=0)
+                # One size after the other, so that each finds the pages that its last run gave back. A virtual
+                # machine's host may take away those that lie idle, and then touching them costs many times more.
+                runs = [[measure(options.ingot, command_for(mode, x)) for _ in range(options.rounds)] for x in models]
+                few, many = np.min(runs, axis=1)
                 worst = max(worst, *(many / few))
                 cells = (
                     f"{a:7.{digits}f}{b:8.{digits}f}{b / a:6.1f}x"

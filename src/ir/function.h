@@ -105,16 +105,26 @@ struct Function {
     struct MachineCode *machine; // what code generation has decided
 };
 
+// Values mostly lie in the order of their block. Fetching what lies further on spares a walk over a huge function one
+// wait for memory at each value.
+enum { FETCH_DISTANCE = 2048, FETCHED_BYTES = 256, FETCHED_LINE = 64 };
+
+static inline Value *fetch_ahead(Value *value, intptr_t distance) {
+    for (uintptr_t line = 0; line < FETCHED_BYTES; line += FETCHED_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)value + (uintptr_t)distance + line));
+    return value;
+}
+
 // The loops over blocks and values allow removing the current item; they skip what is inserted right after it.
 #define EACH_BLOCK(block, function)                                                                                    \
     for (Block *block = (function)->first, *block##_after; block && (block##_after = block->next, true);               \
          block = block##_after)
 #define EACH_VALUE(value, block)                                                                                       \
-    for (Value *value = (block)->first, *value##_after; value && (value##_after = value->next, true);                  \
-         value = value##_after)
+    for (Value *value = (block)->first, *value##_after;                                                                \
+         value && (value##_after = fetch_ahead(value->next, FETCH_DISTANCE), true); value = value##_after)
 #define EACH_VALUE_BACKWARD(value, block)                                                                              \
-    for (Value *value = (block)->last, *value##_before; value && (value##_before = value->previous, true);             \
-         value = value##_before)
+    for (Value *value = (block)->last, *value##_before;                                                                \
+         value && (value##_before = fetch_ahead(value->previous, -FETCH_DISTANCE), true); value = value##_before)
 #define EACH_USE(use, value)                                                                                           \
     for (Use *use = (value)->uses, *use##_after; use && (use##_after = use->next, true); use = use##_after)
 
