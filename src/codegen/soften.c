@@ -22,7 +22,8 @@ void configure_soft_float(Module *module) {
     module->hardware = arena_copy(module->arena, traits, 1, sizeof *traits);
     module->soft_float = true;
     traits->vector_bytes = traits->smallest_vector_bytes = traits->loads_ahead = 0;
-    traits->has_fma = traits->has_byte_dots = traits->has_signed_dots = traits->has_lane_factors = false;
+    traits->has_fma = traits->has_lane_factors = false;
+    traits->has_byte_dots = traits->has_signed_dots = traits->has_mixed_dots = false;
     traits->rounds_addresses = traits->batches_loads = traits->loads_delay_products = false;
     traits->fma_latency = traits->loop_products = 1;
     traits->vector_registers = FLOATS_IN_REGISTERS;

@@ -21,6 +21,7 @@ typedef struct CpuLevel {
     const Constraints *constraints;
     const RuleSet *const *rules;
     size_t rule_set_count;
+    bool lacks_emulator; // QEMU does not have its instructions
 } CpuLevel;
 
 typedef struct RegisterFile {

@@ -165,7 +165,8 @@ static void compile_program(Compilation *compilation) {
     const char *default_cpu = !interpreted && target_is_host(target_find(session, options->target)) ? "native" : NULL;
     if (!interpreted) {
         Machine machine = choose_machine(session, options->target, options->cpu ? options->cpu : default_cpu);
-        emulated = options->launcher && !target_runs_here(machine.target, machine.level);
+        emulated =
+            options->launcher && !machine.level->lacks_emulator && !target_runs_here(machine.target, machine.level);
         if (!emulated) target_require_host(session, machine.target, machine.level);
     }
     compilation->host_byte_order = interpreted;

@@ -17,6 +17,7 @@ typedef struct Traits {
     bool lacks_dots;       // `dot_pairs` costs more than two multiply-adds of its wide lanes
     bool has_byte_dots;    // `dot_bytes` is one instruction
     bool has_signed_dots;  // one instruction adds four products of signed bytes to each lane of 32 bits
+    bool has_mixed_dots;   // the same, of unsigned bytes with signed ones; comes only with `has_byte_dots`
     bool has_lane_factors; // a multiply-add or such a dot product can take a factor from any one lane of a vector
     int fma_latency;       // in cycles
     int fmas_per_cycle;

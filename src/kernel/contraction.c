@@ -90,7 +90,7 @@ static size_t add_operand(Kernel *kernel, const View *view, const Value *value) 
 }
 
 // Takes several steps of the sum at once, where inputs that lie side by side meet known i8 weights: two of i16, four
-// of i8, or four of u8 if the weights are too small to make `dot_bytes` saturate.
+// of i8, or four of u8 if the weights suit that.
 static void pack_steps(Contraction *contraction) {
     Kernel *kernel = contraction->kernel;
     Stream *input = &kernel->streams[contraction->input], *weights = &kernel->streams[contraction->weights];
@@ -104,7 +104,7 @@ static void pack_steps(Contraction *contraction) {
         input->storage->kind == STORAGE_KNOWN || weights->element != ELEMENT_I8 ||
         weights->storage->kind != STORAGE_KNOWN || tap->border || tap->size % parts ||
         tap->strides[contraction->input] != 4 / parts || !tap->strides[contraction->weights] ||
-        (mixed && !suits_byte_dots(weights->storage->value)))
+        (mixed && !suits_byte_dots(traits, weights->storage->value)))
         return;
     input->parts = weights->parts = parts;
     input->element = ELEMENT_I32;

@@ -143,14 +143,21 @@ static Value *sum_pairs(Builder *builder, const Type *type, Opcode multiply, Val
     return build(builder, OP_DOT_PAIRS, type, (Value *[]){products, build_integer(builder, pairs, 1)}, 2, NULL);
 }
 
-// Sums the products of the two or four parts of each lane.
+// Sums the products of the two or four parts of each lane, in the form that the target selects as one instruction.
 static Value *dot_product(Builder *builder, const Type *type, Value *input, Value *weight) {
     if (input->type->element != ELEMENT_I8)
         return build(builder, OP_DOT_PAIRS, type, (Value *[]){input, weight}, 2, NULL);
-    const Module *module = builder_module(builder);
-    if (!module->traits.has_signed_dots) return sum_pairs(builder, type, OP_DOT_BYTES, input, weight);
-    Value *even = sum_pairs(builder, type, OP_MUL_EVEN, input, weight);
-    return build_binary(builder, OP_ADD, even, sum_pairs(builder, type, OP_MUL_ODD, input, weight));
+    const Traits *traits = &builder_module(builder)->traits;
+    if (traits->has_signed_dots) {
+        Value *even = sum_pairs(builder, type, OP_MUL_EVEN, input, weight);
+        return build_binary(builder, OP_ADD, even, sum_pairs(builder, type, OP_MUL_ODD, input, weight));
+    }
+    if (!traits->has_mixed_dots) return sum_pairs(builder, type, OP_DOT_BYTES, input, weight);
+    // Neither the low seven bits of a byte nor its top bit can make `dot_bytes` saturate.
+    Value *low = build_binary(builder, OP_AND, input, build_integer(builder, input->type, INT8_MAX));
+    Value *top = build_binary(builder, OP_AND, input, build_integer(builder, input->type, INT8_MIN));
+    low = sum_pairs(builder, type, OP_DOT_BYTES, low, weight);
+    return build_binary(builder, OP_ADD, low, sum_pairs(builder, type, OP_DOT_BYTES, top, weight));
 }
 
 static void write_products(TileWriter *writer, size_t level, Cursor cursor, int64_t count, Rows rows) {

@@ -47,7 +47,9 @@ static bool lies_within(const Value *known, int lowest, int highest) {
     return within;
 }
 
-bool suits_byte_dots(const Value *weights) { return weights->known && lies_within(weights, -64, 64); }
+bool suits_byte_dots(const Traits *traits, const Value *weights) {
+    return traits->has_byte_dots && weights->known && (traits->has_mixed_dots || lies_within(weights, -64, 64));
+}
 
 static bool is_widened_byte(const Value *value) {
     const Type *from = value_is(value, OP_CONVERT) ? operand(value, 0)->type : NULL;
@@ -276,8 +278,7 @@ static void use_integers(Value *product) {
         sides[kept].weights ? as_bytes(&builder, product, kept, &sides[kept], ELEMENT_I8, &zeros[kept]) : NULL;
     const Traits *traits = &module->traits;
     bool bytes = weights && kept == 1 && sides[other].bytes && depth % 4 == 0 && length <= LONGEST_EXACT_SUM &&
-                 !is_padded(product) &&
-                 (traits->has_signed_dots || (traits->has_byte_dots && suits_byte_dots(weights)));
+                 !is_padded(product) && (traits->has_signed_dots || suits_byte_dots(traits, weights));
     for (size_t i = 0; i < 2; i++) {
         if (i == kept && weights)
             operands[i] = weights;

@@ -4,7 +4,8 @@
 
 #include "ir/function.h"
 
-// Whether known i8 weights all lie from -64 to 64, so that no `dot_bytes` with them saturates.
-bool suits_byte_dots(const Value *weights);
+// Whether the target multiplies unsigned bytes with these i8 weights in fours, and exactly. With only `dot_bytes`,
+// which saturates, they must all lie from -64 to 64.
+bool suits_byte_dots(const Traits *traits, const Value *weights);
 
 #endif

@@ -5,6 +5,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 from support import assert_close, ingot, make_model, node, run_model, run_onnxruntime
+from toolchain import HOST
 
 MODES = pytest.mark.parametrize("flags", [[], ["--interpret"]], ids=["compiled", "interpreted"])
 
@@ -122,10 +123,12 @@ def test_products_of_bytes_never_saturate(op, kind, largest, tmp_path):
     if op == "ConvInteger":
         x, w, expected = x.T[None].copy(), w.T[..., None].copy(), expected.T[None]
     model = make_model([node(op, "x w xz wz")], {"x": x}, {"w": w, "xz": kind(3), "wz": np.int8(2)})
-    np.testing.assert_array_equal(run_model(model, {"x": x})["y"], expected)
+    for flags in ([], HOST.flags):
+        np.testing.assert_array_equal(run_model(model, {"x": x}, *flags)["y"], expected)
     onnx.save(model, tmp_path / "model.onnx")
-    kernels = ingot("opt", "model.onnx", "--target", "amd64", "--until", "generate-kernels", cwd=tmp_path).stdout
-    assert ("dot_bytes" in kernels) == (largest == 64)
+    for level, wanted in (("v3", {"vpmaddubsw"} if largest == 64 else set()), ("v4", {"vpdpbusd"})):
+        ingot("build", "model.onnx", "--target", "amd64", "--cpu", level, "-o", "model.s", cwd=tmp_path)
+        assert {"vpmaddubsw", "vpdpbusd"} & set((tmp_path / "model.s").read_text().split()) == wanted
 
 
 @pytest.mark.parametrize("computed", ["w", "wz"])

@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from support import FULL, ROOT, command, ingot
@@ -43,6 +44,8 @@ def read_toolchains():
         if line.startswith("#"):
             continue
         target, level, prefix, emulator, cpu, flag, level_flag = line.split()
+        if cpu == "-":  # not every machine could run it
+            continue
         if emulator == f"qemu-{platform.machine()}":
             yield Toolchain(target, level, ("gcc", flag), ("as", level_flag), ())
         else:
@@ -55,6 +58,8 @@ def read_toolchains():
 
 KNOWN = list(read_toolchains())
 HOST = next(toolchain for toolchain in reversed(KNOWN) if not toolchain.emulator)
+V4_FLAGS = {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512_vnni"}
+HAS_V4 = V4_FLAGS.issubset(Path("/proc/cpuinfo").read_text().split())
 TOOLCHAINS = {
     f"{toolchain.target}-{toolchain.level}": toolchain
     for toolchain in KNOWN

@@ -231,7 +231,7 @@ static void add_empty_function(Module *module) {
 // The samples may have ops of a later level.
 static void check_samples(Module *module, const Toolchain *toolchain, bool *typed) {
     const Target *target = toolchain->target;
-    SampledTarget sampled = {*target, *target->instructions, target->instructions, toolchain == toolchain->richest,
+    SampledTarget sampled = {*target, *target->instructions, target->instructions, toolchain <= toolchain->richest,
                              typed};
     sampled.target.instructions = &sampled.set;
     sampled.set.enter = emit_samples;
@@ -258,7 +258,7 @@ static void listings_assemble_to_the_same_bytes(Module *module) {
         const InstructionSet *set = target_at(i)->instructions;
         if (!typed) typed = NEW_ARRAY(module->arena, bool, set->op_count);
         levels_left += set->level_count;
-        EACH_TOOLCHAIN (toolchain) {
+        EACH_LISTED_TOOLCHAIN(toolchain) {
             if (toolchain->target != target_at(i)) continue;
             check_samples(module_create(module->session), toolchain, typed);
             levels_left--;
@@ -272,7 +272,7 @@ static void listings_assemble_to_the_same_bytes(Module *module) {
 }
 
 static void programs_keep_to_their_level(Module *first) {
-    EACH_TOOLCHAIN (toolchain) {
+    EACH_LISTED_TOOLCHAIN(toolchain) {
         for (uint64_t seed = 1; seed <= (wants_every_case() ? 10 * PROGRAMS : PROGRAMS); seed++) {
             Module *module = toolchain_module(toolchain, first->session);
             module->relaxed = seed % 2;

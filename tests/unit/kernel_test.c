@@ -42,6 +42,7 @@ static Module *configure(const Trial *trial) {
     module->traits.pointer_bytes = trial->seed % 17 % 3 ? 8 : 4;
     module->traits.has_lane_factors = trial->seed % 11 < 6;
     module->traits.has_signed_dots = trial->seed % 13 < 7;
+    module->traits.has_mixed_dots = module->traits.has_byte_dots && trial->seed % 19 < 9;
     module->traits.loads_ahead = trial->seed % 9 < 4;
     // A tiny cache makes small shapes take the blocked paths.
     module->traits.level2_bytes = trial->seed % 7 < 3 ? 2048 : 1 << 20;

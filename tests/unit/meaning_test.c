@@ -365,13 +365,13 @@ static void each_machine_op_does_what_it_means(Module *module) {
     for (size_t i = 0; target_at(i); i++) {
         const InstructionSet *set = target_at(i)->instructions;
         bool *covered = NEW_ARRAY(module->arena, bool, set->op_count);
-        size_t levels = 0;
+        bool had_richest = false;
         EACH_TOOLCHAIN (toolchain) {
             if (toolchain->target != target_at(i)) continue;
             failures += count_failures((Job){.toolchain = toolchain, .covered = covered});
-            levels++;
+            had_richest |= toolchain == toolchain->richest;
         }
-        if (levels == set->level_count) failures += count_missed(module->session, set, covered);
+        if (had_richest) failures += count_missed(module->session, set, covered);
     }
     assert_int_equal(failures, 0);
 }

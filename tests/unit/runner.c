@@ -34,7 +34,7 @@ static bool is_picked(const Toolchain *toolchain) {
 // Adds the target's rows, the last one first.
 static void read_toolchains(const Target *target) {
     const InstructionSet *set = target->instructions;
-    Toolchain *first = toolchains + toolchain_count, row = {.target = target, .richest = first};
+    Toolchain *first = toolchains + toolchain_count, row = {.target = target};
     FILE *table = fopen(TOOLCHAIN_TABLE, "r");
     assert_non_null(table);
     char line[512], name[TOOL_NAME_BYTES], level[TOOL_NAME_BYTES];
@@ -46,6 +46,7 @@ static void read_toolchains(const Target *target) {
         for (row.level = set->levels; row.level < set->levels + set->level_count; row.level++) {
             if (strcmp(row.level->name, level) != 0) continue;
             row.emulated = is_set("INGOT_EMULATE") || !target_runs_here(target, row.level);
+            row.runs = !row.emulated || !row.level->lacks_emulator;
             assert_true(++toolchain_count <= MAX_TOOLCHAINS);
             memmove(first + 1, first, count++ * sizeof row);
             *first = row;
@@ -53,20 +54,20 @@ static void read_toolchains(const Target *target) {
     }
     fclose(table);
     if (count != set->level_count) fail_msg("%s needs one row for each level of %s", TOOLCHAIN_TABLE, target->name);
+    const Toolchain *richest = first;
+    while (!richest->runs) richest++;
+    for (size_t i = 0; i < count; i++) first[i].richest = richest;
 }
 
-static const Toolchain *first_picked(const Toolchain *from) {
-    while (from < toolchains + toolchain_count && !is_picked(from)) from++;
-    return from < toolchains + toolchain_count ? from : NULL;
-}
-
-const Toolchain *first_toolchain(void) {
+const Toolchain *toolchain_after(const Toolchain *toolchain, bool must_run) {
     for (size_t i = 0, known = toolchain_count; !known && target_at(i); i++) read_toolchains(target_at(i));
-    if (!first_picked(toolchains)) fail_msg("INGOT_TARGET names no target of this build");
-    return first_picked(toolchains);
+    for (const Toolchain *next = toolchain ? toolchain + 1 : toolchains; next < toolchains + toolchain_count; next++)
+        if (is_picked(next) && (next->runs || !must_run)) return next;
+    if (!toolchain) fail_msg("INGOT_TARGET names no level of this build that can run here");
+    return NULL;
 }
 
-const Toolchain *toolchain_after(const Toolchain *toolchain) { return first_picked(toolchain + 1); }
+const Toolchain *first_toolchain(void) { return toolchain_after(NULL, true); }
 
 Module *toolchain_module(const Toolchain *toolchain, Session *session) {
     Module *module = module_create(session);

@@ -14,14 +14,18 @@ struct Toolchain {
     const Target *target;
     const CpuLevel *level;
     char prefix[TOOL_NAME_BYTES], emulator[TOOL_NAME_BYTES], cpu[TOOL_NAME_BYTES], assembler_flag[TOOL_NAME_BYTES];
-    const Toolchain *richest; // the target's toolchain that has the instructions of all its levels
+    const Toolchain *richest; // the target's toolchain that has the instructions of all its levels that run here
     bool emulated;
+    bool runs; // on this machine or emulated
 };
 
 // A target's richest level comes first. The test fails if the table lacks a level of this build.
-#define EACH_TOOLCHAIN(name) for (const Toolchain *name = first_toolchain(); name; name = toolchain_after(name))
+#define EACH_TOOLCHAIN(name) for (const Toolchain *name = NULL; (name = toolchain_after(name, true));)
+// Also those whose code cannot run here.
+#define EACH_LISTED_TOOLCHAIN(name) for (const Toolchain *name = NULL; (name = toolchain_after(name, false));)
+// The first comes after null.
+const Toolchain *toolchain_after(const Toolchain *toolchain, bool must_run);
 const Toolchain *first_toolchain(void);
-const Toolchain *toolchain_after(const Toolchain *toolchain);
 
 Module *toolchain_module(const Toolchain *toolchain, Session *session);
 

@@ -31,7 +31,7 @@ static void refusals_say_why(Module *module) {
     assert_refused(module, apple, "Apple");
     assert_refused(module, other_abi, "not supported");
     assert_refused(module, unknown, "unknown target 'amd6'");
-    assert_refused(module, unknown_level, "The levels are: v3, v1, native");
+    assert_refused(module, unknown_level, "The levels are: v3, v4, v1, native");
     assert_refused(module, level_beyond_the_host, "this CPU lacks");
 }
 

@@ -31,25 +31,18 @@ static const Constraints sse_constraints[AMD64_OP_COUNT] = {
 static const RuleSet *const rules[] = {&widen_rules, &amd64_lower_rules, &amd64_select_rules};
 static const RuleSet *const sse_rules[] = {&widen_rules, &float16_rules, &amd64_lower_rules, &amd64_select_rules};
 
+#define AVX_TRAITS                                                                                                     \
+    .pointer_bytes = 8, .vector_bytes = 32, .smallest_vector_bytes = 16, .general_registers = 15,                      \
+    .vector_registers = 16, .has_fma = true, .has_byte_dots = true, .fma_latency = 4, .fmas_per_cycle = 2,             \
+    .loads_per_cycle = 2, .level1_bytes = 32 << 10, .level2_bytes = 512 << 10, .dispatch_cycles = 8000
+#define V3_FEATURES                                                                                                    \
+    (AMD64_FEATURE_AVX2 | AMD64_FEATURE_BMI1 | AMD64_FEATURE_BMI2 | AMD64_FEATURE_F16C | AMD64_FEATURE_FMA |           \
+     AMD64_FEATURE_LZCNT | AMD64_FEATURE_POPCNT)
+
 static const CpuLevel levels[] = {
-    {"v3", .traits =
-               {
-                   .pointer_bytes = 8,
-                   .vector_bytes = 32,
-                   .smallest_vector_bytes = 16,
-                   .general_registers = 15,
-                   .vector_registers = 16,
-                   .has_fma = true,
-                   .has_byte_dots = true,
-                   .fma_latency = 4,
-                   .fmas_per_cycle = 2,
-                   .loads_per_cycle = 2,
-                   .level1_bytes = 32 << 10,
-                   .level2_bytes = 512 << 10,
-                   .dispatch_cycles = 8000,
-                   .features = AMD64_FEATURE_AVX2 | AMD64_FEATURE_BMI1 | AMD64_FEATURE_BMI2 | AMD64_FEATURE_F16C |
-                               AMD64_FEATURE_FMA | AMD64_FEATURE_LZCNT | AMD64_FEATURE_POPCNT,
-               }},
+    {"v3", .traits = {AVX_TRAITS, .features = V3_FEATURES}},
+    {"v4", .traits = {AVX_TRAITS, .has_mixed_dots = true, .features = V3_FEATURES | AMD64_FEATURE_AVX512},
+     .lacks_emulator = true},
     {"v1",
      {
          .pointer_bytes = 8,
@@ -64,9 +57,9 @@ static const CpuLevel levels[] = {
          .level2_bytes = 512 << 10,
          .dispatch_cycles = 8000,
      },
-     sse_constraints,
-     sse_rules,
-     COUNT_OF(sse_rules)},
+     .constraints = sse_constraints,
+     .rules = sse_rules,
+     .rule_set_count = COUNT_OF(sse_rules)},
 };
 
 static const char *const general_names[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
@@ -176,6 +169,7 @@ uint64_t amd64_host_features(void) {
     if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE) || !(c & bit_AVX)) return 0;
     __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
     if ((a & 6) != 6) return 0; // the system does not save the YMM registers
+    bool saves_zmm = (a & 0xe0) == 0xe0;
     if (c & bit_FMA) features |= AMD64_FEATURE_FMA;
     if (c & bit_F16C) features |= AMD64_FEATURE_F16C;
     if (c & bit_POPCNT) features |= AMD64_FEATURE_POPCNT;
@@ -184,6 +178,8 @@ uint64_t amd64_host_features(void) {
     if (b & bit_AVX2) features |= AMD64_FEATURE_AVX2;
     if (b & bit_BMI) features |= AMD64_FEATURE_BMI1;
     if (b & bit_BMI2) features |= AMD64_FEATURE_BMI2;
+    unsigned avx512 = bit_AVX512F | bit_AVX512DQ | bit_AVX512CD | bit_AVX512BW | (unsigned)bit_AVX512VL;
+    if (saves_zmm && (b & avx512) == avx512 && c & bit_AVX512VNNI) features |= AMD64_FEATURE_AVX512;
 #endif
     return features;
 }

@@ -77,6 +77,7 @@ typedef struct Step {
 } Step;
 
 enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a general register has 8 bytes */ };
+#define EVEX X86_EVEX
 #define DIGIT X86_DIGIT
 
 // clang-format off
@@ -159,6 +160,8 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
 #define SET_EAX(value) ONE("movl", 0xc7, RM(R), WORD_OF(value))
 #define CPUID          ONE("cpuid", 0x0fa2, {0})
 #define SWAP_ECX       ONE("xchgl %ecx, %eax", 0x91, {0})
+#define SWAP_EBX       ONE("xchgl %ebx, %eax", 0x93, {0})
+#define ASK_LEAF_7     SET_EAX(0), SWAP_ECX, SET_EAX(7), CPUID
 #define INVERT_EAX     ONE("notl", DIGIT(2) | 0xf7, RM(R))
 #define GATHER_BITS(shift, mask) \
     ONE("shrl", DIGIT(5) | 0xc1, RM(R), BYTE(shift)), ONE("andl", DIGIT(4) | 0x81, RM(R), WORD_OF(mask)), ONE("orl", 0x0b, REG(T), RM(R))
@@ -166,14 +169,18 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
     SET_EAX(0), CPUID, ONE("cmpl", DIGIT(7) | 0x81, RM(R), WORD_OF(7)), ONE("sbbl", 0x1b, REG(T), RM(T)), \
     SET_EAX(1), CPUID, SWAP_ECX, INVERT_EAX, ONE("movl", 0x8b, REG(FIXED, .number = RDX), RM(R)), GATHER_BITS(12, 1), \
     ONE("movl", 0x8b, REG(R), RM(FIXED, .number = RDX)), GATHER_BITS(23, 0x71), \
-    SET_EAX(0), SWAP_ECX, SET_EAX(7), CPUID, ONE("xchgl %ebx, %eax", 0x93, {0}), INVERT_EAX, GATHER_BITS(3, 0x25), \
+    ASK_LEAF_7, SWAP_EBX, INVERT_EAX, GATHER_BITS(3, 0x25), \
     SET_EAX(1), ONE("btsl", DIGIT(5) | 0x0fba, RM(R), BYTE(31)), CPUID, SWAP_ECX, INVERT_EAX, GATHER_BITS(5, 1)
-// Only if nothing is missing may `xgetbv`, whose last byte is a step of its own, ask whether the system saves the XMM
-// and YMM registers.
-#define TEST_SAVED_VECTORS \
+// And in leaf 7, of AVX-512: VNNI; F and DQ; CD, BW and VL.
+#define FIND_MISSING_V4 \
+    FIND_MISSING_V3, ASK_LEAF_7, SWAP_ECX, INVERT_EAX, GATHER_BITS(11, 1), \
+    ONE("movl", 0x8b, REG(R), RM(FIXED, .number = RBX)), INVERT_EAX, GATHER_BITS(16, 3), \
+    SWAP_EBX, INVERT_EAX, GATHER_BITS(28, 0x0d)
+// Only if nothing is missing may `xgetbv`, whose last byte is a step of its own, ask whether the system saves these
+// sets of registers.
+#define TEST_SAVED_VECTORS(sets) \
     SET_EAX(0), JUMP_IF(NE, NE), SWAP_ECX, ONE("xgetbv", 0x0f01, {0}), ONE("", 0xd0, {0}), INVERT_EAX, \
-    ONE("testl", 0xf7, RM(R), WORD_OF(6)), SET_IF(E, E)
-
+    ONE("testl", 0xf7, RM(R), WORD_OF(sets)), SET_IF(E, E)
 
 #define FENCE ONE("orl", LOCK | DIGIT(1) | 0x81, MEM(TOP), IMM(LITERAL, .bytes = 4))
 #define CMPXCHG8B(pushed) ONE("cmpxchg8b", LOCK | DIGIT(1) | 0x0fc7, ADDRESS(X, .number = (pushed)))

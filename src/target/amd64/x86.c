@@ -113,7 +113,7 @@ static void put_number(X86Code *code, int64_t number, int bytes) {
 static void put_prefixes(X86Code *code, uint32_t opcode, const Fields *fields) {
     unsigned prefix = opcode >> 16 & 0xff;
     unsigned escape = opcode >> 8 & 0xff;
-    if (!(opcode & X86_VEX)) {
+    if (!(opcode & (X86_VEX | X86_EVEX))) {
         if (prefix) put(code, prefix);
         if (opcode & X86_LOCK) put(code, 0xf0);
         if (fields->rex || fields->needs_rex) put(code, 0x40 | fields->rex);
@@ -124,7 +124,12 @@ static void put_prefixes(X86Code *code, uint32_t opcode, const Fields *fields) {
     unsigned pp = prefix == 0x66 ? 1 : prefix == 0xf3 ? 2 : prefix == 0xf2 ? 3 : 0;
     unsigned map = escape == 0x0f ? 1 : escape == 0x38 ? 2 : 3;
     unsigned tail = (~fields->vvvv & 15) << 3 | (fields->long_vector ? 4 : 0) | pp;
-    if (map == 1 && !(fields->rex & ~4U)) {
+    if (opcode & X86_EVEX) {
+        put(code, 0x62);
+        put(code, (~fields->rex & 7) << 5 | 0x10 | map);
+        put(code, (fields->rex & 8) << 4 | tail | 4);
+        put(code, fields->long_vector ? 0x28 : 0x08);
+    } else if (map == 1 && !(fields->rex & ~4U)) {
         put(code, 0xc5);
         put(code, (~fields->rex & 4) << 5 | tail);
     } else {
@@ -134,7 +139,8 @@ static void put_prefixes(X86Code *code, uint32_t opcode, const Fields *fields) {
     }
 }
 
-static void put_modrm(X86Code *code, unsigned reg, const X86Operand *rm) {
+// A displacement of one byte counts in steps of `1 << scale`.
+static void put_modrm(X86Code *code, unsigned reg, const X86Operand *rm, int scale) {
     unsigned middle = (reg & 7) << 3;
     unsigned base = rm->base & 7;
     if (!rm->memory) {
@@ -148,13 +154,14 @@ static void put_modrm(X86Code *code, unsigned reg, const X86Operand *rm) {
         return;
     }
     // As a base, the low bits of RBP announce a displacement, and those of RSP an index byte.
-    unsigned mode = rm->base == GOT ? 2 : rm->number == 0 && base != RBP ? 0 : fits_byte(rm->number) ? 1 : 2;
+    bool is_short = !(rm->number & ((1 << scale) - 1)) && fits_byte(rm->number >> scale);
+    unsigned mode = rm->base == GOT ? 2 : rm->number == 0 && base != RBP ? 0 : is_short ? 1 : 2;
     bool indexed = rm->index != X86_NO_REGISTER;
     put(code, mode << 6 | middle | (indexed ? RSP : base));
     if (indexed) put(code, (unsigned)rm->shift << 6 | (rm->index & 7) << 3 | base);
     if (!indexed && base == RSP) put(code, RSP << 3 | base);
     if (rm->base == GOT) code->relative = code->size;
-    put_number(code, rm->number, (int)(mode * mode));
+    put_number(code, mode == 1 ? rm->number >> scale : rm->number, (int)(mode * mode));
 }
 
 X86Code x86_encode(const X86Instruction *instruction) {
@@ -162,7 +169,8 @@ X86Code x86_encode(const X86Instruction *instruction) {
     Fields fields = gather_fields(instruction);
     put_prefixes(&code, instruction->opcode, &fields);
     put(&code, (instruction->opcode & 0xff) | fields.in_opcode);
-    if (fields.rm) put_modrm(&code, fields.reg, fields.rm);
+    int scale = !(instruction->opcode & X86_EVEX) ? 0 : fields.long_vector ? 5 : 4;
+    if (fields.rm) put_modrm(&code, fields.reg, fields.rm, scale);
     if (instruction->count == 0) return code;
     const X86Operand *last = &instruction->operands[instruction->count - 1];
     if (last->field == X86_IS4) put(&code, (last->base & 15) << 4);

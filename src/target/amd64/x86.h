@@ -1,4 +1,4 @@
-// One x86 instruction, with or without a VEX prefix, and its two renderings: bytes, and a line for GNU as.
+// One x86 instruction, with a VEX or EVEX prefix or neither, and its two renderings: bytes, and a line for GNU as.
 // Nothing here knows of the IR.
 #ifndef INGOT_TARGET_AMD64_X86_H
 #define INGOT_TARGET_AMD64_X86_H
@@ -36,6 +36,7 @@ typedef enum X86Register {
 // An opcode reads 0xPPMMOO: the mandatory prefix (66, F2, F3 or 00), the last byte of the escape (0F, 38, 3A or 00),
 // and the opcode byte. These may be added.
 enum { X86_W = 1 << 24, X86_VEX = 1 << 25, X86_LOCK = 1 << 29 };
+#define X86_EVEX (UINT32_C(1) << 31)     // without a mask or a broadcast, and with memory as wide as the registers
 #define X86_DIGIT(digit) ((digit) << 26) // ModRM.reg, where no operand takes it
 enum { X86_CALL_INDIRECT = X86_DIGIT(2) | 0xff, X86_JUMP_INDIRECT = X86_DIGIT(4) | 0xff };
 
