@@ -19,6 +19,8 @@ LEFT_OUT = {
     "complex_sum": "the sum cancels, and leaves only rounding to compare",
     "matrix_*_v2": "TensorFlow's gradient aligns the diagonals otherwise than its op does",
     "batch_norm_training*": "TensorFlow's gradient ignores the moments among the results",
+    "block_lstm": "TensorFlow's gradient ignores the gates among the results",
+    "block_lstm_v2": "TensorFlow's gradient disagrees with central differences of its own op",
     "cross_entropy": "TensorFlow's gradient takes the labels to add up to 1",
 }
 
