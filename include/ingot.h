@@ -442,7 +442,7 @@ const char *ingot_kernel_node_operator(const ingot_kernel *kernel, size_t index)
 
 typedef struct ingot_tensor ingot_tensor;
 
-// Reads an ONNX TensorProto, such as the `input_0.pb` of a test data set.
+// Reads an ONNX TensorProto, such as the `input_0.pb` of a test data set. Integers of 4 or 2 bits become bytes.
 ingot_error *ingot_tensor_from_onnx_file(const char *path, ingot_tensor **tensor);
 const ingot_port *ingot_tensor_port(const ingot_tensor *tensor);
 const void *ingot_tensor_elements(const ingot_tensor *tensor);

@@ -22,7 +22,7 @@ static void decode_tensor(void *context) {
     Module *module = module_create(reading->session);
     Builder builder = builder_at_end(function_entry(module_add_function(module, "tensor", LINKAGE_LOCAL)));
     Message message = protobuf_open(reading->session, &reading->source);
-    const Value *value = onnx_build_tensor(&builder, message);
+    const Value *value = onnx_unpacked(onnx_build_tensor(&builder, message));
     Port port = {arena_copy_string(module->arena, onnx_tensor_name(message)), .type = value->type};
 
     ingot_tensor *tensor = NEW(module->arena, ingot_tensor);

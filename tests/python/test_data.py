@@ -149,6 +149,12 @@ def test_folder_of_tensors(tmp_path):
     assert "input_1.pb" in refusal(".")
 
 
+def test_a_tensor_of_four_bits_is_read_as_bytes():
+    identity(np.zeros(3, np.int8))
+    onnx.save_tensor(onnx.helper.make_tensor("x", onnx.TensorProto.INT4, [3], [-8, 7, -1]), "x.pb")
+    assert run("x=x.pb").stdout.replace(",", " ").split()[-3:] == ["-8", "7", "-1"]
+
+
 def test_wrong_data(tmp_path):
     identity(X)
     np.save("x.npy", X)
