@@ -79,7 +79,7 @@ static void write_register(Checker *checker, Register reg, const Value *name) {
 static void write_place(Checker *checker, Location place, const Type *type, const Value *name) {
     Extent extent = extent_of(checker, place, type);
     if (place.kind == LOCATION_REGISTER) {
-        const RegisterFile *file = &checker->module->target->instructions->registers[register_class(place.reg)];
+        const RegisterFile *file = &checker->module->machine_registers[register_class(place.reg)];
         RegisterSet reserved = register_class(place.reg) == CLASS_GENERAL ? checker->code->frame.reserved : 0;
         require(checker, file->allocatable & ~reserved & ONLY(place.reg), "a reserved register is written");
         write_register(checker, place.reg, name);
@@ -110,7 +110,7 @@ static void run_temporaries(Checker *checker, const Step *step, const Constraint
         for (int i = 0; i < constraints->temporaries[kind]; i++, index++) {
             Register reg = step->temporaries[index];
             require(checker, register_class(reg) == kind, "wrong register class");
-            check_choice(checker, reg, checker->module->target->instructions->registers[kind].allocatable, constraints);
+            check_choice(checker, reg, checker->module->machine_registers[kind].allocatable, constraints);
             size_t shared = occurrences(step->inputs, input_count, reg) + occurrences(step->temporaries, index, reg) +
                             occurrences(step->results, result_count(step->value), reg);
             require(checker, !shared, "a temporary is shared");

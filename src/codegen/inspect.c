@@ -6,7 +6,7 @@
 #include <string.h>
 
 static void print_place(Buffer *text, const Module *module, Location place) {
-    const RegisterFile *files = module->target->instructions->registers;
+    const RegisterFile *files = module->machine_registers;
     if (place.kind == LOCATION_REGISTER)
         buffer_append_string(text, files[register_class(place.reg)].names[register_number(place.reg)]);
     else if (place.kind == LOCATION_NONE)

@@ -12,6 +12,7 @@ void target_configure(Module *module, const Target *target, const CpuLevel *leve
     module->machine_constraints = level->constraints ? level->constraints : target->instructions->constraints;
     module->machine_rules = level->rules ? level->rules : target->instructions->rules;
     module->machine_rule_set_count = level->rules ? level->rule_set_count : target->instructions->rule_set_count;
+    module->machine_registers = level->registers ? level->registers : target->instructions->registers;
 }
 
 static size_t add_inputs(const Module *module, const Value *value, MachineInput *inputs, size_t count) {

@@ -14,6 +14,11 @@ typedef uint32_t Label;
 typedef uint32_t MachineMode;
 enum { UNKNOWN_MODE };
 
+typedef struct RegisterFile {
+    RegisterSet allocatable;  // with no other reason to choose, the lowest number that need not be saved is taken
+    const char *const *names; // by number
+} RegisterFile;
+
 typedef struct CpuLevel {
     const char *name;
     Traits traits;
@@ -21,13 +26,9 @@ typedef struct CpuLevel {
     const Constraints *constraints;
     const RuleSet *const *rules;
     size_t rule_set_count;
-    bool lacks_emulator; // QEMU does not have its instructions
+    const RegisterFile *registers; // by class
+    bool lacks_emulator;           // QEMU does not have its instructions
 } CpuLevel;
-
-typedef struct RegisterFile {
-    RegisterSet allocatable;  // with no other reason to choose, the lowest number that need not be saved is taken
-    const char *const *names; // by number
-} RegisterFile;
 
 // The names of 32 registers, as an initializer.
 #define NUMBERED_NAMES(prefix)                                                                                         \

@@ -132,6 +132,7 @@ struct Module {
     const struct Constraints *machine_constraints; // one for each of those
     const struct RuleSet *const *machine_rules;    // that select them
     size_t machine_rule_set_count;
+    const struct RegisterFile *machine_registers;       // by class
     FiredRules *fired;                                  // null unless someone asks
     void (*on_remark)(void *context, const char *line); // or null
     void *remark_context;

@@ -28,7 +28,7 @@ typedef struct Sampler {
 static size_t random_below(Sampler *sampler, size_t limit) { return (size_t)(random_next(&sampler->seed) % limit); }
 
 static Register random_register(Sampler *sampler, RegisterClass class, RegisterSet allowed) {
-    if (!allowed) allowed = sampler->set->registers[class].allocatable;
+    if (!allowed) allowed = sampler->module->machine_registers[class].allocatable;
     for (;;) {
         size_t number = random_below(sampler, CLASS_SIZE);
         if (allowed & ONLY(number)) return REGISTER(class, number);

@@ -22,7 +22,7 @@ enum {
     EMULATED_RUNS = 32,
     INTERPRET_EVERY = 4,
     CONSTANTS = 6,
-    ROOM = 64,
+    ROOM = 64 + 8, // the widest vector, and bytes that must stay untouched
     UNTOUCHED = 0xa5
 };
 

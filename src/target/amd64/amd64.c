@@ -31,18 +31,28 @@ static const Constraints sse_constraints[AMD64_OP_COUNT] = {
 static const RuleSet *const rules[] = {&widen_rules, &amd64_lower_rules, &amd64_select_rules};
 static const RuleSet *const sse_rules[] = {&widen_rules, &float16_rules, &amd64_lower_rules, &amd64_select_rules};
 
+static const char *const general_names[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
+                                            "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
+const char *const amd64_vector_names[] = NUMBERED_NAMES("xmm");
+
+#define GENERAL_REGISTERS (0xffff & ~ONLY(RSP))
+static const RegisterFile avx512_registers[CLASS_COUNT] = {
+    [CLASS_GENERAL] = {GENERAL_REGISTERS, general_names}, [CLASS_VECTOR] = {0xffffffff, amd64_vector_names}};
+
 #define AVX_TRAITS                                                                                                     \
-    .pointer_bytes = 8, .vector_bytes = 32, .smallest_vector_bytes = 16, .general_registers = 15,                      \
-    .vector_registers = 16, .has_fma = true, .has_byte_dots = true, .fma_latency = 4, .fmas_per_cycle = 2,             \
-    .loads_per_cycle = 2, .level1_bytes = 32 << 10, .level2_bytes = 512 << 10, .dispatch_cycles = 8000
+    .pointer_bytes = 8, .smallest_vector_bytes = 16, .general_registers = 15, .has_fma = true, .has_byte_dots = true,  \
+    .fma_latency = 4, .fmas_per_cycle = 2, .loads_per_cycle = 2, .level1_bytes = 32 << 10, .dispatch_cycles = 8000
 #define V3_FEATURES                                                                                                    \
     (AMD64_FEATURE_AVX2 | AMD64_FEATURE_BMI1 | AMD64_FEATURE_BMI2 | AMD64_FEATURE_F16C | AMD64_FEATURE_FMA |           \
      AMD64_FEATURE_LZCNT | AMD64_FEATURE_POPCNT)
 
 static const CpuLevel levels[] = {
-    {"v3", .traits = {AVX_TRAITS, .features = V3_FEATURES}},
-    {"v4", .traits = {AVX_TRAITS, .has_mixed_dots = true, .features = V3_FEATURES | AMD64_FEATURE_AVX512},
-     .lacks_emulator = true},
+    {"v3", .traits = {AVX_TRAITS, .vector_bytes = 32, .vector_registers = 16, .level2_bytes = 512 << 10,
+                      .features = V3_FEATURES}},
+    {"v4",
+     .traits = {AVX_TRAITS, .vector_bytes = 64, .vector_registers = 32, .level2_bytes = 1 << 20, .has_mixed_dots = true,
+                .features = V3_FEATURES | AMD64_FEATURE_AVX512},
+     .registers = avx512_registers, .lacks_emulator = true},
     {"v1",
      {
          .pointer_bytes = 8,
@@ -61,11 +71,6 @@ static const CpuLevel levels[] = {
      .rules = sse_rules,
      .rule_set_count = COUNT_OF(sse_rules)},
 };
-
-static const char *const general_names[] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi",
-                                            "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
-const char *const amd64_vector_names[] = {"xmm0", "xmm1", "xmm2",  "xmm3",  "xmm4",  "xmm5",  "xmm6",  "xmm7",
-                                          "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"};
 
 RegisterClass amd64_class_of(const Traits *traits, const Type *type) {
     if (type->kind == TYPE_SCALAR) {
@@ -98,8 +103,7 @@ static const InstructionSet instructions = {
     .constraints = constraints,
     .rules = rules,
     .rule_set_count = COUNT_OF(rules),
-    .registers =
-        {[CLASS_GENERAL] = {0xffff & ~ONLY(RSP), general_names}, [CLASS_VECTOR] = {0xffff, amd64_vector_names}},
+    .registers = {[CLASS_GENERAL] = {GENERAL_REGISTERS, general_names}, [CLASS_VECTOR] = {0xffff, amd64_vector_names}},
     .relocations = relocations,
     .function_alignment = 32,
     .loop_alignment = 32,

@@ -1,7 +1,7 @@
 // Jumps, calls and stack frames.
 //
-// Code that was compiled for SSE runs slowly while the upper halves of the YMM registers are in use. So `vzeroupper`
-// comes before each way out of the module, unless a 32-byte vector travels that way, and never at a direct
+// Code that was compiled for SSE runs slowly while the upper halves of the YMM or ZMM registers are in use. So
+// `vzeroupper` comes before each way out of the module, unless so wide a vector travels that way, and never at a direct
 // call of its own functions.
 //
 // 386 has no addresses relative to the instruction, so a function that names a symbol keeps the address of the global
@@ -150,7 +150,7 @@ static void align_arguments(Emitter *emitter, int32_t bytes, int32_t alignment) 
 
 static bool passes_wide_vector(const Value *call) {
     for (size_t i = 0; i < call->operand_count; i++)
-        if (register_bytes(operand(call, i)->type) == 32) return true;
+        if (register_bytes(operand(call, i)->type) >= 32) return true;
     return false;
 }
 
@@ -237,7 +237,7 @@ void amd64_leave(Emitter *emitter) {
     const Frame *frame = emitter->frame;
     const Function *function = emitter->function;
     bool leaves = may_be_called_from_c(&function->symbol);
-    if (leaves && frame->widest_result_bytes < 32 && (frame->makes_calls || frame->widest_register_bytes == 32))
+    if (leaves && frame->widest_result_bytes < 32 && (frame->makes_calls || frame->widest_register_bytes >= 32))
         leave_vector_state(emitter);
     move_stack_pointer(emitter, frame->local_bytes);
     for (int number = R15; number >= RAX; number--)

@@ -11,8 +11,12 @@
 // An op with no steps only gives its tied register another type.
 static const struct {
     const Step *steps;
-} encodings[AMD64_OP_COUNT] = {
+} encodings[AMD64_OP_COUNT] =
+    {
 #include "amd64_encoding.inc"
+},
+  evex_encodings[AMD64_OP_COUNT] = {
+#include "amd64_evex.inc"
 };
 
 // What fills a slot.
@@ -39,6 +43,7 @@ static void drop_vex(Emitter *emitter, X86Instruction *instruction) {
 
 void amd64_emit(Emitter *emitter, X86Instruction *instruction, const Symbol *symbol) {
     if (instruction->opcode & X86_VEX && !has_vex(emitter)) drop_vex(emitter, instruction);
+    if (instruction->opcode & X86_VEX && has_evex(emitter)) x86_extend_vex(instruction);
     x86_shorten(instruction);
     // Only `load_address` and 386's calls reach a symbol that is not local, and they read the global offset table.
     bool is_call = instruction->operands[0].field == X86_RELATIVE, narrow = is_386(emitter);
@@ -79,7 +84,7 @@ static void set_argument(Argument *argument, unsigned is, const Type *type, X86R
     argument->type = type;
     argument->symbol = NULL;
     X86Operand *operand = &argument->operand;
-    operand->bytes = operand->shift = 0;
+    operand->bytes = operand->shift = operand->memory_bytes = 0;
     operand->memory = is & (TAKES_MEMORY | TAKES_ADDRESS);
     operand->base = base;
     operand->index = X86_NO_REGISTER;
@@ -106,7 +111,7 @@ static void set_pooled(Argument *argument, Emitter *emitter, const Value *form) 
     const Type *type = form->type;
     size_t size = (size_t)larger(register_bytes(type), 16), lanes = (size_t)type->lanes;
     size_t lane_size = (size_t)lane_bytes(type), element_size = element_bytes(type->element);
-    uint8_t bytes[32], computed[32];
+    uint8_t bytes[64], computed[64];
     const uint8_t *elements = computed;
     bool is_literal = value_is(form, AMD64_POOL_LITERAL);
     if (value_is(form, AMD64_POOL)) lanes = 1;
@@ -213,6 +218,8 @@ static bool slot_takes(const Walk *walk, const Slot *slot, const Argument *argum
 static bool fill_slot(Walk *walk, const Slot *slot, X86Operand *operand) {
     if (slot->source == SUM) walk->arguments[SUM] = sum_argument(walk);
     if (slot->source == FIXED) set_register(&walk->arguments[FIXED], slot->number, walk->arguments[LITERAL].type);
+    if (slot->source == MASK)
+        set_argument(&walk->arguments[MASK], TAKES_REGISTER, walk->arguments[LITERAL].type, K1, 0);
     const Argument *argument = &walk->arguments[slot->source];
     if (!slot_takes(walk, slot, argument)) return false;
     *operand = argument->operand;
@@ -220,8 +227,9 @@ static bool fill_slot(Walk *walk, const Slot *slot, X86Operand *operand) {
     if (argument->is == TAKES_IMMEDIATE) return fill_immediate(slot, argument, operand);
     if (operand->base == RSP) operand->number += slot->number;
     int size = register_bytes(argument->type);
+    if (argument->is == TAKES_HIGH_PART || slot->doubled) size *= 2;
     // A narrow operand that is named as a wider one would be read past its end.
-    if (operand->memory) return size >= 4 || slot->exact || slot->reads_lane;
+    if (operand->memory) return size >= 4 || slot->exact || slot->one_lane;
     int least = operand->base >= XMM0 ? 16 : slot->exact ? 1 : 4;
     operand->bytes = slot->bytes ? slot->bytes : size > least ? size : least;
     return operand->bytes > 1 || operand->base <= RBX || !is_386(walk->emitter);
@@ -240,8 +248,16 @@ static X86Condition choose_condition(const Step *step, const Type *key) {
 // A legacy instruction that could take a whole register instead needs its memory aligned, as only the pool is.
 static bool needs_alignment(const Step *step, const Slot *slot, const Variant *variant, const Type *type) {
     bool is_vector_op = variant->opcode & VEX || type->kind == TYPE_VECTOR;
-    bool reads_scalar = slot->reads_lane || (step->kind == STEP_BY_FORMAT && type->kind == TYPE_SCALAR);
+    bool reads_scalar = slot->one_lane || (step->kind == STEP_BY_FORMAT && type->kind == TYPE_SCALAR);
     return is_vector_op && slot->takes & TAKES_REGISTER && !reads_scalar;
+}
+
+// How much of memory the instruction touches. At an address it stores the key, or one lane of that.
+static int count_memory_bytes(const Step *step, const Slot *slot, const Variant *variant, const Argument *argument,
+                              const Type *key) {
+    if (argument->is == TAKES_ADDRESS) return slot->one_lane ? lane_bytes(key) : register_bytes(key);
+    bool reads_register = argument->type->kind == TYPE_SCALAR && needs_alignment(step, slot, variant, argument->type);
+    return reads_register ? 16 : register_bytes(argument->type);
 }
 
 // Emits the step if it fits the arguments.
@@ -260,7 +276,7 @@ static bool try_step(Walk *walk, const Step *step) {
     }
     const Variant *variant = choose_variant(step, key);
     if (!variant->mnemonic) return false;
-    X86Instruction instruction = {.mnemonic = variant->mnemonic, .opcode = variant->opcode & ~(uint32_t)W_GENERAL};
+    X86Instruction instruction = {.mnemonic = variant->mnemonic, .opcode = variant->opcode & ~(uint64_t)W_GENERAL};
     const Symbol *symbol = NULL;
     for (const Slot *slot = step->slots; slot < step->slots + X86_MAX_OPERANDS && slot->field; slot++) {
         if (slot->scalar_only && key->kind == TYPE_VECTOR) continue;
@@ -269,6 +285,7 @@ static bool try_step(Walk *walk, const Step *step) {
         if (operand->memory) {
             const Argument *argument = &walk->arguments[slot->source];
             symbol = argument->symbol;
+            operand->memory_bytes = count_memory_bytes(step, slot, variant, argument, key);
             if (!has_vex(walk->emitter) && symbol != walk->emitter->pool &&
                 needs_alignment(step, slot, variant, argument->type))
                 return false;
@@ -295,8 +312,16 @@ static void start_walk(Walk *walk, Emitter *emitter) {
     set_immediate(&walk->arguments[LITERAL], 0, word);
 }
 
+static const Step *choose_steps(const Walk *walk, int code) {
+    const Step *evex = has_evex(walk->emitter) ? evex_encodings[code - OP_COUNT].steps : NULL;
+    for (const Argument *argument = walk->arguments; evex && argument <= &walk->arguments[T]; argument++)
+        if (argument->is == TAKES_REGISTER && x86_needs_evex(argument->operand.base, register_bytes(argument->type)))
+            return evex;
+    return encodings[code - OP_COUNT].steps;
+}
+
 static void walk_steps(Walk *walk, int code) {
-    for (const Step *step = encodings[code - OP_COUNT].steps; step && step->kind != STEP_END; step++) {
+    for (const Step *step = choose_steps(walk, code); step && step->kind != STEP_END; step++) {
         bool done = try_step(walk, step);
         for (; step[1].kind == STEP_OR; step += 2) done = done || try_step(walk, step + 2);
         if (!done) fail_to_encode(walk->emitter, module_op(walk->emitter->module, code));

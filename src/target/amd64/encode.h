@@ -18,6 +18,7 @@ enum { AMD64_PAGE_BYTES = 4096 };
 #define XMM(number) REGISTER(CLASS_VECTOR, number)
 
 static inline bool has_vex(const Emitter *emitter) { return emitter->module->traits.features & AMD64_FEATURE_AVX2; }
+static inline bool has_evex(const Emitter *emitter) { return emitter->module->traits.features & AMD64_FEATURE_AVX512; }
 
 static inline bool is_386(const Emitter *emitter) { return has_narrow_pointers(emitter->module); }
 static inline X86Register symbol_base(const Emitter *emitter) { return is_386(emitter) ? GOT : RIP; }

@@ -5,6 +5,8 @@
 // type of one of its operands chooses.
 //
 // Without AVX2 a VEX step is written in its legacy form, after a copy if its first source is not its destination.
+// With AVX-512 it is written in its EVEX form where a register needs that. An op with a step that has no such form says
+// in its `evex` column what to do then.
 // On 386 a step does not fit if it needs a REX prefix for its width.
 #ifndef INGOT_TARGET_AMD64_ENCODING_H
 #define INGOT_TARGET_AMD64_ENCODING_H
@@ -25,6 +27,7 @@ typedef enum Source {
     SUM,     // the address X + Y, with Y shifted by the attribute if there is one
     TOP,     // the memory at the stack pointer
     FIXED,   // the general register that the slot's number names
+    MASK,    // K1
     LITERAL, // the slot's own number
     SOURCE_COUNT,
 } Source;
@@ -42,7 +45,8 @@ typedef struct Slot {
     uint8_t bytes;    // as which the operand is named; 0 for its type's size, but at least 4 or a whole XMM register
     uint8_t number;   // a literal, a register, how far an immediate is shifted left, or what is added to RSP
     bool exact;       // the type's size even below 4 bytes
-    bool reads_lane;  // the type's size in memory, though not in a register
+    bool one_lane;    // is all that is touched in memory, though a register would be named whole
+    bool doubled;     // is named as the register of twice its size
     bool tied;        // fits only the register that the result is in
     bool scalar_only; // is left out for a vector
     bool zero_extends;
@@ -65,7 +69,7 @@ typedef enum StepKind {
 
 typedef struct Variant {
     const char *mnemonic;
-    uint32_t opcode;
+    uint64_t opcode;
 } Variant;
 
 typedef struct Step {
@@ -78,6 +82,8 @@ typedef struct Step {
 
 enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a general register has 8 bytes */ };
 #define EVEX X86_EVEX
+#define QUAD X86_EVEX_W
+#define MASKED (X86_EVEX | X86_MASKED)
 #define DIGIT X86_DIGIT
 
 // clang-format off
@@ -95,7 +101,7 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
 #define RM_REGISTER(...) SLOT(RM, TAKES_REGISTER, __VA_ARGS__)
 #define MEM(...)         SLOT(RM, TAKES_MEMORY, __VA_ARGS__)
 #define ADDRESS(...)     SLOT(RM, TAKES_ADDRESS, __VA_ARGS__)
-#define HIGH_PART(from)  SLOT(REG, TAKES_HIGH_PART, from, .bytes = 32)
+#define HIGH_PART(from)  SLOT(REG, TAKES_HIGH_PART, from)
 #define IMM(...)         SLOT(IMMEDIATE, TAKES_IMMEDIATE, __VA_ARGS__)
 #define IMM8(...)        IMM(__VA_ARGS__, .bytes = 1)
 #define IMM64(from)      IMM(from, .bytes = 8)
@@ -113,6 +119,7 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
 #define OR_NOTHING OR, {.kind = STEP_NOTHING}
 #define VARIANTS(m0, o0, m1, o1, m2, o2, m3, o3) {{m0, o0}, {m1, o1}, {m2, o2}, {m3, o3}}
 #define ONE(name, code, ...) {.kind = STEP_ONE, .key = R, .variants = {{name, code}}, .slots = {__VA_ARGS__}}
+#define STORE(name, code, ...) {.kind = STEP_ONE, .key = Y, .variants = {{name, code}}, .slots = {__VA_ARGS__}}
 #define BY_WIDTH(by, list, ...) {.kind = STEP_BY_WIDTH, .key = (by), .variants = VARIANTS list, .slots = {__VA_ARGS__}}
 #define BY_FORMAT(by, list, ...) {.kind = STEP_BY_FORMAT, .key = (by), .variants = VARIANTS list, .slots = {__VA_ARGS__}}
 #define JUMP_IF(other, sign) {.kind = STEP_JUMP_IF, .key = X, .conditions = {X86_##other, X86_##sign}}
@@ -129,10 +136,10 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
 
 #define LANES(by, name, b, w, d, q, ...) \
     BY_WIDTH(by, (name "b", VEX | 0x660000 | (b), name "w", VEX | 0x660000 | (w), \
-                  name "d", VEX | 0x660000 | (d), name "q", VEX | 0x660000 | (q)), __VA_ARGS__)
+                  name "d", VEX | 0x660000 | (d), name "q", VEX | QUAD | 0x660000 | (q)), __VA_ARGS__)
 #define FLOAT(by, name, code, ...) \
-    BY_FORMAT(by, (name "ps", VEX | 0x000f00 | (code), name "pd", VEX | 0x660f00 | (code), \
-                   name "ss", VEX | 0xf30f00 | (code), name "sd", VEX | 0xf20f00 | (code)), __VA_ARGS__)
+    BY_FORMAT(by, (name "ps", VEX | 0x000f00 | (code), name "pd", VEX | QUAD | 0x660f00 | (code), \
+                   name "ss", VEX | 0xf30f00 | (code), name "sd", VEX | QUAD | 0xf20f00 | (code)), __VA_ARGS__)
 #define FUSED(name, code, ...) \
     BY_FORMAT(R, (name "ps", VEX | 0x663800 | (code), name "pd", VEX | W1 | 0x663800 | (code), \
                   name "ss", VEX | 0x663801 | (code), name "sd", VEX | W1 | 0x663801 | (code)), __VA_ARGS__)
@@ -196,14 +203,14 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
     SIZED(X, "cmp", 0x3b, REG(X, EXACT), RM(Y, EXACT)), OR, SIZED(X, "cmp", 0x39, MEM(X, EXACT), REG(Y, EXACT)), OR, \
     SIZED(X, "cmp", DIGIT(7) | 0x81, RM(X, EXACT), IMM(Y, EXACT))
 #define COMPARE_FLOATS \
-    BY_FORMAT(X, (NULL, 0, NULL, 0, "vucomiss", VEX | 0x0f2e, "vucomisd", VEX | 0x660f2e), REG(X), RM(Y))
+    BY_FORMAT(X, (NULL, 0, NULL, 0, "vucomiss", VEX | 0x0f2e, "vucomisd", VEX | QUAD | 0x660f2e), REG(X), RM(Y))
 #define SET_IF(other, sign) IF(other, sign, "set", 0x0f90, RM(R, EXACT))
 #define MOVE_IF(other, sign) IF(other, sign, "cmov", W_GENERAL | 0x0f40, TIED(W), RM_REGISTER(Z))
 
 #define CLEAR(to) ONE("vxorps", VEX | 0x0f57, REG(to, .bytes = 16), VVVV(to, .bytes = 16), RM(to, .bytes = 16))
 #define MOVE_VECTOR(by, code, ...) \
     BY_FORMAT(by, ("vmovups", VEX | 0x0f00 | (code), "vmovups", VEX | 0x0f00 | (code), \
-                   "vmovss", VEX | 0xf30f00 | (code), "vmovsd", VEX | 0xf20f00 | (code)), __VA_ARGS__)
+                   "vmovss", VEX | 0xf30f00 | (code), "vmovsd", VEX | QUAD | 0xf20f00 | (code)), __VA_ARGS__)
 #define MOVE_ACROSS(by, code, ...) \
     BY_WIDTH(by, ("vmovd", VEX | (code), "vmovd", VEX | (code), "vmovd", VEX | (code), "vmovq", VEX | W1 | (code)), __VA_ARGS__)
 #define FROM_GENERAL(to, from) MOVE_ACROSS(from, 0x660f6e, REG(to, .bytes = 16), RM_REGISTER(from))
@@ -218,10 +225,24 @@ enum { VEX = X86_VEX, W1 = X86_W, LOCK = X86_LOCK, W_GENERAL = 1 << 30 /* W if a
                  "vblendvpd", VEX | 0x663a4b), REG(R), __VA_ARGS__)
 #define BROADCAST(...) \
     BY_WIDTH(R, ("vpbroadcastb", VEX | 0x663878, "vpbroadcastw", VEX | 0x663879, "vbroadcastss", VEX | 0x663818, \
-                 "vpbroadcastq", VEX | 0x663859), REG(R), __VA_ARGS__)
+                 "vpbroadcastq", VEX | QUAD | 0x663859), REG(R), __VA_ARGS__)
 #define PACK(by, name, words, dwords, ...) \
     BY_WIDTH(by, (NULL, 0, name "wb", VEX | 0x660000 | (words), name "dw", VEX | 0x660000 | (dwords), NULL, 0), __VA_ARGS__)
 #define HIGH_HALF(to, from) ONE("vextractf128", VEX | 0x663a19, RM(to), REG(from), BYTE(1))
+
+// AVX-512 compares into a mask register, and blends by one.
+#define EVEX_LANES(by, name, flags, b, w, d, q, ...) \
+    BY_WIDTH(by, (name "b", (flags) | (b), name "w", (flags) | (w), name "d", (flags) | (d), name "q", (flags) | W1 | (q)), __VA_ARGS__)
+#define COMPARE_TO_MASK(predicate) \
+    BY_FORMAT(X, ("vcmpps", EVEX | 0x0fc2, "vcmppd", EVEX | W1 | 0x660fc2, "vcmpss", EVEX | 0xf30fc2, "vcmpsd", EVEX | W1 | 0xf20fc2), \
+              REG(MASK), VVVV(X), RM(Y), BYTE(predicate))
+#define COMPARE_LANES_TO_MASK(name, b, w, d, q) EVEX_LANES(X, name, EVEX | 0x660000, b, w, d, q, REG(MASK), VVVV(X), RM(Y))
+#define FROM_MASK(to) EVEX_LANES(to, "vpmovm2", EVEX | 0xf33800, 0x28, W1 | 0x28, 0x38, 0x38, REG(to), RM(MASK))
+#define TO_MASK(from) \
+    BY_WIDTH(from, ("vpmovb2m", EVEX | 0xf33829, "vpmovw2m", EVEX | W1 | 0xf33829, "vpmovd2m", EVEX | 0xf33839, \
+                    "vpmovq2m", EVEX | W1 | 0xf33839), REG(MASK), RM_REGISTER(from))
+#define BLEND_BY_MASK(...) EVEX_LANES(R, "vpblendm", MASKED | 0x663800, 0x66, W1 | 0x66, 0x64, 0x64, REG(R), __VA_ARGS__)
+#define SHUFFLE_BLOCKS(second, order) ONE("vshuff32x4", EVEX | 0x663a23, REG(R), VVVV(X), RM(second), BYTE(order))
 
 #define PSHUFD(to, from, order) ONE("pshufd", 0x660f70, REG(to), RM_REGISTER(from), BYTE(order))
 #define SHIFT_BYTES(to, count) ONE("vpsrldq", VEX | DIGIT(3) | 0x660f73, VVVV(to), RM_REGISTER(X), count)

@@ -1,5 +1,6 @@
 #include "target/amd64/x86.h"
 
+#include "base/array.h"
 #include "base/integer.h"
 
 #include <inttypes.h>
@@ -9,7 +10,7 @@ static unsigned digit_of(const X86Instruction *instruction) { return instruction
 
 X86Register x86_drop_vex(X86Instruction *instruction) {
     X86Operand *operands = instruction->operands;
-    instruction->opcode &= ~(uint32_t)X86_VEX;
+    instruction->opcode &= ~(uint64_t)X86_VEX;
     instruction->mnemonic++;
     if (operands[0].field != X86_VVVV && operands[1].field != X86_VVVV) return X86_NO_REGISTER;
     X86Register source = operands[1].base;
@@ -17,6 +18,46 @@ X86Register x86_drop_vex(X86Instruction *instruction) {
     instruction->count--;
     for (int i = 1; i < instruction->count; i++) operands[i] = operands[i + 1];
     return source;
+}
+
+static int vector_bytes_of(const X86Instruction *instruction) {
+    int bytes = 16;
+    for (const X86Operand *operand = instruction->operands; operand < instruction->operands + instruction->count;
+         operand++)
+        if (operand->bytes > bytes) bytes = operand->bytes;
+    return bytes;
+}
+
+// The instructions that have another name or opcode under EVEX.
+static const struct {
+    uint32_t vex, evex;
+    int vector_bytes; // or 0 for any
+    const char *mnemonic;
+} renamed[] = {
+    {0xf30f7e, 0x660f6e, 0, "vmovq"},          {0x660fd6, 0x660f7e, 0, "vmovq"},
+    {0x660fdb, 0x660fdb, 0, "vpandd"},         {0x660fdf, 0x660fdf, 0, "vpandnd"},
+    {0x660feb, 0x660feb, 0, "vpord"},          {0x660fef, 0x660fef, 0, "vpxord"},
+    {0x663a08, 0x663a08, 0, "vrndscaleps"},    {0x663a09, 0x663a09, 0, "vrndscalepd"},
+    {0x663a0a, 0x663a0a, 0, "vrndscaless"},    {0x663a0b, 0x663a0b, 0, "vrndscalesd"},
+    {0x663a18, 0x663a18, 32, "vinsertf32x4"},  {0x663a18, 0x663a1a, 64, "vinsertf32x8"},
+    {0x663a19, 0x663a19, 32, "vextractf32x4"}, {0x663a19, 0x663a1b, 64, "vextractf32x8"},
+};
+
+void x86_extend_vex(X86Instruction *instruction) {
+    bool needed = false;
+    for (const X86Operand *operand = instruction->operands; operand < instruction->operands + instruction->count;
+         operand++)
+        needed |= x86_needs_evex(operand->base, operand->bytes);
+    if (!needed) return;
+    instruction->opcode ^= X86_VEX | X86_EVEX;
+    for (size_t i = 0; i < COUNT_OF(renamed); i++) {
+        if ((instruction->opcode & 0xffffff) != renamed[i].vex ||
+            (renamed[i].vector_bytes && renamed[i].vector_bytes != vector_bytes_of(instruction)))
+            continue;
+        instruction->opcode ^= renamed[i].vex ^ renamed[i].evex;
+        instruction->mnemonic = renamed[i].mnemonic;
+        return;
+    }
 }
 
 // ---- Shorter encodings
@@ -48,7 +89,7 @@ void x86_shorten(X86Instruction *instruction) {
     if (instruction->count < 2) return;
     X86Operand *first = &instruction->operands[0];
     X86Operand *last = &instruction->operands[instruction->count - 1];
-    if ((instruction->opcode | X86_VEX) == (X86_VEX | 0x663a15) && !first->memory) { // pextrw to a register
+    if ((instruction->opcode & 0xffffff) == 0x663a15 && !first->memory) { // pextrw to a register
         instruction->opcode ^= 0x3a15 ^ 0x0fc5;
         first->field = X86_REG;
         instruction->operands[1].field = X86_RM;
@@ -79,12 +120,14 @@ void x86_shorten(X86Instruction *instruction) {
 typedef struct Fields {
     unsigned reg, vvvv, in_opcode;
     const X86Operand *rm;
-    unsigned rex; // W, R, X and B
-    bool needs_rex, long_vector;
+    unsigned rex;   // W, R, X and B
+    unsigned upper; // a bit for each field whose register is XMM16 or above
+    int vector_bytes;
+    bool needs_rex;
 } Fields;
 
 static Fields gather_fields(const X86Instruction *instruction) {
-    Fields fields = {.reg = digit_of(instruction), .rex = instruction->opcode & X86_W ? 8 : 0};
+    Fields fields = {.reg = digit_of(instruction), .rex = instruction->opcode & X86_W ? 8 : 0, .vector_bytes = 16};
     for (int i = 0; i < instruction->count; i++) {
         const X86Operand *operand = &instruction->operands[i];
         if (operand->field >= X86_IMPLIED) continue;
@@ -97,7 +140,8 @@ static Fields gather_fields(const X86Instruction *instruction) {
         if (operand->memory && operand->index != X86_NO_REGISTER) fields.rex |= (operand->index & 8) >> 2;
         // Without REX, these numbers would name AH to BH.
         if (!operand->memory && operand->bytes == 1 && number >= RSP) fields.needs_rex = true;
-        if (operand->bytes == 32) fields.long_vector = true;
+        if (operand->bytes > fields.vector_bytes) fields.vector_bytes = operand->bytes;
+        if (operand->base >= XMM16 && operand->base <= XMM31) fields.upper |= 1U << operand->field;
     }
     fields.rex |= (fields.reg & 8) >> 1;
     return fields;
@@ -110,7 +154,7 @@ static void put_number(X86Code *code, int64_t number, int bytes) {
     code->size += (size_t)bytes;
 }
 
-static void put_prefixes(X86Code *code, uint32_t opcode, const Fields *fields) {
+static void put_prefixes(X86Code *code, uint64_t opcode, const Fields *fields) {
     unsigned prefix = opcode >> 16 & 0xff;
     unsigned escape = opcode >> 8 & 0xff;
     if (!(opcode & (X86_VEX | X86_EVEX))) {
@@ -123,12 +167,14 @@ static void put_prefixes(X86Code *code, uint32_t opcode, const Fields *fields) {
     }
     unsigned pp = prefix == 0x66 ? 1 : prefix == 0xf3 ? 2 : prefix == 0xf2 ? 3 : 0;
     unsigned map = escape == 0x0f ? 1 : escape == 0x38 ? 2 : 3;
-    unsigned tail = (~fields->vvvv & 15) << 3 | (fields->long_vector ? 4 : 0) | pp;
+    unsigned tail = (~fields->vvvv & 15) << 3 | (fields->vector_bytes == 32 ? 4 : 0) | pp;
     if (opcode & X86_EVEX) {
+        unsigned lower = ~fields->upper, rex = fields->rex | (fields->upper >> X86_RM & 1) << 1;
         put(code, 0x62);
-        put(code, (~fields->rex & 7) << 5 | 0x10 | map);
-        put(code, (fields->rex & 8) << 4 | tail | 4);
-        put(code, fields->long_vector ? 0x28 : 0x08);
+        put(code, (~rex & 7) << 5 | (lower >> X86_REG & 1) << 4 | map);
+        put(code, (opcode & (X86_W | X86_EVEX_W) ? 0x80 : 0) | tail | 4);
+        put(code,
+            (unsigned)fields->vector_bytes / 32 << 5 | (lower >> X86_VVVV & 1) << 3 | (opcode & X86_MASKED ? 1 : 0));
     } else if (map == 1 && !(fields->rex & ~4U)) {
         put(code, 0xc5);
         put(code, (~fields->rex & 4) << 5 | tail);
@@ -139,8 +185,8 @@ static void put_prefixes(X86Code *code, uint32_t opcode, const Fields *fields) {
     }
 }
 
-// A displacement of one byte counts in steps of `1 << scale`.
-static void put_modrm(X86Code *code, unsigned reg, const X86Operand *rm, int scale) {
+// Under EVEX a displacement of one byte counts in steps of the memory's size.
+static void put_modrm(X86Code *code, unsigned reg, const X86Operand *rm, bool evex) {
     unsigned middle = (reg & 7) << 3;
     unsigned base = rm->base & 7;
     if (!rm->memory) {
@@ -153,6 +199,7 @@ static void put_modrm(X86Code *code, unsigned reg, const X86Operand *rm, int sca
         put_number(code, rm->number, 4);
         return;
     }
+    int scale = evex ? __builtin_ctz((unsigned)rm->memory_bytes) : 0;
     // As a base, the low bits of RBP announce a displacement, and those of RSP an index byte.
     bool is_short = !(rm->number & ((1 << scale) - 1)) && fits_byte(rm->number >> scale);
     unsigned mode = rm->base == GOT ? 2 : rm->number == 0 && base != RBP ? 0 : is_short ? 1 : 2;
@@ -169,8 +216,7 @@ X86Code x86_encode(const X86Instruction *instruction) {
     Fields fields = gather_fields(instruction);
     put_prefixes(&code, instruction->opcode, &fields);
     put(&code, (instruction->opcode & 0xff) | fields.in_opcode);
-    int scale = !(instruction->opcode & X86_EVEX) ? 0 : fields.long_vector ? 5 : 4;
-    if (fields.rm) put_modrm(&code, fields.reg, fields.rm, scale);
+    if (fields.rm) put_modrm(&code, fields.reg, fields.rm, instruction->opcode & X86_EVEX);
     if (instruction->count == 0) return code;
     const X86Operand *last = &instruction->operands[instruction->count - 1];
     if (last->field == X86_IS4) put(&code, (last->base & 15) << 4);
@@ -192,8 +238,10 @@ static void print_register(Buffer *text, X86Register number, int bytes) {
         buffer_append_string(text, "%rip");
     } else if (number == GOT) {
         buffer_append_string(text, "%ebp");
+    } else if (number == K1) {
+        buffer_append_string(text, "%k1");
     } else if (number >= XMM0) {
-        buffer_print(text, "%%%cmm%d", bytes == 32 ? 'y' : 'x', (int)number - XMM0);
+        buffer_print(text, "%%%cmm%d", "xyz"[bytes / 32], (int)number - XMM0);
     } else if (number >= R8) {
         buffer_print(text, "%%r%d%s", (int)number, names[R8][width]);
     } else {
@@ -245,4 +293,5 @@ void x86_print(Buffer *text, const X86Instruction *instruction, const char *symb
         if (is_indirect_jump(instruction)) buffer_append_byte(text, '*');
         print_operand(text, &instruction->operands[i], symbol, address_bytes);
     }
+    if (instruction->opcode & X86_MASKED) buffer_append_string(text, "{%k1}");
 }

@@ -27,16 +27,21 @@ typedef enum X86Register {
     R15,
     XMM0,
     XMM15 = XMM0 + 15,
+    XMM16,
+    XMM31 = XMM0 + 31,
     RIP,
     X86_NO_REGISTER,
     GOT =
         RIP + RBP, // EBP where it holds the address of 386's global offset table, and so has a displacement of 4 bytes
+    K1 = RIP + 17, // the one mask register in use, which holds nothing between ops
 } X86Register;
 
 // An opcode reads 0xPPMMOO: the mandatory prefix (66, F2, F3 or 00), the last byte of the escape (0F, 38, 3A or 00),
 // and the opcode byte. These may be added.
 enum { X86_W = 1 << 24, X86_VEX = 1 << 25, X86_LOCK = 1 << 29 };
-#define X86_EVEX (UINT32_C(1) << 31)     // without a mask or a broadcast, and with memory as wide as the registers
+#define X86_EVEX (UINT64_C(1) << 31)
+#define X86_EVEX_W (UINT64_C(1) << 32)   // W, but only in an EVEX prefix
+#define X86_MASKED (UINT64_C(1) << 33)   // by K1
 #define X86_DIGIT(digit) ((digit) << 26) // ModRM.reg, where no operand takes it
 enum { X86_CALL_INDIRECT = X86_DIGIT(2) | 0xff, X86_JUMP_INDIRECT = X86_DIGIT(4) | 0xff };
 
@@ -76,16 +81,17 @@ typedef enum X86Field {
 
 typedef struct X86Operand {
     X86Field field;
-    int bytes; // of a register as it is named: 1 to 8, 16 or 32
+    int bytes; // of a register as it is named: 1 to 8, 16, 32 or 64
     bool memory;
     X86Register base, index; // a register operand is `base`
     int shift;               // of the index
+    int memory_bytes;        // that are read or written; only EVEX needs to know
     int64_t number;          // an immediate, a displacement or a distance
 } X86Operand;
 
 typedef struct X86Instruction {
     const char *mnemonic, *suffix; // the second may be null
-    uint32_t opcode;
+    uint64_t opcode;
     int count;
     X86Operand operands[X86_MAX_OPERANDS]; // the destination first
 } X86Instruction;
@@ -108,6 +114,12 @@ static inline X86Operand x86_memory(X86Register base, int64_t displacement) {
 // Changes a VEX instruction to its legacy form, which overwrites its first source. Returns that register, which the
 // caller must first copy to the destination, or X86_NO_REGISTER if there is none.
 X86Register x86_drop_vex(X86Instruction *instruction);
+// Whether only an EVEX prefix can name this register.
+static inline bool x86_needs_evex(X86Register number, int bytes) {
+    return number >= XMM0 && number <= XMM31 && (number >= XMM16 || bytes == 64);
+}
+// Changes a VEX instruction to its EVEX form, if one of its registers needs that. It must have such a form.
+void x86_extend_vex(X86Instruction *instruction);
 // Changes an instruction in its general encoding to the shortest one, which is also the one that GNU as picks.
 void x86_shorten(X86Instruction *instruction);
 X86Code x86_encode(const X86Instruction *instruction);
