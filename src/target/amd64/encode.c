@@ -8,14 +8,16 @@
 
 #include <string.h>
 
-// An op with no steps only gives its tied register another type.
-static const struct {
+typedef struct Encoding {
     const Step *steps;
-} encodings[AMD64_OP_COUNT] =
-    {
+} Encoding;
+
+// An op with no steps only gives its tied register another type.
+static const Encoding encodings[AMD64_OP_COUNT] = {
 #include "amd64_encoding.inc"
-},
-  evex_encodings[AMD64_OP_COUNT] = {
+};
+
+static const Encoding evex_encodings[AMD64_OP_COUNT] = {
 #include "amd64_evex.inc"
 };
 

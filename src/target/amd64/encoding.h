@@ -1,4 +1,4 @@
-// The vocabulary of the op table's `encoding` column. Only `encode.c` includes it.
+// The vocabulary of the op table's `encoding` and `evex` columns. Only `encode.c` includes it.
 //
 // An encoding is a list of steps, each one instruction. Of steps joined by OR, the first that fits the operands is
 // taken: that is how one op serves registers, memory and immediates. A step has up to four variants, among which the

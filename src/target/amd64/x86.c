@@ -20,14 +20,6 @@ X86Register x86_drop_vex(X86Instruction *instruction) {
     return source;
 }
 
-static int vector_bytes_of(const X86Instruction *instruction) {
-    int bytes = 16;
-    for (const X86Operand *operand = instruction->operands; operand < instruction->operands + instruction->count;
-         operand++)
-        if (operand->bytes > bytes) bytes = operand->bytes;
-    return bytes;
-}
-
 // The instructions that have another name or opcode under EVEX.
 static const struct {
     uint32_t vex, evex;
@@ -45,14 +37,17 @@ static const struct {
 
 void x86_extend_vex(X86Instruction *instruction) {
     bool needed = false;
-    for (const X86Operand *operand = instruction->operands; operand < instruction->operands + instruction->count;
-         operand++)
+    int widest = 0;
+    for (int i = 0; i < instruction->count; i++) {
+        const X86Operand *operand = &instruction->operands[i];
         needed |= x86_needs_evex(operand->base, operand->bytes);
+        if (operand->bytes > widest) widest = operand->bytes;
+    }
     if (!needed) return;
     instruction->opcode ^= X86_VEX | X86_EVEX;
     for (size_t i = 0; i < COUNT_OF(renamed); i++) {
         if ((instruction->opcode & 0xffffff) != renamed[i].vex ||
-            (renamed[i].vector_bytes && renamed[i].vector_bytes != vector_bytes_of(instruction)))
+            (renamed[i].vector_bytes && renamed[i].vector_bytes != widest))
             continue;
         instruction->opcode ^= renamed[i].vex ^ renamed[i].evex;
         instruction->mnemonic = renamed[i].mnemonic;
@@ -167,14 +162,14 @@ static void put_prefixes(X86Code *code, uint64_t opcode, const Fields *fields) {
     }
     unsigned pp = prefix == 0x66 ? 1 : prefix == 0xf3 ? 2 : prefix == 0xf2 ? 3 : 0;
     unsigned map = escape == 0x0f ? 1 : escape == 0x38 ? 2 : 3;
-    unsigned tail = (~fields->vvvv & 15) << 3 | (fields->vector_bytes == 32 ? 4 : 0) | pp;
+    unsigned length = (unsigned)fields->vector_bytes / 32;
+    unsigned tail = (~fields->vvvv & 15) << 3 | (length & 1) << 2 | pp;
     if (opcode & X86_EVEX) {
         unsigned lower = ~fields->upper, rex = fields->rex | (fields->upper >> X86_RM & 1) << 1;
         put(code, 0x62);
         put(code, (~rex & 7) << 5 | (lower >> X86_REG & 1) << 4 | map);
         put(code, (opcode & (X86_W | X86_EVEX_W) ? 0x80 : 0) | tail | 4);
-        put(code,
-            (unsigned)fields->vector_bytes / 32 << 5 | (lower >> X86_VVVV & 1) << 3 | (opcode & X86_MASKED ? 1 : 0));
+        put(code, length << 5 | (lower >> X86_VVVV & 1) << 3 | (opcode & X86_MASKED ? 1 : 0));
     } else if (map == 1 && !(fields->rex & ~4U)) {
         put(code, 0xc5);
         put(code, (~fields->rex & 4) << 5 | tail);
