@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 from support import FULL, ROOT, command, ingot
 
+V4_FLAGS = {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512_vnni"}
+HAS_V4 = V4_FLAGS.issubset(Path("/proc/cpuinfo").read_text().split())
+
 
 @dataclass(frozen=True)
 class Toolchain:
@@ -44,7 +47,7 @@ def read_toolchains():
         if line.startswith("#"):
             continue
         target, level, prefix, emulator, cpu, flag, level_flag = line.split()
-        if cpu == "-":  # not every machine could run it
+        if cpu == "-" and not HAS_V4:  # no emulator has it
             continue
         if emulator == f"qemu-{platform.machine()}":
             yield Toolchain(target, level, ("gcc", flag), ("as", level_flag), ())
@@ -57,9 +60,7 @@ def read_toolchains():
 
 
 KNOWN = list(read_toolchains())
-HOST = next(toolchain for toolchain in reversed(KNOWN) if not toolchain.emulator)
-V4_FLAGS = {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512_vnni"}
-HAS_V4 = V4_FLAGS.issubset(Path("/proc/cpuinfo").read_text().split())
+HOST = next(toolchain for toolchain in reversed(KNOWN) if not toolchain.emulator and toolchain.level != "v4")
 TOOLCHAINS = {
     f"{toolchain.target}-{toolchain.level}": toolchain
     for toolchain in KNOWN
