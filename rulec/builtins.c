@@ -58,6 +58,7 @@ static const Builtin builtins[] = {
     {">=", "xx", 'b', ALL, "scalar_compare($0, $1) & (ORDER_GREATER | ORDER_EQUAL)", NULL,
      .smt = {"(bvuge $0 $1)", "(bvsge $0 $1)", "(fp.geq @0 @1)", "(>= $0 $1)"}},
     {"!", "b", 'b', 0, "!$0.bits", NULL, .smt = {"(= $0 #b0)"}},
+    // The line break keeps a long guard within the columns that GCC can track.
     {"&&", "bb", 'b', 0, "$0.bits &&\n        $1.bits", NULL, .smt = {"(and (= $0 #b1) (= $1 #b1))"}},
     {"||", "bb", 'b', 0, "$0.bits || $1.bits", NULL, .smt = {"(or (= $0 #b1) (= $1 #b1))"}},
     {"?", "bxx", 'x', ALL, "($0.bits ? $1 : $2)", "($0.bits ? $1 : $2)",

@@ -415,7 +415,7 @@ void allocate_registers(Function *function) {
         .function = function, .module = module, .arena = module->scratch, .abi = module->target->abi};
     const InstructionSet *instructions = module->target->instructions;
     for (int kind = 0; kind < CLASS_COUNT; kind++)
-        allocator.allocatable[kind] = function->module->machine_registers[kind].allocatable;
+        allocator.allocatable[kind] = module->machine_registers[kind].allocatable;
     RegisterSet reserved = instructions->reserved_registers ? instructions->reserved_registers(function) : 0;
     function->machine->frame.reserved = allocator.touched[CLASS_GENERAL] = reserved;
     allocator.allocatable[CLASS_GENERAL] &= ~reserved;
